@@ -1,0 +1,22 @@
+"""Checks that a built CUDA package can really use a GPU, on a machine that has none."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from recipe_lint.support.about import VERSION
+from recipe_lint.support.errors import CheckError
+
+if TYPE_CHECKING:
+    from recipe_lint.api import check
+    from recipe_lint.report import Finding, RecipeLine, Report, SubjectReport, Unchecked
+
+__version__ = VERSION
+__all__ = ["CheckError", "Finding", "RecipeLine", "Report", "SubjectReport", "Unchecked", "check"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `recipe-lint --version` does not pay for them.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = "api" if name == "check" else "report"
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -1,0 +1,3 @@
+from recipe_lint.cli.main import run
+
+run()

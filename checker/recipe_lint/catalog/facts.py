@@ -1,0 +1,143 @@
+"""The facts that a rule file can state. docs/writing-rules.md describes each key."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from recipe_lint.model.package import Ecosystem
+from recipe_lint.support.records import Regex
+
+# How much a library's absence hurts.
+Need = Literal["optional", "several-gpus", "required"]
+NEEDS: tuple[Need, ...] = ("optional", "several-gpus", "required")
+
+
+def weaker(first: Need, second: Need) -> Need:
+    return min(first, second, key=NEEDS.index)
+
+
+def stem_of(name: str) -> str:
+    """`libcufft` for `libcufft.so.11`."""
+    return name.rpartition("/")[2].partition(".so")[0]
+
+
+def suffix_of(name: str) -> str:
+    """`11` for `libcufft.so.11`."""
+    return name.rpartition("/")[2].partition(".so")[2].lstrip(".")
+
+
+class CudaLibrary(NamedTuple):
+    title: str
+    # Shell patterns for the file name before ".so". The first is the main library.
+    stems: tuple[str, ...]
+    # The name of XLA's stub, if it is not the first stem without "lib".
+    stub: str | None = None
+    # How much it is needed where it is opened at run time. A linked library is always required.
+    need: Need = "required"
+    # It comes with the GPU driver, and so from the user's machine.
+    driver: bool = False
+    # The soname's first number under each CUDA major, where that tells the majors apart.
+    sonames: Mapping[int, int] = {}
+    # The soname's suffix, where the CUDA major does not decide it.
+    suffixes: tuple[str, ...] = ()
+    # No build of XLA asks for the bare name.
+    always_versioned: bool = False
+    packages: Mapping[Ecosystem, str] = {}
+    # jaxlib has `_versions.<getter>_get_version()`. Its result over the scale is the major.
+    version_getter: str | None = None
+    version_scale: int | None = None
+    # A minor release older than the one built against is refused.
+    not_older_than_built: bool = False
+
+    def versioned_names(self, stem: str, cuda: int | None) -> tuple[str, ...]:
+        numbers = [n for major, n in self.sonames.items() if cuda in (None, major)]
+        # CUDA 11 has a minor number in some sonames.
+        minors = (".0", ".1", ".2", ".3", ".4", ".5", ".6", ".7", ".8") if cuda == 11 else ()
+        suffixes = [f"{n}{minor}" for n in reversed(numbers) for minor in ("", *minors)]
+        return tuple(f"{stem}.so.{suffix}" for suffix in dict.fromkeys([*suffixes, *self.suffixes]))
+
+
+class Opens(NamedTuple):
+    """Libraries that other libraries open at run time."""
+
+    # Shell patterns for the soname of the opener, or its file name if it has none.
+    by: tuple[str, ...]
+    # Shell patterns for names in the opener's strings. A bare name gets the opener's own suffix.
+    mentions: tuple[str, ...] = ()
+    # Stems that are opened under their soname for the build's CUDA major.
+    libraries: tuple[str, ...] = ()
+    need: Need = "required"
+
+
+class Tool(NamedTuple):
+    """A file that a backend runs or reads, and the folders in which it looks."""
+
+    name: str
+    # Its place under a CUDA root.
+    path: str
+    # It is a program, and is also looked for on PATH.
+    program: bool = False
+    packages: Mapping[Ecosystem, str] = {}
+
+
+class ToolRoot(NamedTuple):
+    path: str
+    relative_to: Literal["backend", "site-packages", "prefix"] = "backend"
+    versions: str = ""
+
+
+class Preload(NamedTuple):
+    """Libraries that Python code loads before the binaries of a framework."""
+
+    # Patterns under site-packages. With `script`, "{folder}" and "{library}" come from it.
+    paths: tuple[str, ...]
+    # The Python file that says what is loaded, and a pattern with the groups
+    # "folder" and "libraries" that finds each call in it.
+    script: str | None = None
+    call: Regex | None = None
+    # They are loaded with RTLD_GLOBAL.
+    global_: bool = False
+
+
+class Framework(NamedTuple):
+    name: str
+    # The packages that are checked as one subject.
+    packages: tuple[str, ...]
+    # Packages that use it. Naming one of them with --package means the framework.
+    companions: tuple[str, ...] = ()
+    # The binaries that may hold the GPU backend, under site-packages or the prefix.
+    backends: tuple[str, ...] = ()
+    # Finds the CUDA major in a path or a package name. A match says that CUDA was meant.
+    cuda_marker: Regex | None = None
+    preloads: tuple[Preload, ...] = ()
+    tools: tuple[Tool, ...] = ()
+    tool_roots: tuple[ToolRoot, ...] = ()
+    # Small text files under site-packages that rules read.
+    texts: tuple[str, ...] = ()
+    # What --runtime runs.
+    probe: Literal["jax"] | None = None
+
+    def marked_major(self, text: str) -> int | None:
+        match = re.search(self.cuda_marker, text) if self.cuda_marker else None
+        digits = next((group for group in match.groups() if group), "") if match else ""
+        return int(digits) if re.fullmatch("[0-9]{1,3}", digits) else None
+
+
+class CondaProvider(NamedTuple):
+    """What a conda package brings, for checking an archive without its dependencies."""
+
+    # Shell patterns. One without a slash is a file in lib/.
+    files: tuple[str, ...] = ()
+    depends: tuple[str, ...] = ()
+    # The CUDA majors for which it is the package to add.
+    cuda: str = ""
+
+
+class SystemLibraries(NamedTuple):
+    """Libraries that the user's machine provides."""
+
+    names: tuple[str, ...]
+    ecosystems: tuple[Ecosystem, ...] = ("conda", "pip", "nix")
+    # The unversioned symbols that they define: a pattern, or a file of names beside the rule file.
+    symbols: Regex | None = None
+    symbols_file: str | None = None

@@ -1,0 +1,1 @@
+"""conda channels: settings, the index, downloads, solving and installing."""

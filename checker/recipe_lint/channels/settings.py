@@ -1,0 +1,139 @@
+"""The user's channel settings, from conda's, mamba's and pixi's configuration."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.yaml_nodes import Node, read_yaml
+
+DEFAULT_CHANNEL = "conda-forge"
+
+
+@dataclass
+class ChannelSettings:
+    channels: list[str] = field(default_factory=list)
+    alias: str | None = None
+    # Channels that stand for one or more others, such as "defaults" or a mirrored one.
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    # From the start of a URL to that of its mirror.
+    mirrors: dict[str, str] = field(default_factory=dict)
+    proxies: dict[str, str] = field(default_factory=dict)
+    certificates: str | None = None
+
+    def expand(self, channels: Sequence[str] = ()) -> list[str]:
+        """These channels, or else the configured ones, with groups and local paths spelled out."""
+        names = [
+            name
+            for channel in channels or self.channels
+            for name in self.groups.get(channel, [channel])
+            # conda builds the addresses of "defaults" in; rattler does not know them.
+            if name not in ("defaults", "nodefaults")
+        ]
+        names = names or self.groups.get(DEFAULT_CHANNEL, [DEFAULT_CHANNEL])
+        return list(dict.fromkeys(map(_absolute, names)))
+
+    def variables(self) -> dict[str, str]:
+        """The process's variables, with the configured proxies and certificates added."""
+        variables = dict(os.environ)
+        for scheme, proxy in self.proxies.items():
+            variables[f"{scheme}_proxy"] = variables[f"{scheme.upper()}_PROXY"] = proxy
+        if self.certificates:
+            variables["SSL_CERT_FILE"] = self.certificates
+        return variables
+
+
+def _absolute(channel: str) -> str:
+    is_path = channel.startswith((".", "/", "~")) or Path(channel, "noarch").is_dir()
+    return Path(channel).expanduser().resolve().as_uri() if is_path else channel
+
+
+def load_settings() -> ChannelSettings:
+    settings = ChannelSettings()
+    for path in filter(os.path.isfile, _pixi_files()):
+        _apply_pixi(settings, path)
+    for path in filter(os.path.isfile, _condarc_files()):
+        try:
+            _apply_condarc(settings, _plain(read_yaml(Path(path))) or {})
+        except (AttributeError, TypeError, IndexError):
+            raise CheckError(f"{path}: a channel setting has the wrong type") from None
+    if channels := os.environ.get("CONDA_CHANNELS"):
+        settings.channels = [name.strip() for name in channels.split(",") if name.strip()]
+    settings.alias = os.environ.get("CONDA_CHANNEL_ALIAS") or settings.alias
+    return settings
+
+
+def _config_home() -> str:
+    return os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+
+
+def _condarc_files() -> Iterator[str]:
+    """Weakest first."""
+    roots = [os.environ.get(name) for name in ("CONDA_ROOT", "MAMBA_ROOT_PREFIX")]
+    folders = ["/etc/conda", *roots, f"{_config_home()}/conda", "~/.conda", "~"]
+    for folder in filter(None, [*folders, os.environ.get("CONDA_PREFIX")]):
+        for name in (".condarc", "condarc", ".mambarc"):
+            yield os.path.expanduser(f"{folder}/{name}")
+    yield from filter(None, map(os.environ.get, ("CONDARC", "MAMBARC")))
+
+
+def _pixi_files() -> list[str]:
+    home = os.environ.get("PIXI_HOME") or os.path.expanduser("~/.pixi")
+    folders = ("/etc/pixi", f"{_config_home()}/rattler", f"{_config_home()}/pixi", home)
+    return [f"{folder}/config.toml" for folder in folders]
+
+
+def _plain(node: Node) -> Any:
+    if isinstance(node.value, dict):
+        return {key: _plain(value) for key, (_, value) in node.value.items()}
+    if isinstance(node.value, list):
+        return [_plain(item) for item in node.value]
+    return node.value and os.path.expandvars(node.value)
+
+
+def _apply_condarc(settings: ChannelSettings, condarc: dict[str, Any]) -> None:
+    def mapping(key: str) -> Any:
+        return (condarc.get(key) or {}).items()
+
+    settings.channels = [
+        name.strip() for name in (condarc.get("channels") or []) + settings.channels
+    ]
+    settings.alias = (condarc.get("channel_alias") or "").strip() or settings.alias
+    if condarc.get("default_channels"):
+        settings.groups["defaults"] = [url.strip() for url in condarc["default_channels"]]
+    settings.groups |= {
+        name: [f"{url.rstrip('/')}/{name}"] for name, url in mapping("custom_channels")
+    }
+    settings.groups |= {
+        name: [u.strip() for u in urls] for name, urls in mapping("custom_multichannels")
+    }
+    settings.groups |= {name: [urls[0].strip()] for name, urls in mapping("mirrored_channels")}
+    settings.proxies |= {
+        scheme: url.strip()
+        for scheme, url in mapping("proxy_servers")
+        if scheme in ("http", "https")
+    }
+    if os.path.isfile(condarc.get("ssl_verify") or ""):
+        settings.certificates = condarc["ssl_verify"]
+
+
+def _apply_pixi(settings: ChannelSettings, path: str) -> None:
+    try:
+        config = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        settings.channels = [
+            name.strip() for name in config.get("default-channels", settings.channels)
+        ]
+        settings.mirrors |= {
+            url.rstrip("/"): mirrors[0].rstrip("/")
+            for url, mirrors in config.get("mirrors", {}).items()
+            if mirrors
+        }
+        proxies = config.get("proxy-config", {})
+        settings.proxies |= {
+            key: proxies[key].strip() for key in ("http", "https") if key in proxies
+        }
+    except (OSError, ValueError, AttributeError, TypeError) as error:
+        raise CheckError(f"{path} cannot be read: {error}") from None

@@ -1,0 +1,124 @@
+"""What a check is given, what it may answer, and how it is registered."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from recipe_lint.catalog.catalog import Catalog
+from recipe_lint.elf.facts import ElfFacts, SymbolQuery
+from recipe_lint.environment.environment import Environment
+from recipe_lint.environment.subject import Subject
+from recipe_lint.graph.build import build_graph
+from recipe_lint.graph.graph import LibraryGraph
+from recipe_lint.model.package import Ecosystem
+from recipe_lint.model.source import Source
+from recipe_lint.options import Options
+from recipe_lint.report import RecipeLine
+from recipe_lint.runtime.results import StepResult
+
+# In `Hit.about`: it explains every finding of the rules that its own rule names.
+EVERYTHING = "*"
+
+
+@dataclass(eq=False)
+class Context:
+    subject: Subject
+    environment: Environment
+    catalog: Catalog
+    options: Options
+    # The solver's explanation if the dependencies have no solution; "" if they have one.
+    unsolvable: str | None = None
+    runtime: Mapping[str, StepResult] = field(default_factory=dict)
+    # What `doctor` knows about the machine.
+    host: Any = None
+
+    @property
+    def source(self) -> Source:
+        return self.subject.source
+
+    @cached_property
+    def graph(self) -> LibraryGraph:
+        return build_graph(self.subject, self.environment, self.catalog)
+
+    @cached_property
+    def possible_hosts(self) -> list[ElfFacts]:
+        """What may load one of the subject's libraries: its other binaries, or a program."""
+        environment = self.environment
+        programs = (
+            environment.tree.binary(found.path, environment.request)
+            for package in environment.closure
+            for path in package.paths
+            if ("/bin/" in path or "/libexec/" in path) and (found := environment.tree.find(path))
+            if found.entry.kind == "file"
+        )
+        own = [binary.facts for binary in self.subject.binaries.values()]
+        return own + [facts for facts in programs if isinstance(facts, ElfFacts)]
+
+
+class Hit(NamedTuple):
+    """One cause. The rule's YAML turns it into a finding."""
+
+    # For the placeholders in the message and the fix.
+    values: Mapping[str, object]
+    # A path in the source's tree.
+    file: str | None = None
+    evidence: tuple[str, ...] = ()
+    case: str = "default"
+    about: tuple[str, ...] = ()
+    recipe: RecipeLine | None = None
+    # Whose terms the fix is in, if not the subject's.
+    ecosystem: Ecosystem | None = None
+
+
+class CannotTell(NamedTuple):
+    reason: str
+
+
+class DoesNotApply(NamedTuple):
+    pass
+
+
+class NoParameters(NamedTuple):
+    pass
+
+
+Results = Iterator[Hit | CannotTell | DoesNotApply]
+# What a check reads, which decides when it can run.
+Reads = Literal["metadata", "binaries", "runtime", "host", "configuration"]
+P = TypeVar("P")
+
+
+class Check(NamedTuple):
+    run: Callable[[Context, Any], Results]
+    parameters: type
+    reads: Reads
+    symbols: Callable[[Any], tuple[SymbolQuery, ...]] | None
+
+
+_CHECKS: dict[str, Check] = {}
+
+
+def check(
+    name: str,
+    parameters: type[P],
+    reads: Reads,
+    symbols: Callable[[P], tuple[SymbolQuery, ...]] | None = None,
+) -> Callable[[Callable[[Context, P], Results]], Callable[[Context, P], Results]]:
+    """`parameters` is the record for a rule's `with`; `symbols` says what to read from .symtab."""
+
+    def register(function: Callable[[Context, P], Results]) -> Callable[[Context, P], Results]:
+        _CHECKS[name] = Check(function, parameters, reads, symbols)
+        return function
+
+    return register
+
+
+@cache
+def all_checks() -> Mapping[str, Check]:
+    package = importlib.import_module(__name__.rpartition(".")[0])
+    for module in pkgutil.iter_modules(package.__path__):
+        importlib.import_module(f"{package.__name__}.{module.name}")
+    return _CHECKS

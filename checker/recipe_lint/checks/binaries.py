@@ -1,0 +1,146 @@
+"""Faults of a single binary."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from recipe_lint.checks import evidence
+from recipe_lint.checks.base import (
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Hit,
+    NoParameters,
+    Results,
+    check,
+)
+from recipe_lint.elf.facts import Damage
+from recipe_lint.environment.subject import Binary
+from recipe_lint.model.tree import is_under
+from recipe_lint.support.text import listing, matches
+
+
+@check("binaries-intact", NoParameters, "metadata")
+def binaries_intact(context: Context, _: NoParameters) -> Results:
+    damaged = dict(context.subject.damaged)
+    names = {path: path for path in damaged}
+    if context.source.quick:
+        yield CannotTell("--quick sees only the libraries that are listed as empty")
+    else:
+        for edge in context.graph.edges:
+            winner = edge.lookup.search.winner
+            if edge.lookup.outcome == "unloadable" and edge.need != "optional" and winner:
+                assert isinstance(winner.facts, Damage)
+                damaged.setdefault(winner.found.path, winner.facts)
+                names[winner.found.path] = edge.lookup.name
+    for path, damage in damaged.items():
+        owner = context.environment.owner(path)
+        values = {
+            "binary": evidence.name_of(path),
+            "reason": damage.reason,
+            "package": owner.name if owner else "its package",
+        }
+        lines = (f"{context.source.show(path)}: {damage.reason}",)
+        case = "installed" if context.source.installed else "default"
+        yield Hit(values, path, lines, case, evidence.keys_of(names[path], context))
+
+
+@check("stack-not-executable", NoParameters, "binaries")
+def stack_not_executable(context: Context, _: NoParameters) -> Results:
+    graph, own = context.graph, context.subject.binaries
+    offenders = [
+        path
+        for path, facts in sorted(graph.facts.items())
+        if facts.kind == "library"
+        and facts.executable_stack
+        and graph.needs.get(path, "optional") != "optional"
+    ]
+    by_owner: dict[str, list[str]] = {}
+    for path in offenders:
+        owner = context.environment.owner(path)
+        by_owner.setdefault(
+            "" if path in own else owner.name if owner else "its package", []
+        ).append(path)
+    for package, paths in by_owner.items():
+        paths.sort(key=lambda path: -graph.facts[path].size)
+        lines = tuple(f"{context.source.show(path)} asks for an executable stack" for path in paths)
+        values = {"binary": listing(map(evidence.name_of, paths), 2), "package": package}
+        yield Hit(
+            values, paths[0], lines, "dependency" if package else "default", ("executable stack",)
+        )
+
+
+class Foreign(NamedTuple):
+    # By CPU: the words that, in a path or a package name, say that a file is meant for it.
+    cpu_words: Mapping[str, tuple[str, ...]] = {}
+
+
+@check("binaries-native", Foreign, "binaries")
+def binaries_native(context: Context, foreign: Foreign) -> Results:
+    subject = context.subject
+    if subject.platform.machine is None:
+        yield DoesNotApply()
+    by_machine: dict[str, list[Binary]] = {}
+    for binary in subject.foreign:
+        if not _is_on_purpose(binary, foreign, context):
+            by_machine.setdefault(binary.facts.machine, []).append(binary)
+    for machine, binaries in by_machine.items():
+        paths = [binary.path for binary in binaries]
+        values = {
+            "binary": listing(map(evidence.name_of, paths), 2),
+            "found": machine,
+            "expected": subject.platform.machine,
+        }
+        lines = tuple(f"{context.source.show(path)} is for {machine}" for path in paths)
+        about = tuple(key for path in paths for key in evidence.keys_of(path, context))
+        yield Hit(values, paths[0], lines, about=about)
+
+
+def _is_on_purpose(binary: Binary, foreign: Foreign, context: Context) -> bool:
+    """Cross toolchains and multi-platform tools name the CPU that a file is for."""
+    machine = binary.facts.machine
+    path = context.source.show(binary.path)
+    # The tag in an extension's name is what a wrong cross build leaves, not a declaration.
+    text = f"{binary.package.name}/{re.sub(r'[.]cpython-[^/]*$', '', path)}".lower()
+    if path.startswith("bin/"):
+        return False  # bin/aarch64-linux-gcc runs on the package's own CPU.
+    words = (machine, *foreign.cpu_words.get(machine, ()))
+    return any(
+        re.search(rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9]|[-_]64)", text) for word in words
+    )
+
+
+class Allowed(NamedTuple):
+    # Shell patterns for absolute entries that are no leak.
+    allowed: tuple[str, ...] = ()
+
+
+@check("run-paths-relocatable", Allowed, "binaries")
+def run_paths_relocatable(context: Context, parameters: Allowed) -> Results:
+    leaks = [
+        (binary.path, entry)
+        for binary in context.subject.binaries.values()
+        for entry in binary.facts.run_paths
+        if entry.startswith("/") and not matches(entry, parameters.allowed)
+        if not _is_relocated(entry, binary, context)
+    ]
+    if leaks:
+        lines = tuple(
+            f"{context.source.show(path)} has the run path {entry}" for path, entry in leaks
+        )
+        values = {
+            "binary": listing((evidence.name_of(path) for path, _ in leaks), 2),
+            "path": leaks[0][1],
+        }
+        yield Hit(values, leaks[0][0], lines)
+
+
+def _is_relocated(entry: str, binary: Binary, context: Context) -> bool:
+    listed = binary.package.files.get(binary.path)
+    placeholder = listed.placeholder if listed else None
+    if not context.source.installed:
+        return bool(placeholder and is_under(entry, placeholder))
+    if context.source.kind == "nix":
+        return context.source.tree.covers(entry)
+    # The installer wrote the prefix of the day there, and the environment may have moved since.
+    return bool(placeholder) or is_under(entry, context.source.prefix)

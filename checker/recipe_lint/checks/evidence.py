@@ -1,0 +1,102 @@
+"""Words for how a library was asked for, where it was looked for, and who would provide it."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping
+
+from recipe_lint.catalog.facts import stem_of
+from recipe_lint.checks.base import Context
+from recipe_lint.environment.loader import Lookup
+from recipe_lint.model.package import Ecosystem
+from recipe_lint.model.tree import Found
+
+_VERBS = {"needed": "links", "dlopen": "opens", "exec": "uses"}
+
+
+def name_of(path: str) -> str:
+    return posixpath.basename(path)
+
+
+def in_order(lookups: Iterable[Lookup], context: Context) -> list[Lookup]:
+    """The backend's first, then the subject's other files, then those of dependencies."""
+    backends = {backend.path for backend in context.subject.backends}
+    own = context.subject.binaries
+    unique = {(lookup.requester, lookup.name): lookup for lookup in lookups}.values()
+    return sorted(
+        unique, key=lambda x: (x.requester not in backends, x.requester not in own, x[:2])
+    )
+
+
+def requests(lookups: list[Lookup], context: Context) -> Iterator[str]:
+    """One line for each requester, with the chain that loads it if it is a dependency's."""
+    by_requester: dict[tuple[str, str], list[str]] = {}
+    for lookup in lookups:
+        by_requester.setdefault((lookup.requester, lookup.kind), []).append(lookup.name)
+    for (requester, kind), names in by_requester.items():
+        when = " at run time" if kind != "needed" else ""
+        line = f"{context.source.show(requester)} {_VERBS[kind]} {', '.join(names)}{when}"
+        yield line + loaded_through(requester, context)
+
+
+def loaded_through(path: str, context: Context) -> str:
+    chain = context.graph.chain(path)
+    return f" (loaded through {' -> '.join(map(name_of, chain[:-1]))})" if chain[1:] else ""
+
+
+def places_searched(lookup: Lookup, context: Context) -> Iterator[str]:
+    """In order, with neighbours that have the same origin and problem on one line."""
+    lines: list[tuple[str, str, list[str]]] = []
+    for folder, problem in lookup.search.attempts:
+        found = context.environment.tree.walk(folder.path)
+        path = found.path if isinstance(found, Found) else posixpath.normpath(folder.path)
+        shown = context.source.show(path)
+        if not context.source.installed and shown.startswith("/prefix"):
+            continue
+        if not lines or lines[-1][:2] != (folder.via, problem):
+            lines.append((folder.via, problem, []))
+        lines[-1][2].append(shown)
+    for via, problem, folders in lines:
+        outcome = (
+            ""
+            if problem == "absent"
+            else f": {lookup.name} is there, but {_WHY.get(problem, problem)}"
+        )
+        yield f"searched {', '.join(dict.fromkeys(folders))} ({via}){outcome}"
+    if not lines:
+        yield f"{name_of(lookup.requester)} has no run path to search"
+
+
+_WHY = {
+    "dangling link": "as a dangling link",
+    "link loop": "as a link loop",
+    "outside the target": "outside the target, which does not count",
+}
+
+
+def library_label(name: str, context: Context) -> str:
+    """`libcufft.so (cuFFT)`."""
+    library = context.catalog.cuda_library(name)
+    return f"{name} ({library.title})" if library else name
+
+
+def package_to_add(path: str, packages: Mapping[Ecosystem, str], context: Context) -> str | None:
+    """The provider of a path under a conda prefix, in the subject's ecosystem."""
+    subject = context.subject
+    if subject.ecosystem == "conda":
+        return next(iter(context.catalog.conda_providers(path, subject.cuda_major)), None)
+    name = packages.get(subject.ecosystem)
+    if name is None or subject.ecosystem != "pip":
+        return name
+    declared = (need.name for package in subject.packages for need in package.depends)
+    suffix = f"-cu{subject.cuda_major}" if (subject.cuda_major or 99) < 13 else ""
+    return next((n for n in declared if name in (n, n.rpartition("-cu")[0])), name + suffix)
+
+
+def library_provider(name: str, context: Context) -> str | None:
+    library = context.catalog.cuda_library(name)
+    return package_to_add(f"lib/{name}", library.packages if library else {}, context)
+
+
+def keys_of(name: str, context: Context) -> tuple[str, ...]:
+    """What a finding about this library is about."""
+    library = context.catalog.cuda_library(name)
+    return (library.title, stem_of(name)) if library else (stem_of(name),)

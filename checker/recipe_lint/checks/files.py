@@ -1,0 +1,113 @@
+"""Files that a package must have, or must not."""
+
+from typing import NamedTuple
+
+from recipe_lint.checks import evidence
+from recipe_lint.checks.base import EVERYTHING, CannotTell, Context, Hit, Results, check
+from recipe_lint.elf.facts import ElfFacts
+from recipe_lint.support.text import listing, matches
+
+
+class RequiredFile(NamedTuple):
+    # A pattern under site-packages or the prefix.
+    path: str
+    exports: str | None = None
+    holds_gpu_code: bool = False
+    # It is only required where this other file exists.
+    if_: str | None = None
+    # The package that ships it. One that is a dependency, and not at hand, is not judged.
+    from_: tuple[str, ...] = ()
+
+
+class RequiredFiles(NamedTuple):
+    files: tuple[RequiredFile, ...]
+
+
+def _find(context: Context, pattern: str) -> list[str]:
+    source = context.source
+    paths = [*source.in_site(pattern), *source.tree.glob(source.prefix, pattern)]
+    return [path for path in paths if source.tree.find(path)]
+
+
+@check("required-files", RequiredFiles, "metadata")
+def required_files(context: Context, required: RequiredFiles) -> Results:
+    problems: dict[str, str] = {}
+    for file in required.files:
+        if file.if_ and not _find(context, file.if_):
+            continue
+        paths = _find(context, file.path)
+        if paths:
+            faults = [_fault(path, file, context) for path in paths]
+            yield from {fault for fault in faults if isinstance(fault, CannotTell)}
+            if all(isinstance(fault, str) for fault in faults):
+                problems[context.source.site_relative(paths[0])] = str(faults[0])
+        elif provider := _absent_provider(file, context):
+            yield CannotTell(
+                f"{provider} is not at hand; check it too, or an installed environment"
+            )
+        else:
+            problems[file.path] = "is missing"
+    if problems:
+        lines = [f"{path} {problem}" for path, problem in problems.items()]
+        more = f", with {len(lines) - 1} more" if lines[1:] else ""
+        values = {"problem": lines[0] + more, "files": listing(problems)}
+        claims = (f"CUDA is claimed: {claim.evidence}" for claim in context.subject.claims[:1])
+        about = tuple(evidence.name_of(path).partition(".")[0] for path in problems)
+        yield Hit(
+            values,
+            next(iter(_find(context, next(iter(problems)))), None),
+            (*lines, *claims),
+            about=about,
+        )
+
+
+def _absent_provider(file: RequiredFile, context: Context) -> str | None:
+    if context.source.installed:
+        return None
+    at_hand = {package.key for package in context.source.packages}
+    needs = (need for package in context.subject.packages for need in package.depends)
+    absent = [need.name for need in needs if need.name not in at_hand and not need.extra]
+    return next((name for name in absent if matches(name, file.from_)), None)
+
+
+def _fault(path: str, file: RequiredFile, context: Context) -> str | CannotTell | None:
+    found = context.source.tree.find(path)
+    if not found or not (file.exports or file.holds_gpu_code):
+        return None
+    if context.source.quick or found.entry.kind == "listed":
+        return CannotTell(f"--quick does not look inside {evidence.name_of(path)}")
+    facts = context.source.tree.binary(found.path, context.environment.request)
+    if not isinstance(facts, ElfFacts):
+        # A damaged library has a finding of its own.
+        return None if found.path in context.subject.damaged else "is not a library"
+    if file.exports and not facts.symbols.exports(file.exports):
+        return f"does not export {file.exports}"
+    return "holds no GPU code" if file.holds_gpu_code and not facts.has_gpu_code else None
+
+
+class Rivals(NamedTuple):
+    # Patterns under site-packages, of which at most one may match.
+    at_most_one: tuple[str, ...] = ()
+    # Patterns of which none may match.
+    leftovers: tuple[str, ...] = ()
+
+
+@check("no-rival-files", Rivals, "metadata")
+def no_rival_files(context: Context, rivals: Rivals) -> Results:
+    def folders(patterns: tuple[str, ...]) -> dict[str, str]:
+        paths = (path for pattern in patterns for path in context.source.in_site(pattern))
+        return {
+            context.source.site_relative(path).removesuffix("/__init__.py"): path for path in paths
+        }
+
+    present, leftovers = folders(rivals.at_most_one), folders(rivals.leftovers)
+    for case, paths in (("default", present if len(present) > 1 else {}), ("leftover", leftovers)):
+        if paths:
+            lines = tuple(_with_owner(path, context) for path in paths.values())
+            yield Hit({"files": listing(paths)}, max(paths.values()), lines, case, (EVERYTHING,))
+
+
+def _with_owner(path: str, context: Context) -> str:
+    return (
+        f"{context.source.show(path)} belongs to {context.environment.owner(path) or 'no package'}"
+    )

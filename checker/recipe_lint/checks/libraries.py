@@ -1,0 +1,154 @@
+"""Libraries and tools that are asked for and not found."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from recipe_lint.catalog.facts import suffix_of
+from recipe_lint.checks import evidence
+from recipe_lint.checks.absences import Absence, judge_absence
+from recipe_lint.checks.base import (
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Hit,
+    NoParameters,
+    Results,
+    check,
+)
+from recipe_lint.environment.loader import Lookup
+from recipe_lint.environment.providers import ASSUMED_RPATH
+from recipe_lint.graph.graph import Edge
+from recipe_lint.support.text import listing
+
+_HOW = {"needed": "linked", "dlopen": "opened at run time"}
+# Every conda program has these loaded already.
+_COMPILER_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
+
+
+class Which(NamedTuple):
+    # CUDA's libraries, or all the others.
+    cuda: bool
+
+
+@check("libraries-resolve", Which, "binaries")
+def libraries_resolve(context: Context, which: Which) -> Results:
+    edges = [
+        edge
+        for edge in context.graph.edges
+        if edge.lookup.kind != "exec"
+        and edge.need != "optional"
+        and (context.catalog.cuda_library(edge.lookup.name) is not None) == which.cuda
+    ]
+    if not edges:
+        yield DoesNotApply()
+    groups: dict[tuple[str, str], list[tuple[Lookup, Absence]]] = {}
+    unknown: dict[str, list[str]] = {}
+    for edge in edges:
+        name = edge.lookup.name
+        verdict = _judge(edge, which.cuda, context)
+        if isinstance(verdict, CannotTell):
+            unknown.setdefault(verdict.reason, []).append(name)
+        elif verdict:
+            # A library that cannot be reached is each requester's own fault, not its provider's.
+            cause = (
+                name if verdict.case == "unreachable" and which.cuda else verdict.package or name
+            )
+            groups.setdefault((verdict.case, cause), []).append((edge.lookup, verdict))
+    for reason, names in unknown.items():
+        yield CannotTell(reason.replace("{names}", listing(sorted(names), 8)))
+    for _, group in sorted(groups.items(), key=lambda item: item[0]):
+        yield _hit(group, context)
+
+
+def _judge(edge: Edge, is_cuda: bool, context: Context) -> Absence | CannotTell | None:
+    lookup = edge.lookup
+    if lookup.outcome == "missing":
+        provider = evidence.library_provider(lookup.name, context)
+        verdict = judge_absence(lookup, f"lib/{lookup.name}", provider, is_cuda, context)
+        if isinstance(verdict, Absence) and edge.need == "several-gpus":
+            return verdict._replace(case="several-gpus")
+        return verdict
+    # Only conda's builds of XLA have been seen to ask for bare names.
+    if edge.suffix_unknown and suffix_of(lookup.name) and context.subject.ecosystem == "conda":
+        bare = lookup.name.partition(".so")[0] + ".so"
+        return Absence("suffix-unknown", evidence.library_provider(bare, context))
+    winner = lookup.search.winner
+    relies_on_program = lookup.outcome == "found" and winner and winner.via == ASSUMED_RPATH
+    if relies_on_program and lookup.name not in _COMPILER_RUNTIME:
+        return Absence("inherited-run-path", "a dependency")
+    return None
+
+
+def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
+    lookups = evidence.in_order((lookup for lookup, _ in group), context)
+    first, absence = lookups[0], group[0][1]
+    names = list(dict.fromkeys(lookup.name for lookup in lookups))
+    values = {
+        "library": listing(evidence.library_label(name, context) for name in names),
+        "name": first.name,
+        "is": "is" if len(names) == 1 else "are",
+        "it": "it" if len(names) == 1 else "them",
+        "how": _HOW[first.kind],
+        "binary": listing(evidence.name_of(lookup.requester) for lookup in lookups),
+        "package": absence.package or f"the package that has {first.name}",
+    }
+    lines = [
+        *evidence.requests(lookups, context),
+        *(evidence.places_searched(first, context) if first.failed else ()),
+        *list(dict.fromkeys(line for _, each in group for line in each.evidence))[:8],
+        *_versioned_instead(first, context),
+    ]
+    about = tuple(dict.fromkeys(key for name in names for key in evidence.keys_of(name, context)))
+    return Hit(values, first.requester, tuple(lines), absence.case, about)
+
+
+def _versioned_instead(lookup: Lookup, context: Context) -> Iterator[str]:
+    library = context.catalog.cuda_library(lookup.name)
+    if not library or suffix_of(lookup.name) or not lookup.failed:
+        return
+    names = library.versioned_names(lookup.name.removesuffix(".so"), context.subject.cuda_major)
+    present = {package.key for package in context.environment.closure}
+    for name in names[:1]:
+        provider = evidence.library_provider(name, context)
+        by_table = context.environment.basis == "declared" and provider in present
+        if by_table or context.environment.copies(name):
+            yield f"{name} is provided, but this build asks for the bare name {lookup.name}"
+
+
+@check("tools-resolve", NoParameters, "binaries")
+def tools_resolve(context: Context, _: NoParameters) -> Results:
+    framework = context.subject.framework
+    lookups = [edge.lookup for edge in context.graph.edges if edge.lookup.kind == "exec"]
+    if not framework or not lookups:
+        yield DoesNotApply()
+        return
+    groups: dict[tuple[str, str | None], list[tuple[Lookup, Absence]]] = {}
+    for tool in framework.tools:
+        for lookup in (each for each in lookups if each.name == tool.name and each.failed):
+            provider = evidence.package_to_add(tool.path, tool.packages, context)
+            verdict = judge_absence(lookup, tool.path, provider, True, context)
+            if isinstance(verdict, CannotTell):
+                yield CannotTell(verdict.reason.replace("{names}", tool.name))
+            elif verdict:
+                groups.setdefault((verdict.case, verdict.package), []).append((lookup, verdict))
+    for (case, package), group in groups.items():
+        yield _tool_hit(group, case, package, context)
+
+
+def _tool_hit(
+    group: Iterable[tuple[Lookup, Absence]], case: str, package: str | None, context: Context
+) -> Hit:
+    lookups = [lookup for lookup, _ in group]
+    names = tuple(dict.fromkeys(lookup.name for lookup in lookups))
+    lines = [
+        *evidence.requests(lookups, context),
+        *(line for lookup in lookups for line in evidence.places_searched(lookup, context)),
+        *(line for _, absence in group for line in absence.evidence),
+    ]
+    values = {
+        "tool": listing(names),
+        "it": "it" if len(names) == 1 else "them",
+        "binary": evidence.name_of(lookups[0].requester),
+        "package": package or "the CUDA compiler",
+    }
+    return Hit(values, lookups[0].requester, tuple(dict.fromkeys(lines)), case, names)

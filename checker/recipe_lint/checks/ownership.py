@@ -1,0 +1,139 @@
+"""Libraries that are found, but by luck: outside the closure, or ahead of another copy."""
+
+from recipe_lint.checks import evidence
+from recipe_lint.checks.absences import NEEDS_PROVIDERS
+from recipe_lint.checks.base import (
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Hit,
+    NoParameters,
+    Results,
+    check,
+)
+from recipe_lint.elf.facts import ElfFacts
+from recipe_lint.environment.loader import Lookup
+from recipe_lint.environment.search import Candidate
+from recipe_lint.model.package import Package
+from recipe_lint.support.text import listing
+
+
+@check("providers-declared", NoParameters, "binaries")
+def providers_declared(context: Context, _: NoParameters) -> Results:
+    environment = context.environment
+    if context.subject.ecosystem == "nix":
+        yield DoesNotApply()  # Whatever a store path refers to is in its closure.
+        return
+    if environment.basis == "declared":
+        yield CannotTell(f"needs the real providers; {NEEDS_PROVIDERS}")
+        return
+    groups: dict[Package | None, list[Lookup]] = {}
+    for edge in context.graph.edges:
+        lookup = edge.lookup
+        if lookup.outcome in ("found", "loaded") and edge.need != "optional":
+            for stranger in _strangers(lookup, context):
+                groups.setdefault(stranger, []).append(lookup)
+    for owner, lookups in groups.items():
+        lookups = evidence.in_order(lookups, context)
+        names = list(dict.fromkeys(lookup.name for lookup in lookups))
+        lines = [
+            *evidence.requests(lookups, context),
+            f"found at {context.source.show(lookups[0].opened_as or '')}",
+        ]
+        values = {"library": listing(names), "package": owner.name if owner else ""}
+        case = "wheel" if context.subject.ecosystem == "pip" else "default"
+        yield Hit(values, lookups[0].requester, tuple(lines), case if owner else f"unowned-{case}")
+
+
+def _strangers(lookup: Lookup, context: Context) -> list[Package | None]:
+    """The owners, outside the closure, of the link and the file that answered. None is nobody."""
+    environment, source = context.environment, context.source
+    assert lookup.path and lookup.opened_as
+    requester = environment.owner(lookup.requester)
+    if environment.system_library(lookup.name) or lookup.path in context.subject.binaries:
+        return []
+    # What a stranger needs in turn is a consequence. Files beyond the prefix are the base Python's.
+    if requester not in environment.closure and lookup.requester not in context.subject.binaries:
+        return []
+    own_choice = lookup.search.winner
+    if (
+        lookup.outcome == "loaded"
+        and own_choice
+        and environment.owner(own_choice.path) in environment.closure
+    ):
+        return []
+    paths = [
+        path for path in (lookup.opened_as, lookup.path) if not source.show(path).startswith("/")
+    ]
+    owners = [environment.owner(path) for path in paths]
+    return [
+        owner
+        for owner in owners
+        if owner not in environment.closure and not (owner and owner.key in environment.optional)
+    ][:1]
+
+
+@check("one-copy-wins", NoParameters, "binaries")
+def one_copy_wins(context: Context, _: NoParameters) -> Results:
+    if context.environment.basis != "installed":
+        yield CannotTell("needs an installed environment")
+        return
+    groups: dict[tuple[str, str], list[tuple[Lookup, Candidate]]] = {}
+    for edge in context.graph.edges:
+        lookup = edge.lookup
+        if lookup.path and edge.need != "optional" and (loser := _loser(lookup, context)):
+            groups.setdefault((lookup.name, lookup.path), []).append((lookup, loser))
+    for group in groups.values():
+        yield _shadowing(group, context)
+
+
+def _loser(lookup: Lookup, context: Context) -> Candidate | None:
+    """The first other copy that the requester's search reaches."""
+    if lookup.kind == "exec" or lookup.outcome not in ("found", "loaded"):
+        return None
+    winner = context.graph.facts.get(lookup.path or "")
+    for candidate in filter(None, (lookup.search.winner, *lookup.search.losers)):
+        facts = candidate.facts
+        # Winning over the machine's own folders is what a run path is for.
+        if candidate.via in ("ld.so.cache", "the default folders") or not isinstance(
+            facts, ElfFacts
+        ):
+            continue
+        if candidate.found.path != lookup.path and winner and facts.soname == winner.soname:
+            return candidate
+    return None
+
+
+def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
+    lookups = evidence.in_order((lookup for lookup, _ in group), context)
+    first = lookups[0]
+    loser = next(candidate for lookup, candidate in group if lookup.requester == first.requester)
+    assert first.path and first.opened_as and isinstance(loser.facts, ElfFacts)
+    show, symbols = context.source.show, loser.facts.symbols
+    unbound = [binding.unbound for binding in context.graph.bindings]
+    broken = [
+        *(
+            v
+            for u in unbound
+            for name, v in u.versions
+            if name == first.name and v in symbols.defined_versions
+        ),
+        *(symbol.name for u in unbound for symbol in u.symbols if symbols.defines(symbol)),
+    ]
+    winner = first.search.winner
+    via = winner.via if winner and winner.found.path == first.path else "it is already loaded"
+    lines = [
+        *evidence.requests(lookups, context),
+        f"{show(first.path)} wins ({via})",
+        f"{show(loser.found.path)} loses ({loser.via})",
+        *([f"only the losing copy defines {listing(broken)}"] if broken else []),
+    ]
+    values = {
+        "library": first.name,
+        "winner": show(first.path),
+        "loser": show(loser.found.path),
+        "via": via,
+        "symbols": listing(broken, 2),
+    }
+    about = (*evidence.keys_of(first.name, context), *broken) if broken else ()
+    return Hit(values, first.requester, tuple(lines), "breaks" if broken else "default", about)

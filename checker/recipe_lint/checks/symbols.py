@@ -1,0 +1,157 @@
+"""Symbols and symbol versions that have no definition."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from recipe_lint.checks import evidence
+from recipe_lint.checks.base import CannotTell, Context, Hit, Results, check
+from recipe_lint.elf.facts import ElfFacts, Import
+from recipe_lint.environment.binding import is_python_api
+from recipe_lint.environment.subject import Binary
+from recipe_lint.support.text import listing, plural
+from recipe_lint.support.versions import comparable, release
+
+_MOST_SHOWN = 6
+
+
+class Ceilings(NamedTuple):
+    # By manylinux floor: the newest version of each family that such a system has.
+    manylinux: Mapping[str, Mapping[str, str]] = {}
+    # What a package that declares no floor can count on.
+    oldest_glibc: str = "2.17"
+
+
+@check("symbols-bind", Ceilings, "binaries")
+def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
+    yield from _above_the_floor(context, ceilings)
+    if context.environment.basis != "installed":
+        yield CannotTell("needs an installed environment")
+    graph = context.graph
+    # By the library that should have defined them: each importer, with what it misses.
+    groups: dict[str, dict[str, list[str]]] = {}
+    undecided: list[Import] = []
+    for root, unbound in graph.bindings:
+        importer = unbound.importer
+        if graph.needs.get(importer, "optional") == "optional":
+            continue
+        undecided += unbound.undecided
+        lacking: list[tuple[str | None, str]] = list(unbound.versions)
+        for symbol in unbound.symbols:
+            if _host_may_define(root, symbol, context):
+                undecided.append(symbol)
+            else:
+                lacking.append((symbol.library, str(symbol)))
+        for library, what in lacking:
+            groups.setdefault(library or "", {}).setdefault(importer, []).append(what)
+    if undecided and context.environment.basis == "installed":
+        names = listing(sorted(symbol.name for symbol in undecided), 3)
+        yield CannotTell(f"{names}: left to a program or library that is not known here")
+    for library, importers in sorted(groups.items()):
+        yield _hit(library, importers, context)
+
+
+def _host_may_define(root: str, symbol: Import, context: Context) -> bool:
+    """A plugin or an underlinked library takes symbols from whatever loads it."""
+    binary = context.subject.binaries.get(root)
+    if symbol.version or not binary or binary.facts.kind == "executable":
+        return False
+    if binary.is_extension or binary in context.subject.backends:
+        return False
+    return is_python_api(symbol) or any(
+        facts.symbols.defines(symbol) for facts in context.possible_hosts
+    )
+
+
+def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit:
+    show = context.source.show
+    first = next(iter(importers))
+    missing = list(dict.fromkeys(what for whats in importers.values() for what in whats))
+    lines = [
+        f"{show(path)} needs {listing(whats, _MOST_SHOWN)}{evidence.loaded_through(path, context)}"
+        for path, whats in importers.items()
+    ]
+    suspects = [library] if library else _suspects(first, context)
+    for edge in context.graph.edges_from(first):
+        if edge.lookup.name in suspects[:_MOST_SHOWN] and edge.lookup.path:
+            owner = context.environment.owner(edge.lookup.path)
+            lines.append(
+                f"{edge.lookup.name} is {show(edge.lookup.path)}"
+                + (f", from {owner}" if owner else "")
+            )
+    values = {
+        "binary": listing(map(evidence.name_of, importers), 2),
+        "symbols": missing[0]
+        + (f" and {plural(len(missing) - 1, 'more symbol')}" if missing[1:] else ""),
+        "library": listing(suspects, 2) or "what it links",
+    }
+    about = (
+        *(what.partition("@")[0] for what in missing),
+        *(evidence.keys_of(library, context) if library else ()),
+    )
+    return Hit(
+        values, first, tuple(dict.fromkeys(lines)), "default" if library else "unversioned", about
+    )
+
+
+def _suspects(importer: str, context: Context) -> list[str]:
+    """The linked libraries that may have lost an unversioned symbol, the likeliest first."""
+    graph = context.graph
+    missing = [s.name for _, u in graph.bindings if u.importer == importer for s in u.symbols]
+    likeness: dict[str, int] = {}
+    for edge in graph.edges_from(importer):
+        facts: ElfFacts | None = graph.facts.get(edge.target)
+        if facts and edge.lookup.kind == "needed" and missing:
+            names = (*facts.symbols.plain, *facts.symbols.versioned)
+            # Of the libraries that it uses nothing from, one was linked for what is now gone.
+            unused = not any(
+                facts.symbols.defines(s) for s in graph.facts[importer].symbols.imports
+            )
+            shared = max((_shared_start(name, missing[0]) for name in names), default=0)
+            likeness[edge.lookup.name] = 2 * shared + unused
+    return sorted(likeness, key=lambda name: -likeness[name])
+
+
+def _shared_start(first: str, second: str) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def _above_the_floor(context: Context, ceilings: Ceilings) -> Iterator[Hit | CannotTell]:
+    """The base system is never looked at: its versions are held against the declared floor."""
+    excess: dict[tuple[str, str, str], list[tuple[Binary, str]]] = {}
+    for binary in context.subject.binaries.values():
+        edges = context.graph.edges_from(binary.path)
+        from_system = {edge.lookup.name for edge in edges if edge.lookup.outcome == "system"}
+        floor = binary.package.glibc_floor
+        allowed = _allowed(binary, ceilings)
+        for library, version in binary.facts.symbols.needed_versions:
+            family, _, number = version.rpartition("_")
+            limit = allowed.get(family) if library in from_system else None
+            if limit and comparable(release(number)) > comparable(release(limit)):
+                excess.setdefault((family, limit, floor or ""), []).append((binary, version))
+    for (family, limit, floor), needs in excess.items():
+        binary, newest = max(needs, key=lambda need: release(need[1]))
+        if not floor:
+            yield CannotTell(
+                f"{evidence.name_of(binary.path)} needs {newest}, and no glibc floor is declared"
+            )
+            continue
+        lines = (f"{context.source.show(each.path)} needs {version}" for each, version in needs)
+        values = {
+            "binary": evidence.name_of(binary.path),
+            "version": newest,
+            "number": newest.rpartition("_")[2],
+            "floor": floor,
+            "limit": f"{family}_{limit}",
+        }
+        yield Hit(values, binary.path, tuple(lines), "floor", (newest,))
+
+
+def _allowed(binary: Binary, ceilings: Ceilings) -> dict[str, str]:
+    floor = binary.package.glibc_floor
+    allowed = {"GLIBC": floor or ceilings.oldest_glibc}
+    if floor and binary.package.ecosystem == "pip":
+        # A floor between two policies gets the newer one's, which never gives a false error.
+        policies = [name for name in ceilings.manylinux if release(name) >= release(floor)]
+        allowed |= ceilings.manylinux[min(policies, key=release)] if policies else {}
+    return allowed

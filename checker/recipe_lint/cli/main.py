@@ -1,0 +1,87 @@
+"""The entry point: finds the command, and makes every ending a clean one."""
+
+import importlib
+import io
+import os
+import signal
+import sys
+import traceback
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from recipe_lint.cli.output import complain
+from recipe_lint.support.about import VERSION
+from recipe_lint.support.errors import CheckError, describe, redact
+
+_COMMANDS = ("check", "rules", "explain")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"recipe_lint.cli.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*_COMMANDS, "-h", "--help", "--version"):
+            args = ["check", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="recipe-lint", message="%(prog)s %(version)s")
+def main() -> None:
+    """Check that a built CUDA package can really use a GPU.
+
+    `recipe-lint TARGET...` is short for `recipe-lint check TARGET...`.
+
+    Exit status: 0 no errors, 1 errors found, 2 could not check.
+    """
+
+
+class _Stopped(BaseException):
+    """A signal, as an exception, so that children and temporary files are cleaned up."""
+
+
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    # A second Ctrl-C must not cut the cleaning up short.
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(each, signal.SIG_IGN)
+    raise _Stopped(number)
+
+
+def run() -> NoReturn:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
+    # Decompression waits this long for the interpreter each time that it returns a block.
+    sys.setswitchinterval(0.0002)
+    sys.exit(_status())
+
+
+def _status() -> int:
+    try:
+        return int(main(prog_name="recipe-lint", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        shown = io.StringIO()
+        error.show(shown)
+        sys.stderr.write(redact(shown.getvalue()))
+    except (CheckError, OSError) as error:
+        complain(describe(error))
+    except _Stopped as stopped:
+        complain(f"stopped by {signal.Signals(stopped.args[0]).name}")
+        return 128 + int(stopped.args[0])
+    except Exception as error:
+        if os.environ.get("RECIPE_LINT_DEBUG"):
+            traceback.print_exc()
+        complain(
+            f"a fault of recipe-lint itself: {type(error).__name__}: {error}. "
+            "Please report it, with the output of a run under RECIPE_LINT_DEBUG=1"
+        )
+    return 2

@@ -1,0 +1,141 @@
+"""What is asked of an ELF file, and what is known about it afterwards."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+ELF_MAGIC = b"\x7fELF"
+HEAD_BYTES = 4096
+
+_LIBRARY_NAME = re.compile(r"\.so(\.\d+)*\Z")
+
+
+def is_library_name(path: str) -> bool:
+    return ".so" in path and _LIBRARY_NAME.search(path) is not None
+
+
+class SymbolQuery(NamedTuple):
+    """Defined symbols, local ones too, with this prefix, in files that link such a library."""
+
+    prefix: str
+    if_linking: str
+
+
+class ElfRequest(NamedTuple):
+    """What to read beyond the dynamic section."""
+
+    # GPU architectures, XLA's stubs and the library names in the strings.
+    contents: bool = True
+    # Sonames whose strings are searched for library names even without `contents`.
+    names_in: tuple[str, ...] = ()
+    symbols: tuple[SymbolQuery, ...] = ()
+
+
+class GpuArch(NamedTuple):
+    """A GPU target: machine code (`sm_90`) or PTX (`compute_90`)."""
+
+    number: int
+    ptx: bool = False
+    # "a" runs on exactly this GPU; "f" within its family.
+    variant: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "GpuArch | None":
+        """Read `sm_90`, `compute_90`, `9.0`, `90a` or `90-real`."""
+        match = re.fullmatch(
+            r"(sm_?|compute_)?(\d{1,2})\.?(\d)([af]?)(?:-real|(-virtual))?", text.strip().lower()
+        )
+        if not match:
+            return None
+        ptx = match[1] == "compute_" or bool(match[5])
+        return cls(int(match[2] + match[3]), ptx, match[4])
+
+    def runs_on(self, gpu: int) -> bool:
+        if self.variant == "a":
+            return gpu == self.number
+        if self.ptx and not self.variant:
+            return gpu >= self.number
+        return gpu >= self.number and gpu // 10 == self.number // 10
+
+    def __str__(self) -> str:
+        return f"{'compute' if self.ptx else 'sm'}_{self.number}{self.variant}"
+
+
+class Stub(NamedTuple):
+    """A library that XLA opens at run time. The suffix is "" if bare, None if unreadable."""
+
+    name: str
+    suffix: str | None
+
+
+class Import(NamedTuple):
+    """A strong undefined symbol. A versioned one names the library that it was linked with."""
+
+    name: str
+    version: str | None = None
+    library: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}" if self.version else self.name
+
+
+class Symbols(NamedTuple):
+    """The dynamic symbols of one file."""
+
+    imports: tuple[Import, ...] = ()
+    # Definitions with no version, which satisfy any reference.
+    plain: frozenset[str] = frozenset()
+    # As "name@version", and also as "name" where an unversioned reference binds to it.
+    versioned: frozenset[str] = frozenset()
+    defined_versions: frozenset[str] = frozenset()
+    # (library, version), without weak ones.
+    needed_versions: tuple[tuple[str, str], ...] = ()
+
+    def defines(self, symbol: Import) -> bool:
+        return symbol.name in self.plain or str(symbol) in self.versioned
+
+    def exports(self, name: str) -> bool:
+        return name in self.plain or name in self.versioned
+
+
+@dataclass(frozen=True, eq=False)
+class ElfFacts:
+    machine: str
+    kind: Literal["library", "executable", "other"]
+    size: int
+    soname: str | None = None
+    needed: tuple[str, ...] = ()
+    # The loader ignores DT_RPATH in a file that has DT_RUNPATH, so `rpath` is then empty.
+    rpath: tuple[str, ...] = ()
+    runpath: tuple[str, ...] | None = None
+    interpreter: str | None = None
+    executable_stack: bool = False
+    symbols: Symbols = field(default_factory=Symbols)
+    stripped: bool = False
+    has_gpu_code: bool = False
+    gpu_archs: frozenset[GpuArch] = frozenset()
+    stubs: tuple[Stub, ...] = ()
+    library_names: frozenset[str] = frozenset()
+    # The answers to the request's symbol queries, by prefix.
+    found_symbols: Mapping[str, frozenset[str]] = field(default_factory=dict)
+
+    @property
+    def run_paths(self) -> tuple[str, ...]:
+        return self.runpath or self.rpath
+
+
+class Damage(NamedTuple):
+    """Why a file that should be a binary cannot be read as one."""
+
+    reason: str
+
+
+def judge_other(path: str, head: bytes) -> Damage | None:
+    """Judge a file that is not ELF by its first bytes. Only a library has to be ELF."""
+    if not is_library_name(path):
+        return None
+    if not head:
+        return Damage("it is empty")
+    is_linker_script = b"\0" not in head and re.search(rb"(INPUT|GROUP) *\(|GNU ld script", head)
+    return None if is_linker_script else Damage("it is not an ELF file")

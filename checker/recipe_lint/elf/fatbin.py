@@ -1,0 +1,62 @@
+"""The GPU architectures in NVIDIA's fat binaries. Only headers are read."""
+
+import struct
+from collections.abc import Iterator
+from itertools import islice
+
+from recipe_lint.elf.facts import GpuArch
+from recipe_lint.elf.image import Image
+from recipe_lint.elf.search import loaded_ranges, occurrences
+
+_SECTIONS = (".nv_fatbin", "__nv_relfatbin")
+_SIGNATURE = struct.pack("<IH", 0xBA55ED50, 1)
+_CONTAINER = struct.Struct("<6sHQ")
+_ENTRY = struct.Struct("<H2xIQ12xI8xQ")
+_PTX, _MACHINE_CODE = 1, 2
+_VARIANT_FLAGS = {"a": 1 << 20, "f": 1 << 21}
+_MOST_HEADERS = 1_000_000
+_PADDING = 4096
+
+
+def has_gpu_code(image: Image) -> bool:
+    if not image.sections:
+        return bool(gpu_archs(image))
+    return any(section.size for section in map(image.section, _SECTIONS) if section)
+
+
+def gpu_archs(image: Image) -> frozenset[GpuArch]:
+    return frozenset(filter(None, islice(_headers(image), _MOST_HEADERS)))
+
+
+def _headers(image: Image) -> Iterator[GpuArch | None]:
+    """One item for each header read, so that the caller can bound the work."""
+    for offset in _containers(image):
+        yield None
+        _, header_size, size = _CONTAINER.unpack(image.peek(offset, 16).ljust(16, b"\0"))
+        offset += header_size
+        end = min(offset + size, image.size)
+        while offset + _ENTRY.size <= end:
+            kind, header_size, size, number, flags = _ENTRY.unpack(image.peek(offset, _ENTRY.size))
+            if header_size < _ENTRY.size:
+                break
+            variant = next((name for name, bit in _VARIANT_FLAGS.items() if flags & bit), "")
+            runnable = kind in (_PTX, _MACHINE_CODE) and 10 <= number < 1000
+            yield GpuArch(number, kind == _PTX, variant) if runnable else None
+            offset += header_size + size
+
+
+def _containers(image: Image) -> Iterator[int]:
+    if not image.sections:
+        for offset, size in loaded_ranges(image):
+            yield from occurrences(image, offset, size, _SIGNATURE)
+    for section in filter(None, map(image.section, _SECTIONS)):
+        offset, end = section.offset, min(section.offset + section.size, image.size)
+        while offset + _CONTAINER.size <= end:
+            signature, header_size, size = _CONTAINER.unpack(image.peek(offset, _CONTAINER.size))
+            if signature == _SIGNATURE and header_size >= _CONTAINER.size:
+                yield offset
+                offset += header_size + size
+            elif (gap := image.peek(offset + 1, _PADDING).find(_SIGNATURE)) >= 0:
+                offset += 1 + gap
+            else:
+                break

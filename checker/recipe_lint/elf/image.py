@@ -1,0 +1,152 @@
+"""Bounded access to an ELF file's header, segments and sections."""
+
+import os
+import struct
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from elftools.construct import ConstructError
+from elftools.elf.structs import ELFStructs
+
+from recipe_lint.support import limits
+from recipe_lint.support.text import decode
+
+SHT_NOBITS = 8
+_CHUNK = limits.MIB
+_MACHINES = {
+    "EM_X86_64": "x86_64",
+    "EM_386": "i686",
+    "EM_AARCH64": "aarch64",
+    "EM_S390": "s390x",
+    "EM_RISCV": "riscv64",
+}
+
+
+class MalformedError(Exception):
+    """The file breaks the ELF format."""
+
+
+class Segment(NamedTuple):
+    type: str | int
+    flags: int
+    offset: int
+    address: int
+    size: int
+
+
+class Section(NamedTuple):
+    name: str
+    type: int
+    offset: int
+    size: int
+    link: int
+
+
+@cache
+def _structs(little_endian: bool, bits: int) -> Any:
+    structs: Any = ELFStructs(little_endian=little_endian, elfclass=bits)
+    structs.create_basic_structs()
+    structs.create_advanced_structs()
+    return structs
+
+
+class Image:
+    """An open ELF file. Reads go through `pread`, so no large file is mapped or held."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self.size = os.fstat(descriptor).st_size
+        width, order = self.read(0, 16, "the ELF header")[4:6]
+        if width not in (1, 2) or order not in (1, 2):
+            raise MalformedError("the ELF header names no known word size or byte order")
+        self.wide = width == 2
+        self.order = "<" if order == 1 else ">"
+        self._structs = _structs(order == 1, 32 * width)
+        self.header = self.record("Elf_Ehdr", 0)
+
+    @property
+    def machine(self) -> str:
+        code = str(self.header.e_machine)
+        name = _MACHINES.get(code, code.removeprefix("EM_").lower())
+        if name == "ppc64" and self.order == "<":
+            return "ppc64le"
+        return name if self.wide or not name.endswith(("64", "390x")) else f"{name}-32bit"
+
+    def read_tables(self) -> None:
+        self.segments = list(self._segments())
+        self.sections = self._sections()
+
+    def require(self, offset: int, size: int, what: str) -> None:
+        if offset < 0 or offset + size > self.size:
+            raise MalformedError(
+                f"it is truncated: {what} ends at byte {offset + size}, the file at {self.size}"
+            )
+
+    def read(self, offset: int, size: int, what: str = "a table") -> bytes:
+        self.require(offset, size, what)
+        if size > limits.ELF_TABLE_BYTES:
+            raise MalformedError(f"{what} claims an implausible {size} bytes")
+        return os.pread(self._descriptor, size, offset)
+
+    def peek(self, offset: int, size: int) -> bytes:
+        """Up to `size` bytes, fewer at the end of the file."""
+        return os.pread(self._descriptor, size, offset) if 0 <= offset < self.size else b""
+
+    def record(self, name: str, offset: int) -> Any:
+        """One of pyelftools' fixed-size structures."""
+        layout = getattr(self._structs, name)
+        try:
+            return layout.parse(self.read(offset, layout.sizeof(), "an ELF header"))
+        except ConstructError as error:
+            raise MalformedError(f"an ELF header is unreadable: {error}") from None
+
+    def table(self, layout: str, offset: int, count: int) -> Iterator[tuple[int, ...]]:
+        """A table's rows in bulk, which is a hundred times faster than record by record."""
+        row = struct.Struct(self.order + layout)
+        return row.iter_unpack(self.read(offset, row.size * count))
+
+    def chunks(self, offset: int, size: int, overlap: int = 0) -> Iterator[tuple[int, bytes]]:
+        """A range in pieces, each running `overlap` bytes into the next."""
+        end = min(offset + size, self.size)
+        for start in range(offset, end, _CHUNK):
+            yield start, self.peek(start, min(_CHUNK + overlap, end - start))
+
+    def segment(self, kind: str) -> Segment | None:
+        return next((segment for segment in self.segments if segment.type == kind), None)
+
+    def section(self, name: str) -> Section | None:
+        return next((s for s in self.sections if s.name == name and s.type != SHT_NOBITS), None)
+
+    def offset_of(self, address: int) -> int | None:
+        for segment in self.segments:
+            if segment.type == "PT_LOAD" and 0 <= address - segment.address < segment.size:
+                return segment.offset + address - segment.address
+        return None
+
+    def _segments(self) -> Iterator[Segment]:
+        header = self.header
+        if header.e_phnum > 256:
+            raise MalformedError(f"it claims an implausible {header.e_phnum} segments")
+        for index in range(header.e_phnum):
+            entry = self.record("Elf_Phdr", header.e_phoff + index * header.e_phentsize)
+            if entry.p_type == "PT_LOAD" and entry.p_filesz:
+                self.require(entry.p_offset, entry.p_filesz, "a loaded segment")
+            yield Segment(
+                entry.p_type, entry.p_flags, entry.p_offset, entry.p_vaddr, entry.p_filesz
+            )
+
+    def _sections(self) -> list[Section]:
+        header = self.header
+        if not header.e_shoff or not header.e_shnum:
+            return []
+        self.require(header.e_shoff, header.e_shnum * header.e_shentsize, "the section table")
+        layout = "II16xQQI20x" if self.wide else "II8xIII12x"
+        rows = list(self.table(layout, header.e_shoff, header.e_shnum))
+        if header.e_shstrndx >= len(rows):
+            return []
+        names = self.peek(rows[header.e_shstrndx][2], min(rows[header.e_shstrndx][3], _CHUNK))
+        return [
+            Section(decode(names[name : name + 64].partition(b"\0")[0]), *rest)
+            for name, *rest in rows
+        ]

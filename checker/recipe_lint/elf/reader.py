@@ -1,0 +1,97 @@
+"""One open file in, one frozen record out."""
+
+import re
+from typing import Literal
+
+from recipe_lint.elf import fatbin
+from recipe_lint.elf.dynamic import Dynamic
+from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, Symbols
+from recipe_lint.elf.image import SHT_NOBITS, Image, MalformedError
+from recipe_lint.elf.search import find_strings, find_symbols
+from recipe_lint.elf.stubs import read_stubs
+from recipe_lint.support.text import decode, matches
+
+_EXECUTE = 1
+_PIE = 0x08000000
+_LIBRARY_NAME = re.compile(rb"(?:^|/)(lib[\w+-]+\.so(?:\.\d+)*)(?:\.|\.%[sd])?$")
+# Without PT_GNU_STACK, glibc assumes an executable stack on these.
+_STACK_EXECUTABLE_BY_DEFAULT = ("x86_64", "i686")
+
+
+def read_elf(descriptor: int, request: ElfRequest) -> ElfFacts | Damage:
+    """Read a file that starts with the ELF magic."""
+    try:
+        return _facts(Image(descriptor), request)
+    except MalformedError as error:
+        return Damage(str(error))
+
+
+def _facts(image: Image, request: ElfRequest) -> ElfFacts:
+    never_loaded = ElfFacts(image.machine, "other", image.size)
+    if image.header.e_type not in ("ET_DYN", "ET_EXEC") or image.machine == "cuda":
+        return never_loaded
+    image.read_tables()
+    if any(s.name == ".text" and s.type == SHT_NOBITS for s in image.sections):
+        return never_loaded  # Split debug information.
+    dynamic = Dynamic(image)
+    if image.header.e_type == "ET_DYN" and not dynamic:
+        raise MalformedError("it has no dynamic section")
+    soname = next(iter(dynamic.strings("DT_SONAME")), None)
+    needed = dynamic.strings("DT_NEEDED")
+    runpath = dynamic.search_path("DT_RUNPATH")
+    symbols = dynamic.symbols()
+    interpreter = _interpreter(image)
+    wants_names = request.contents or matches(soname or "", request.names_in)
+    return ElfFacts(
+        machine=image.machine,
+        kind=_kind(image, dynamic, bool(interpreter and not soname)),
+        size=image.size,
+        soname=soname,
+        needed=needed,
+        rpath=() if runpath is not None else dynamic.search_path("DT_RPATH") or (),
+        runpath=runpath,
+        interpreter=interpreter,
+        executable_stack=_wants_executable_stack(image),
+        symbols=symbols,
+        stripped=image.section(".symtab") is None,
+        has_gpu_code=fatbin.has_gpu_code(image),
+        gpu_archs=fatbin.gpu_archs(image) if request.contents else frozenset(),
+        stubs=read_stubs(image) if request.contents else (),
+        library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),
+        found_symbols=_answer_queries(image, request, needed, symbols),
+    )
+
+
+def _interpreter(image: Image) -> str | None:
+    segment = image.segment("PT_INTERP")
+    return decode(image.peek(segment.offset, 4096).partition(b"\0")[0]) if segment else None
+
+
+def _kind(image: Image, dynamic: Dynamic, runnable: bool) -> Literal["library", "executable"]:
+    if image.header.e_type == "ET_EXEC" or dynamic.number("DT_FLAGS_1") & _PIE or runnable:
+        return "executable"
+    return "library"
+
+
+def _wants_executable_stack(image: Image) -> bool:
+    if stack := image.segment("PT_GNU_STACK"):
+        return bool(stack.flags & _EXECUTE)
+    return image.machine in _STACK_EXECUTABLE_BY_DEFAULT
+
+
+def _answer_queries(
+    image: Image, request: ElfRequest, needed: tuple[str, ...], symbols: Symbols
+) -> dict[str, frozenset[str]]:
+    prefixes = [
+        query.prefix
+        for query in request.symbols
+        if any(matches(name, [query.if_linking]) for name in needed)
+    ]
+    if not prefixes:
+        return {}
+    names = [symbol.name for symbol in find_symbols(image, prefixes)]
+    names += symbols.plain | symbols.versioned
+    return {
+        prefix: frozenset(name for name in names if name.startswith(prefix) and "@" not in name)
+        for prefix in prefixes
+    }

@@ -1,0 +1,1 @@
+"""Rules over checks: which ones run, and how their answers become a report."""

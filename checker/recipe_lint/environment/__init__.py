@@ -1,0 +1,1 @@
+"""What is being judged, who provides what around it, and how glibc would load it."""

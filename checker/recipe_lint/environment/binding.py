@@ -1,0 +1,95 @@
+"""Binding symbols as RTLD_NOW does, which is how Python loads its extensions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recipe_lint.elf.facts import Import
+from recipe_lint.environment.environment import system_defines
+from recipe_lint.environment.loader import Load, Loaded
+
+_PYTHON_API = ("Py", "_Py")
+
+
+class Unbound(NamedTuple):
+    """What one object needs and its scope does not define."""
+
+    importer: str
+    symbols: tuple[Import, ...]
+    # (library name, version)
+    versions: tuple[tuple[str, str], ...]
+    # Unversioned symbols that an object whose symbols are not known may define.
+    undecided: tuple[Import, ...]
+
+
+def is_python_api(symbol: Import) -> bool:
+    return symbol.name.startswith(_PYTHON_API)
+
+
+class Binder:
+    """Remembers who defined an object's symbols, since most objects are in many processes."""
+
+    def __init__(self) -> None:
+        self._definers: dict[str, set[str]] = {}
+
+    def bind(self, load: Load) -> Iterator[Unbound]:
+        paths = {item.path for item in load.scope}
+        for item in load.added:
+            if item.facts is None:
+                continue
+            versions = tuple(_missing_versions(item))
+            symbols: list[Import] = []
+            undecided: list[Import] = []
+            if not (item.path in self._definers and self._definers[item.path] <= paths):
+                symbols, undecided = self._bind_object(item, load.scope)
+            symbols = [s for s in symbols if (s.library, s.version) not in versions]
+            if symbols or versions or undecided:
+                yield Unbound(item.path, tuple(symbols), versions, tuple(undecided))
+
+    def _bind_object(self, item: Loaded, scope: list[Loaded]) -> tuple[list[Import], list[Import]]:
+        assert item.facts
+        wanted: dict[str, Import] = {}
+        for symbol in item.facts.symbols.imports:
+            linked_with = item.dependencies.get(symbol.library or "")
+            # The system's symbols are judged by their version, against the declared floor.
+            if not (linked_with and linked_with.facts is None):
+                wanted[str(symbol)] = symbol
+        names = {symbol.name for symbol in wanted.values()}
+        spellings, definers = set(wanted), set()
+        for other in scope:
+            if other.facts and spellings:
+                plain = names & other.facts.symbols.plain
+                versioned = spellings & other.facts.symbols.versioned
+                if plain or versioned:
+                    definers.add(other.path)
+                    names -= plain
+                    spellings -= versioned | plain
+        missing: list[Import] = []
+        undecided: list[Import] = []
+        opaque = [other for other in scope if other.facts is None]
+        for symbol in (wanted[s] for s in sorted(spellings) if wanted[s].name in names):
+            answers = {other: _defines(other, symbol) for other in opaque if not symbol.version}
+            if definer := next((other for other, answer in answers.items() if answer), None):
+                definers.add(definer.path)
+            else:
+                (undecided if None in answers.values() else missing).append(symbol)
+        if not missing and not undecided:
+            self._definers[item.path] = definers
+        return missing, undecided
+
+
+def _defines(item: Loaded, symbol: Import) -> bool | None:
+    if item.system:
+        return system_defines(item.system, symbol.name)
+    if not item.path:  # An assumed program.
+        return None if is_python_api(symbol) else False
+    return None
+
+
+def _missing_versions(item: Loaded) -> Iterator[tuple[str, str]]:
+    assert item.facts
+    for name, version in item.facts.symbols.needed_versions:
+        library = item.dependencies.get(name)
+        # A library with no versions at all earns only a warning from the loader.
+        defined = library.facts.symbols.defined_versions if library and library.facts else None
+        if defined and version not in defined:
+            yield name, version

@@ -1,0 +1,172 @@
+"""The subject: what gets one report."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from recipe_lint.catalog.catalog import Catalog
+from recipe_lint.catalog.facts import Framework
+from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, is_library_name
+from recipe_lint.environment.claims import Claim, cuda_claims, labels
+from recipe_lint.model.package import Ecosystem, Package, Platform, canonical
+from recipe_lint.model.source import Source
+from recipe_lint.model.tree import Found
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.records import suggest
+from recipe_lint.support.text import matches
+
+# ELF is also the container for code that no CPU runs.
+_DEVICE_CODE = ("cuda", "amdgpu", "bpf", "intelgt", "none")
+
+
+class Binary(NamedTuple):
+    # Its real path, and the shortest of its names: $ORIGIN depends on which is opened.
+    path: str
+    opened_as: str
+    facts: ElfFacts
+    package: Package
+
+    @property
+    def is_extension(self) -> bool:
+        module = self.opened_as.rpartition("/")[2].partition(".")[0]
+        return self.facts.symbols.exports(f"PyInit_{module}")
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    label: str
+    source: Source
+    packages: tuple[Package, ...]
+    framework: Framework | None
+    platform: Platform
+    claims: tuple[Claim, ...]
+    # Programs and libraries for the subject's own CPU, by real path.
+    binaries: Mapping[str, Binary]
+    foreign: tuple[Binary, ...]
+    damaged: Mapping[str, Damage]
+
+    @property
+    def ecosystem(self) -> Ecosystem:
+        """The terms in which fixes are given. Where pip has a hand in it, they are pip's."""
+        return max((package.ecosystem for package in self.packages), key="pip".__eq__)
+
+    @property
+    def cuda_major(self) -> int | None:
+        return next((claim.major for claim in self.claims if claim.major), None)
+
+    def package(self, *patterns: str) -> Package | None:
+        return next((p for p in self.packages if matches(p.key, patterns)), None)
+
+    @property
+    def backends(self) -> list[Binary]:
+        """The framework's binaries that hold its GPU backend."""
+        patterns = self.framework.backends if self.framework else ()
+        return [
+            binary
+            for binary in self.binaries.values()
+            if (binary.facts.has_gpu_code or binary.facts.stubs)
+            and matches(self.source.site_relative(binary.opened_as), patterns)
+        ]
+
+
+def choose_packages(source: Source, catalog: Catalog, names: Sequence[str]) -> list[list[Package]]:
+    """The groups of packages that each make one subject."""
+    present = [package for package in source.packages if package.paths or not source.installed]
+    if names:
+        chosen = [package for name in names for package in _named(source, catalog, name)]
+    elif source.installed:
+        chosen = [package for package in present if catalog.framework_of(package.name)]
+    else:
+        chosen = present
+    if not chosen:
+        known = ", ".join(framework.packages[0] for framework in catalog.frameworks)
+        raise CheckError(
+            f"nothing to check: it has none of the packages that the rules know ({known}); "
+            "name one with --package NAME"
+        )
+    groups: dict[object, list[Package]] = {}
+    for package in chosen:
+        if framework := catalog.framework_of(package.name):
+            members = [p for p in present if matches(p.key, framework.packages)] or [package]
+            groups[framework.name] = sorted(members, key=lambda p: p.key != framework.packages[0])
+        else:
+            groups[package] = [package]
+    return list(groups.values())
+
+
+def _named(source: Source, catalog: Catalog, name: str) -> list[Package]:
+    wanted = [canonical(name)]
+    for framework in catalog.frameworks:
+        if matches(wanted[0], framework.companions):
+            members = [p for p in source.packages if matches(p.key, framework.packages)]
+            if members:
+                return members
+    found = [package for package in source.packages if package.key in wanted]
+    if not found:
+        hint = (
+            suggest(name, {package.name for package in source.packages}) if source.packages else ""
+        )
+        raise CheckError(f"it has no package named '{name}'; {hint}".rstrip("; "))
+    return found[-1:]
+
+
+def make_subject(
+    source: Source,
+    packages: Sequence[Package],
+    catalog: Catalog,
+    request: ElfRequest,
+    expect: str | None,
+) -> Subject:
+    framework = catalog.framework_of(packages[0].name)
+    platform = next((p.platform for p in packages if p.platform.system), Platform())
+    binaries: list[Binary] = []
+    damaged: dict[str, Damage] = {}
+    for package, path, opened_as, facts in _read_files(source, packages, catalog, request):
+        if isinstance(facts, Damage):
+            damaged[path] = facts
+        elif facts.kind != "other" and facts.machine not in _DEVICE_CODE:
+            binaries.append(Binary(path, opened_as, facts, package))
+    native = {b.path: b for b in binaries if platform.machine in (None, b.facts.machine)}
+    label = source.label
+    if source.installed or len(packages) < len(source.packages):
+        label += f" ({', '.join(map(str, packages))})"
+    return Subject(
+        label=label,
+        source=source,
+        packages=tuple(packages),
+        framework=framework,
+        platform=platform,
+        claims=cuda_claims(list(labels(packages, framework)), expect),
+        binaries=native,
+        foreign=tuple(binary for binary in binaries if binary.path not in native),
+        damaged=damaged,
+    )
+
+
+def _read_files(
+    source: Source, packages: Sequence[Package], catalog: Catalog, request: ElfRequest
+) -> Iterator[tuple[Package, str, str, ElfFacts | Damage]]:
+    """(package, real path, shortest name, facts) for each binary and each damaged library."""
+    for package in packages:
+        if package.platform.system not in (None, "linux"):
+            continue
+        paths = set(package.paths)
+        names: dict[str, list[str]] = {}
+        for path in sorted(paths):
+            if matches(f"/{source.show(path)}", catalog.inert_files):
+                continue
+            listed = package.files.get(path)
+            should_be_file = listed is not None and not listed.is_link
+            found = source.tree.locate(path)
+            if not isinstance(found, Found):
+                if should_be_file and found != "absent" and is_library_name(path):
+                    yield package, path, path, Damage(f"it cannot be opened: {found}")
+            elif found.entry.kind == "listed":
+                if found.entry.size == 0 and is_library_name(path):
+                    yield package, path, path, Damage("it is empty")
+            # A link to another package's file is not this one's binary; an installer's link is.
+            elif found.entry.kind == "file" and (found.path in paths or should_be_file):
+                names.setdefault(found.path, []).append(path)
+        for real, aliases in () if source.quick else names.items():
+            if facts := source.tree.binary(real, request):
+                yield package, real, min(aliases, key=lambda p: (p.count("/"), p != real)), facts

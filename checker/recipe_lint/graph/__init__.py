@@ -1,0 +1,1 @@
+"""The library graph, which rules, evidence and pictures all read."""

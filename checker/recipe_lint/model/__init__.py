@@ -1,0 +1,1 @@
+"""The records that readers produce: packages, and the files around them."""

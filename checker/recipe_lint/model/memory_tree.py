@@ -1,0 +1,53 @@
+"""The files of archives, without their content."""
+
+import posixpath
+from collections.abc import Iterable, Mapping
+
+from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest
+from recipe_lint.model.tree import FOLDER, Entry, FileTree
+
+
+class MemoryTree(FileTree):
+    """An archive as it would be installed, built in one pass over its members."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: dict[str, Entry] = {}
+        self.binaries: dict[str, ElfFacts | Damage] = {}
+        self.texts: dict[str, str] = {}
+        self._folders: dict[str, set[str]] = {}
+
+    def add(self, path: str, entry: Entry) -> None:
+        self.entries[path] = entry
+        while path != "/":
+            folder, name = posixpath.split(path)
+            known = folder in self._folders
+            self._folders.setdefault(folder, set()).add(name)
+            if known:
+                break
+            path = folder
+
+    @classmethod
+    def of(cls, entries: Mapping[str, Entry]) -> "MemoryTree":
+        tree = cls()
+        for path, entry in entries.items():
+            tree.add(path, entry)
+        return tree
+
+    def merged(self, other: "MemoryTree") -> "MemoryTree":
+        """Both trees in one. Where both have a file, this one's stays."""
+        tree = MemoryTree.of(other.entries | self.entries)
+        tree.binaries, tree.texts = other.binaries | self.binaries, other.texts | self.texts
+        return tree
+
+    def entry(self, path: str) -> Entry | None:
+        return self.entries.get(path) or (FOLDER if path in self._folders else None)
+
+    def _children(self, folder: str) -> Iterable[str]:
+        return self._folders.get(folder, ())
+
+    def _text(self, path: str) -> str | None:
+        return self.texts.get(path)
+
+    def binary(self, path: str, request: ElfRequest) -> ElfFacts | Damage | None:
+        return self.binaries.get(path)

@@ -1,0 +1,82 @@
+"""A package's own account of itself, in the same terms for every ecosystem."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from recipe_lint.support.versions import VersionRange
+
+Ecosystem = Literal["conda", "pip", "nix"]
+
+
+def canonical(name: str) -> str:
+    """A package name as it is compared: `ml_dtypes` and `ML-Dtypes` are the same."""
+    return re.sub(r"(?<=[^_])[-_.]+", "-", name).lower()
+
+
+class Requirement(NamedTuple):
+    name: str
+    text: str
+    versions: str = ""
+    build: str = ""
+    # The pip extra that asks for it.
+    extra: str | None = None
+
+    @property
+    def range(self) -> VersionRange:
+        return VersionRange.parse(self.versions)
+
+
+class Platform(NamedTuple):
+    """Both fields are None for a package that runs anywhere."""
+
+    system: str | None = None
+    machine: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.system} on {self.machine}" if self.system else "any platform"
+
+
+class ListedFile(NamedTuple):
+    """What a package's file list says of one file."""
+
+    size: int | None = None
+    is_link: bool = False
+    # The build prefix, if the installer rewrites it in this file.
+    placeholder: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Package:
+    name: str
+    version: str
+    ecosystem: Ecosystem
+    build: str = ""
+    platform: Platform = field(default_factory=Platform)
+    # By absolute path in the source's tree.
+    files: Mapping[str, ListedFile] = field(default_factory=dict)
+    # The paths that its archive really holds, if that was read.
+    payload: frozenset[str] | None = None
+    depends: tuple[Requirement, ...] = ()
+    constrains: tuple[Requirement, ...] = ()
+    # The oldest glibc that the package says it runs on.
+    glibc_floor: str | None = None
+    # conda's build variant, such as cuda_compiler_version.
+    variant: Mapping[str, str] = field(default_factory=dict)
+    # The embedded recipe's text files, by their path in the recipe folder.
+    recipe: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return canonical(self.name)
+
+    @property
+    def paths(self) -> Iterable[str]:
+        return self.files if self.payload is None else self.payload
+
+    def requirements_on(self, name: str) -> list[Requirement]:
+        return [need for need in self.depends if need.name == canonical(name)]
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}".strip()

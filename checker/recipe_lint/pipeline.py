@@ -1,0 +1,120 @@
+"""Target, subject, environment, rules, report: the whole flow, in order."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from recipe_lint.catalog.catalog import load_catalog
+from recipe_lint.checks.base import Context
+from recipe_lint.engine.evaluation import evaluate
+from recipe_lint.engine.selection import read_request, select_rules
+from recipe_lint.environment.providers import environment_of, siblings_of
+from recipe_lint.environment.subject import choose_packages, make_subject
+from recipe_lint.model.package import Package
+from recipe_lint.model.source import Source
+from recipe_lint.options import Options
+from recipe_lint.report import Report, SubjectReport
+from recipe_lint.runtime.results import STEPS, StepResult
+from recipe_lint.support.errors import CheckError, describe
+from recipe_lint.targets import Target, find_targets, read_environment
+
+if TYPE_CHECKING:
+    from recipe_lint.runtime.plans import Installed
+
+
+class Pipeline:
+    def __init__(self, options: Options, targets: Sequence[Target] = ()) -> None:
+        self.options = options
+        self.catalog = load_catalog(options.rules)
+        self.rules = select_rules(self.catalog, options)
+        self.request = read_request(self.rules, self.catalog, options.quick)
+        self._targets = targets
+
+    def reports(self, target: Target) -> list[SubjectReport]:
+        """A target that cannot be checked gives a report that says why."""
+        try:
+            return [self.judge(context) for context in self.contexts(target.read(self.request))]
+        except (CheckError, OSError) as error:
+            return [SubjectReport.failure(target.label, describe(error))]
+
+    def contexts(self, source: Source) -> Iterator[Context]:
+        """Each subject of a source, ready for rules or for a look at its graph."""
+        for packages in choose_packages(source, self.catalog, self.options.packages):
+            yield self._context(source, packages)
+
+    def judge(self, context: Context) -> SubjectReport:
+        if self.options.runtime:
+            self._run(context)
+        return evaluate(context, self.rules)
+
+    @cached_property
+    def _local_packages(self) -> list[Source]:
+        """The metadata of the conda packages that are checked together."""
+        targets = [target for target in self._targets if target.is_sibling]
+        sources = []
+        for target in targets if len(targets) > 1 else ():
+            with suppress(CheckError, OSError):  # It gets a report of its own.
+                sources.append(target.read(self.request._replace(quick=True)))
+        return sources
+
+    def _context(self, source: Source, packages: Sequence[Package]) -> Context:
+        options, request = self.options, self.request.elf
+        subject = make_subject(source, packages, self.catalog, request, options.expect)
+        solved, unsolvable, siblings = None, None, []
+        if source.kind == "conda-archive":
+            siblings = siblings_of(packages[0], [s.packages[0] for s in self._local_packages])
+            if options.solve:
+                solved, unsolvable = self._solve(source)
+        environment = environment_of(subject, self.catalog, request, siblings, solved)
+        return Context(subject, environment, self.catalog, options, unsolvable)
+
+    def _solve(self, source: Source) -> tuple[list[Package] | None, str]:
+        from recipe_lint.channels.index import UnsolvableError
+        from recipe_lint.channels.solving import Solver
+
+        try:
+            return Solver(source, self._local_packages, self.options.channels).solve(), ""
+        except UnsolvableError as error:
+            return None, str(error)
+
+    def _run(self, context: Context) -> None:
+        from recipe_lint.channels.index import UnsolvableError
+        from recipe_lint.runtime.stage import run_stage
+
+        try:
+            context.runtime = run_stage(
+                context.subject,
+                self._local_packages,
+                self.catalog,
+                self.options,
+                lambda prefix: self._installed(context, prefix),
+            )
+            if context.runtime["load"].status != "skipped":
+                context.unsolvable = context.unsolvable or ""
+        except UnsolvableError as error:
+            context.unsolvable = str(error)
+            context.runtime = dict.fromkeys(STEPS, StepResult("skipped", "it cannot be installed"))
+
+    def _installed(self, context: Context, prefix: Path | None) -> "Installed":
+        from recipe_lint.runtime.plans import Installed
+
+        if prefix is not None:
+            original = context.subject
+            source = read_environment("", str(prefix), original.label, self.request)
+            packages = choose_packages(source, self.catalog, [original.packages[0].name])[0]
+            subject = make_subject(source, packages, self.catalog, self.request.elf, None)
+            # Installing drops the recipe's variant, and with it one of the claims.
+            subject = replace(subject, claims=original.claims)
+            environment = environment_of(subject, self.catalog, self.request.elf)
+            context = Context(subject, environment, self.catalog, self.options)
+        return Installed(context.subject, context.environment, context.graph, self.catalog)
+
+
+def check_targets(arguments: Sequence[str], options: Options) -> Report:
+    targets = find_targets(arguments, options.root)
+    pipeline = Pipeline(options, targets)
+    reports = [report for target in targets for report in pipeline.reports(target)]
+    return Report(tuple(reports), options.fail_on)

@@ -1,0 +1,27 @@
+"""`python -m probe PLAN`: run the step that a JSON file describes."""
+
+import faulthandler
+import importlib
+import json
+import os
+import resource
+import sys
+
+from .journal import run_tasks
+
+
+def main() -> None:
+    with open(sys.argv[1], encoding="ascii") as file:
+        plan = json.load(file)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    faulthandler.enable()
+    step = importlib.import_module("." + plan["step"], __package__)
+    run_tasks(step.tasks(plan), plan)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # A backend that has failed can hang in its destructors.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

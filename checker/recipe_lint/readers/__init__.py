@@ -1,0 +1,1 @@
+"""One reader for each kind of target. They know formats, and nothing about rules."""

@@ -1,0 +1,38 @@
+"""The one error that users see."""
+
+import re
+
+_CREDENTIALS = (
+    (re.compile(r"(?<=://)[^/\s]*@"), ""),
+    (re.compile(r"/t/[\w-]+(?=/)"), "/t/***"),
+    (re.compile(r"([?&][\w.-]+=)[^&\s'\")]+"), r"\1***"),
+)
+_URL = re.compile(r"(?:\w+://|(?<=url: )/)\S+")
+
+
+def redact(text: str) -> str:
+    """Take passwords, channel tokens and query values out of every URL in `text`."""
+
+    def clean(match: re.Match[str]) -> str:
+        url = match.group()
+        if url.startswith("file://"):
+            return url
+        for pattern, replacement in _CREDENTIALS:
+            url = pattern.sub(replacement, url)
+        return url
+
+    return _URL.sub(clean, text)
+
+
+class CheckError(Exception):
+    """The check could not be made. The message names the cause."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
+
+
+def describe(error: BaseException) -> str:
+    """An exception as words for a user."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) or type(error).__name__

@@ -1,0 +1,19 @@
+"""Bounds on input, each far above the largest real CUDA package. See docs/limits.md."""
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+MEMBER_BYTES = 8 * GIB
+PAYLOAD_BYTES = 32 * GIB
+# Real payloads expand less than 30 times; the ratio is only held against large ones.
+EXPANSION_RATIO = 100
+EXPANSION_FREE_BYTES = 4 * GIB
+MEMBERS = 250_000
+PATH_BYTES = 4096
+PATH_DEPTH = 128
+ALL_PATHS_BYTES = 64 * MIB
+METADATA_BYTES = 64 * MIB
+TEXT_BYTES = 2 * MIB
+ELF_TABLE_BYTES = 128 * MIB
+ELF_SYMBOLS = 1_500_000
+ELF_ENTRIES = 4096

@@ -1,0 +1,93 @@
+"""YAML nodes into typed records. A record's annotations are its schema."""
+
+import re
+import types
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NewType, TypeVar, Union, cast, get_args, get_origin
+
+from recipe_lint.support.yaml_nodes import Node
+
+T = TypeVar("T")
+
+# Text that must compile as a regular expression.
+Regex = NewType("Regex", str)
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of an error message: the nearest valid name, or all of them."""
+    from difflib import get_close_matches
+
+    names = sorted(known)
+    nearest = get_close_matches(name.lower(), names, 1, 0.5 if len(names) <= 12 else 0)
+    return f"did you mean '{nearest[0]}'?" if nearest else f"use one of: {', '.join(names)}"
+
+
+def yaml_key(field: str) -> str:
+    return field.rstrip("_").replace("_", "-")
+
+
+def decode_record(kind: type[T], node: Node) -> T:
+    """`kind` is a NamedTuple. One with a field `node` gets the node that it was read from."""
+    record: Any = kind
+    if not isinstance(node.value, dict | None):
+        raise node.error("expected keys with values")
+    fields = {yaml_key(name): name for name in record._fields if name != "node"}
+    values: dict[str, Any] = {"node": node} if "node" in record._fields else {}
+    for key, (key_node, value) in (node.value or {}).items():
+        if key not in fields:
+            raise key_node.error(f"unknown key '{key}'; {suggest(key, fields)}")
+        if value.value is not None:
+            values[fields[key]] = _decode(record.__annotations__[fields[key]], value)
+    for key, name in fields.items():
+        if name not in values and name not in record._field_defaults:
+            raise node.error(f"'{key}' is missing")
+    return cast(T, record(**values))
+
+
+def _decode(kind: Any, node: Node) -> Any:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind is Node:
+        return node
+    if origin in (types.UnionType, Union):
+        # `X | None`, or text where a mapping is also allowed.
+        return _decode(
+            str if str in arguments and isinstance(node.value, str) else arguments[0], node
+        )
+    if origin is tuple:
+        items = node.value if isinstance(node.value, list) else [node]
+        return tuple(_decode(arguments[0], item) for item in items)
+    if origin is Mapping:
+        if not isinstance(node.value, dict):
+            raise node.error("expected keys with values")
+        return {
+            _decode(arguments[0], key): _decode(arguments[1], value)
+            for key, value in node.value.values()
+        }
+    if hasattr(kind, "_fields"):
+        return decode_record(kind, node)
+    if not isinstance(node.value, str):
+        raise node.error("expected a single value")
+    return _scalar(kind, node.value, node)
+
+
+def _scalar(kind: Any, text: str, node: Node) -> Any:
+    if get_origin(kind) is Literal:
+        if text.lower() not in get_args(kind):
+            raise node.error(f"'{text}' is not valid here; {suggest(text, get_args(kind))}")
+        return text.lower()
+    if kind is bool:
+        if text.lower() not in _BOOLEANS:
+            raise node.error(f"expected true or false, not '{text}'")
+        return _BOOLEANS[text.lower()]
+    if kind is int:
+        if not re.fullmatch(r"[0-9]{1,18}", text):
+            raise node.error(f"expected a whole number, not '{text}'")
+        return int(text)
+    if kind is Regex:
+        try:
+            re.compile(text)
+        except (re.error, RecursionError, OverflowError, ValueError) as error:
+            raise node.error(f"this is not a valid regular expression: {error}") from None
+    return text

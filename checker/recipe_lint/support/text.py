@@ -1,0 +1,55 @@
+"""Text that came from a package, made safe to show."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import cache
+
+
+def printable(text: str) -> str:
+    """Escape line breaks, terminal controls and undecodable bytes."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def decode(data: bytes) -> str:
+    """Bytes as text, the way the file system decodes names."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def listing(items: Iterable[str], most: int = 4) -> str:
+    """`a, b and c`, or `a, b, c, d and 7 more`."""
+    unique = list(dict.fromkeys(items))
+    if len(unique) > most + 1:
+        unique = [*unique[:most], f"{len(unique) - most} more"]
+    if len(unique) < 2:
+        return "".join(unique)
+    return f"{', '.join(unique[:-1])} and {unique[-1]}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "s")
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Whether any shell pattern matches. `*` crosses slashes."""
+    for pattern in patterns:
+        # The literal start rules out most of the tables' patterns without compiling them.
+        start = _literal_start(pattern)
+        if name == pattern or (
+            start != pattern and name.startswith(start) and fnmatchcase(name, pattern)
+        ):
+            return True
+    return False
+
+
+@cache
+def _literal_start(pattern: str) -> str:
+    return re.split(r"[*?[]", pattern, maxsplit=1)[0]
+
+
+def header_values(text: str, name: str) -> list[str]:
+    """The values of one header in a file such as METADATA, whose headers end at a blank line."""
+    headers = text.replace("\r\n", "\n").partition("\n\n")[0]
+    return [value.strip() for value in re.findall(rf"(?mi)^{name}:(.+)", headers)]

@@ -1,0 +1,106 @@
+"""YAML as a tree of text with line numbers. No tag is run, and no scalar is guessed at."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from recipe_lint.support import limits
+from recipe_lint.support.errors import CheckError, describe
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_DEEPEST = 32
+_MOST_NODES = 200_000
+
+
+class Node(NamedTuple):
+    """`value` is text, None, a list of nodes, or a dict from key to (key node, value node)."""
+
+    value: Any
+    file: str
+    line: int
+
+    def error(self, message: str) -> CheckError:
+        return CheckError(f"{self.file}:{self.line}: {message}")
+
+
+def read_yaml(path: Path) -> Node:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.TEXT_BYTES + 1)
+    except OSError as error:
+        raise CheckError(describe(error)) from None
+    if len(content) > limits.TEXT_BYTES:
+        raise CheckError(f"{path} is larger than the limit of {limits.TEXT_BYTES} bytes")
+    return parse_yaml(content, str(path))
+
+
+def parse_yaml(content: bytes, file: str) -> Node:
+    try:
+        return _Composer(yaml.parse(content, _Loader), file).document()
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise CheckError(f"{file}:{line}: this is not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, UnicodeError):
+        raise CheckError(f"{file}: this is not UTF-8 or UTF-16 text") from None
+
+
+class _Composer:
+    def __init__(self, events: Iterator[Any], file: str) -> None:
+        self._events = events
+        self._file = file
+        self._anchors: dict[str, tuple[Node, int]] = {}
+        self._count = 0
+
+    def document(self) -> Node:
+        root = Node(None, self._file, 1)
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                node = self._node(event, 0)
+                if root.value is not None and node.value is not None:
+                    raise node.error("there is more than one YAML document")
+                root = root if node.value is None else node
+        return root
+
+    def _node(self, event: Any, depth: int) -> Node:
+        here = Node(None, self._file, event.start_mark.line + 1)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise here.error(f"*{event.anchor} names no anchor; put a pattern in quotes")
+            node, size = self._anchors[event.anchor]
+            self._spend(size, here)
+            return node
+        if event.tag:
+            raise here.error(f"YAML tags such as {event.tag} are not allowed")
+        if depth > _DEEPEST:
+            raise here.error("this is nested too deeply")
+        before = self._count
+        self._spend(1, here)
+        node = Node(self._value(event, depth + 1), self._file, here.line)
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._count - before
+        return node
+
+    def _spend(self, nodes: int, here: Node) -> None:
+        self._count += nodes
+        if self._count > _MOST_NODES:
+            raise here.error(f"this expands to more than {_MOST_NODES} values")
+
+    def _value(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.ScalarEvent):
+            is_null = not event.style and event.value in ("", "~", "null")
+            return None if is_null else event.value
+        items = []
+        while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
+            items.append(self._node(child, depth))
+        if isinstance(event, yaml.SequenceStartEvent):
+            return items
+        mapping: dict[str, tuple[Node, Node]] = {}
+        for key, value in zip(items[::2], items[1::2], strict=True):
+            if not isinstance(key.value, str):
+                raise key.error("a key must be text")
+            if key.value in mapping:
+                raise key.error(f"'{key.value}' is given twice")
+            mapping[key.value] = key, value
+        return mapping

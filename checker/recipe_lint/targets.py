@@ -1,0 +1,176 @@
+"""From what the user typed to sources that can be read."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from recipe_lint.model.disk_tree import DiskTree
+from recipe_lint.model.source import ReadRequest, Source
+from recipe_lint.model.tree import Found
+from recipe_lint.readers.conda_archive import conda_source, read_conda_archive
+from recipe_lint.readers.conda_folder import read_conda_folder
+from recipe_lint.readers.conda_prefix import read_conda_prefix
+from recipe_lint.readers.detect import file_kind, folder_kind, packages_in
+from recipe_lint.readers.venv import read_venv
+from recipe_lint.readers.wheels import read_wheels
+from recipe_lint.support.errors import CheckError, describe, redact
+
+
+class Target(NamedTuple):
+    label: str
+    # Raises CheckError for a target that cannot be checked.
+    read: Callable[[ReadRequest], Source]
+    # It is a conda package on this machine, and so can provide for the others.
+    is_sibling: bool = False
+
+
+class _Wheel(NamedTuple):
+    label: str
+    path: Path
+
+
+def find_targets(arguments: Sequence[str], root: Path | None = None) -> list[Target]:
+    found: list[Target | _Wheel] = []
+    for argument in arguments:
+        found += _guarded(argument, partial(_recognise, argument, root))
+    wheels = [item for item in found if isinstance(item, _Wheel)]
+    return [item for item in found if isinstance(item, Target)] + list(_wheel_sets(wheels))
+
+
+def _guarded(
+    label: str, recognise: Callable[[], Sequence[Target | _Wheel]]
+) -> Sequence[Target | _Wheel]:
+    """A target that is not recognised fails when it is read, so that the others are reported."""
+    try:
+        return recognise()
+    except (CheckError, OSError, ValueError) as error:
+        return [Target(redact(label), partial(_fail, describe(error)))]
+
+
+def _fail(message: str, request: ReadRequest) -> Source:
+    raise CheckError(message)
+
+
+def _recognise(argument: str, root: Path | None) -> Sequence[Target | _Wheel]:
+    if not argument:
+        raise CheckError("the target is an empty string")
+    if not os.path.lexists(argument):
+        if re.search(r"::(?![^/]*\])", argument):
+            return [Target(redact(argument), partial(_read_spec, argument))]
+        if re.match(r"(https?|file)://", argument, re.I):
+            return [Target(redact(argument), partial(_read_url, argument))]
+    tree, inside = _place(argument, root)
+    found = tree.walk(inside)
+    if not isinstance(found, Found):
+        problem = "no such file or folder" if found == "absent" else f"it cannot be opened: {found}"
+        raise CheckError(problem + (f" under {root}" if tree.root else ""))
+    path = Path(tree.on_disk(found.path))
+    if found.entry.kind != "folder":
+        return [_file(argument, path)]
+    kind = folder_kind(tree, found.path)
+    if kind == "extracted":
+        return [Target(argument, partial(read_conda_folder, path, argument), is_sibling=True)]
+    if kind:
+        return [Target(argument, partial(read_environment, tree.root, found.path, argument))]
+    return _folder_of_packages(argument, path)
+
+
+def _place(argument: str, root: Path | None) -> tuple[DiskTree, str]:
+    """Under --root a target may be given by its path inside the root, or by its real one."""
+    absolute = os.path.join(os.getcwd(), argument) if not os.path.isabs(argument) else argument
+    if root is None:
+        return DiskTree(), absolute
+    if not root.is_dir():
+        raise CheckError(f"--root {root} is not a folder")
+    tree = DiskTree(str(root.resolve()))
+    for spelling in (root.absolute(), root.resolve()):
+        if Path(absolute).is_relative_to(spelling):
+            return tree, f"/{Path(absolute).relative_to(spelling)}"
+    return (DiskTree(), absolute) if os.path.isfile(absolute) else (tree, f"/{argument}")
+
+
+def read_environment(root: str, prefix: str, label: str, request: ReadRequest) -> Source:
+    tree = DiskTree(root or "/", [prefix])
+    read = read_conda_prefix if folder_kind(tree, prefix) == "conda-prefix" else read_venv
+    return read(tree, prefix, label, request.quick)
+
+
+def _file(label: str, path: Path) -> Target | _Wheel:
+    if file_kind(path) == "wheel":
+        return _Wheel(label, path)
+    return Target(label, partial(read_conda_archive, path, label), is_sibling=True)
+
+
+def _folder_of_packages(label: str, folder: Path) -> list[Target | _Wheel]:
+    paths = packages_in(folder)
+    if not paths:
+        if (folder / "meta.yaml").exists() or (folder / "recipe.yaml").exists():
+            raise CheckError(
+                "it is a recipe, not a built package; build it, then check the .conda file"
+            )
+        state = "has no package, and is no environment" if any(folder.iterdir()) else "is empty"
+        raise CheckError(f"nothing to check: the folder {state}")
+    found: list[Target | _Wheel] = []
+    for path in paths:
+        name = os.path.join(label, path.relative_to(folder))
+        found += _guarded(name, partial(_recognise_found, name, path))
+    return found
+
+
+def _recognise_found(label: str, path: Path) -> list[Target | _Wheel]:
+    if path.is_dir():
+        return [Target(label, partial(read_conda_folder, path, label), is_sibling=True)]
+    return [_file(label, path)]
+
+
+def _wheel_sets(wheels: Sequence[_Wheel]) -> Iterator[Target]:
+    """Wheels go together, but several builds of a project make one set each."""
+    by_project: dict[str, list[_Wheel]] = {}
+    for wheel in dict.fromkeys(wheels):
+        by_project.setdefault(wheel.path.name.partition("-")[0].lower(), []).append(wheel)
+    for index in range(max(map(len, by_project.values()), default=0)):
+        chosen = [builds[min(index, len(builds) - 1)] for builds in by_project.values()]
+        label = ", ".join(wheel.label for wheel in chosen)
+        yield Target(label, partial(read_wheels, [wheel.path for wheel in chosen], label))
+
+
+# The channel modules are imported late: `requests` alone takes as long as a --quick check.
+
+
+def _read_spec(text: str, request: ReadRequest) -> Source:
+    from recipe_lint.channels.index import ChannelSpec, find_builds
+    from recipe_lint.channels.settings import load_settings
+
+    builds = find_builds(ChannelSpec.parse(text), load_settings())
+    if not builds:
+        raise CheckError("the channel has no build that matches")
+    return read_published(builds[-1], request)
+
+
+def _read_url(url: str, request: ReadRequest) -> Source:
+    from recipe_lint.channels.index import record_of_url
+    from recipe_lint.channels.settings import load_settings
+
+    return read_published(record_of_url(url, load_settings()), request)
+
+
+def read_published(
+    record: dict[str, Any], request: ReadRequest, folder: Path | None = None
+) -> Source:
+    """A channel's build, with its patched dependencies. `folder` is used instead of the cache."""
+    from recipe_lint.channels.download import download, remote_info
+    from recipe_lint.channels.settings import load_settings
+
+    label = record["fn"]
+    patched = {key: record.get(key, []) for key in ("depends", "constrains") if "depends" in record}
+    if request.quick and label.endswith((".conda", ".tar.bz2")):
+        return conda_source(
+            label, remote_info(record, load_settings()).package(patched), None, None
+        )
+    path = download(record, load_settings(), folder)
+    if file_kind(path) == "wheel":
+        return read_wheels([path], label, request)
+    return read_conda_archive(path, label, request, patched)

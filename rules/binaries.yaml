@@ -1,0 +1,101 @@
+format: 1
+
+rules:
+  - id: binary-corrupt
+    severity: error
+    summary: A library is truncated, empty or unreadable.
+    check: binaries-intact
+    message: "{binary} cannot be loaded: {reason}"
+    fix: rebuild the package, and look for a full disk or a failed strip or patchelf in the log
+    cases:
+      installed: {fix: "reinstall {package}"}
+    explains: [cuda-library-missing, library-missing]
+    recipe-line: ['^build:']
+    explanation: |
+      The loader refuses such a file, or crashes with SIGBUS on reading past its end. Linker
+      scripts are text files named like libraries, and are not at fault.
+
+      To confirm: `readelf -lSd FILE`.
+
+  - id: executable-stack
+    severity: error
+    summary: A shared library asks for an executable stack.
+    check: stack-not-executable
+    message: "an executable stack is asked for by {binary}, which glibc 2.41 and later refuses to open"
+    fix:
+      conda: add -Wl,-z,noexecstack to LDFLAGS in the build script
+      pip: link with -Wl,-z,noexecstack, or run `patchelf --clear-execstack` on it
+      nix: add "-z noexecstack" to NIX_LDFLAGS, or run `patchelf --clear-execstack` in postFixup
+    cases:
+      dependency: {fix: "require a build of {package} that is linked with -z noexecstack"}
+    recipe-line: ['LDFLAGS=.*-lrt', 'LDFLAGS', '^build:']
+    explanation: |
+      One assembly file without a `.note.GNU-stack` section is enough. Older glibc made the
+      stack executable on request; from 2.41, dlopen fails with "cannot enable executable
+      stack as shared object requires".
+
+      To confirm: `readelf -lW LIBRARY | grep GNU_STACK` shows `RWE`, or nothing.
+
+  - id: wrong-architecture
+    severity: error
+    summary: A binary is for another CPU than the package's platform.
+    check: binaries-native
+    with:
+      cpu-words:
+        x86_64: [x86-64, amd64, x64, linux-64, linux64, intel64]
+        x86_64-32bit: [x32]
+        i686: [i386, i486, i586, x86, ia32, linux-32, linux32, lib32, "32"]
+        aarch64: [arm64, sbsa, armv8, a64]
+        arm: [armhf, armel, armv6l, armv7, armv7l, armeabi, aarch32]
+        ppc64le: [powerpc64le, ppc64el, ppc64]
+        ppc64: [powerpc64]
+    message: "{binary}: built for {found}, in a package for {expected}"
+    fix:
+      nix: build it with the host platform's compiler, not with one from buildPackages
+      any: build it with the target's compiler ($CC), not the build machine's
+    explains: [cuda-library-missing, library-missing]
+    recipe-line: ['compiler\(', '^build:']
+    explanation: |
+      A cross build has packaged a file that was made for the build machine. Sysroots, GPU
+      code objects, and files whose folder, name or package names their CPU are foreign on
+      purpose.
+
+      To confirm: `readelf -h FILE | grep Machine`.
+
+  - id: rpath-leak
+    severity: warning
+    summary: A run path names a folder of the build machine.
+    check: run-paths-relocatable
+    with:
+      allowed: [/run/opengl-driver*, /nix/store/*, /gnu/store/*]
+    message: "the run path {path} of {binary} names a folder of the build machine"
+    fix:
+      nix: remove it with `patchelf --shrink-rpath --allowed-rpath-prefixes "$NIX_STORE"`
+      any: make the run path relative to $ORIGIN, or remove it
+    recipe-line: ['rpath', 'LDFLAGS', '^build:']
+    explanation: |
+      On the build machine it can hide a missing dependency; on a user's it loads whatever
+      happens to lie there. Dead `$ORIGIN` entries are harmless, and a registered prefix
+      placeholder is rewritten on install.
+
+      To confirm: `readelf -d FILE | grep PATH`.
+
+  - id: metadata-mismatch
+    severity: warning
+    summary: The Python metadata or the file list disagrees with the package.
+    check: metadata-agrees
+    message: "the Python metadata has {what}, but the package has {expected}"
+    fix: build the wheel as a release of this version, for this Python and platform
+    cases:
+      file-list:
+        message: "the file list disagrees with the payload in {count}: {first}"
+        fix: rebuild the package instead of repacking it
+      installed:
+        message: "the record of {package} disagrees with the disk in {count}: {first}"
+        fix: reinstall {package}
+    recipe-line: ['^\s*version:']
+    explanation: |
+      pip believes the Python metadata: with a `.dev` version or a wrong tag, `pip check` fails,
+      and `pip install` replaces the CUDA build with a CPU wheel. Installers believe the file list.
+
+      To confirm: compare `*.dist-info/METADATA` and `WHEEL` with `info/index.json`.

@@ -1,0 +1,95 @@
+# NVIDIA's libraries: their names under each CUDA major, and who packages them.
+# A pip name gets "-cu12" and the like where the wheel has it.
+format: 1
+
+cuda-libraries:
+  - {title: the CUDA driver, stems: libcuda, driver: true, suffixes: 1, always-versioned: true}
+  - {title: NVML, stems: libnvidia-ml, stub: nvml, driver: true, suffixes: 1, always-versioned: true}
+  - title: the GPU driver
+    stems: [libnvidia-*, libnvcuvid, libnvoptix, libcudadebugger]
+    driver: true
+  - title: the CUDA runtime
+    stems: libcudart
+    sonames: {10: 10, 11: 11, 12: 12, 13: 13}
+    always-versioned: true
+    version-getter: cuda_runtime
+    version-scale: 1000
+    packages: {pip: nvidia-cuda-runtime, nix: cuda_cudart}
+  - title: cuBLAS
+    stems: [libcublas, libcublasLt, libnvblas]
+    sonames: {10: 10, 11: 11, 12: 12, 13: 13}
+    version-getter: cublas
+    version-scale: 10000
+    packages: {pip: nvidia-cublas, nix: libcublas}
+  - title: cuFFT
+    stems: [libcufft, libcufftw]
+    sonames: {10: 10, 11: 10, 12: 11, 13: 12}
+    version-getter: cufft
+    version-scale: 1000
+    packages: {pip: nvidia-cufft, nix: libcufft}
+  - title: cuSOLVER
+    stems: [libcusolver, libcusolverMg]
+    sonames: {11: 11, 12: 11, 13: 12}
+    version-getter: cusolver
+    version-scale: 1000
+    packages: {pip: nvidia-cusolver, nix: libcusolver}
+  - title: cuSPARSE
+    stems: libcusparse
+    sonames: {10: 10, 11: 11, 12: 12, 13: 12}
+    version-getter: cusparse
+    version-scale: 1000
+    packages: {pip: nvidia-cusparse, nix: libcusparse}
+  - title: cuRAND
+    stems: libcurand
+    suffixes: 10
+    packages: {pip: nvidia-curand, nix: libcurand}
+  - title: CUPTI
+    stems: libcupti
+    sonames: {10: 10, 11: 11, 12: 12, 13: 13}
+    version-getter: cupti
+    packages: {pip: nvidia-cuda-cupti, nix: cuda_cupti}
+  - title: cuDNN
+    stems: [libcudnn, libcudnn_*]
+    suffixes: [9, 8]
+    version-getter: cudnn
+    version-scale: 10000
+    not-older-than-built: true
+    packages: {pip: nvidia-cudnn, nix: cudnn}
+  - title: NCCL
+    stems: libnccl
+    need: several-gpus
+    suffixes: 2
+    packages: {pip: nvidia-nccl, nix: nccl}
+  - title: nvJitLink
+    stems: libnvJitLink
+    sonames: {12: 12, 13: 13}
+    packages: {pip: nvidia-nvjitlink, nix: libnvjitlink}
+  - title: NVRTC
+    stems: [libnvrtc, libnvrtc-builtins]
+    need: optional
+    sonames: {10: 10, 11: 11, 12: 12, 13: 13}
+    always-versioned: true
+    packages: {pip: nvidia-cuda-nvrtc, nix: cuda_nvrtc}
+  - title: NVSHMEM
+    stems: libnvshmem_host
+    stub: nvshmem
+    need: optional
+    suffixes: 3
+    always-versioned: true
+    packages: {pip: nvidia-nvshmem, nix: libnvshmem}
+  - {title: NVTX, stems: [libnvToolsExt, libnvtx3interop], suffixes: 1, packages: {pip: nvidia-nvtx, nix: cuda_nvtx}}
+  - {title: cuFile, stems: [libcufile, libcufile_rdma], suffixes: 0, packages: {pip: nvidia-cufile, nix: libcufile}}
+  - {title: cuSPARSELt, stems: libcusparseLt, suffixes: 0, packages: {pip: nvidia-cusparselt, nix: libcusparse_lt}}
+  - {title: cuTENSOR, stems: libcutensor*, suffixes: [2, 1], packages: {pip: cutensor, nix: libcutensor}}
+  - {title: cuDSS, stems: libcudss, suffixes: 0, packages: {pip: nvidia-cudss, nix: libcudss}}
+  - {title: NPP, stems: libnpp*, sonames: {11: 11, 12: 12, 13: 13}, packages: {pip: nvidia-npp, nix: libnpp}}
+  - {title: nvJPEG, stems: libnvjpeg, sonames: {11: 11, 12: 12, 13: 13}, packages: {pip: nvidia-nvjpeg, nix: libnvjpeg}}
+
+# cuDNN is a front over parts, whose names differ by release and stand in its strings.
+opens:
+  - by: [libcudnn.so.*, libcudnn_graph.so.*]
+    mentions: libcudnn_*.so*
+  - by: [libcudnn_adv.so.*, libcudnn_engines_precompiled.so.*]
+    libraries: [libcublasLt]
+  - by: libcudnn_graph.so.*
+    libraries: [libnvrtc]

@@ -1,0 +1,113 @@
+format: 1
+
+frameworks:
+  - name: jax
+    packages: [jaxlib, jax-cuda*-plugin, jax-cuda*-pjrt]
+    companions: [jax]
+    backends: [jax_plugins/xla_cuda*/xla_cuda_plugin.so, jaxlib/xla_extension.so]
+    cuda-marker: '^(?:jax_plugins/xla_|jax[-_])cuda(\d+)'
+    preloads:
+      - script: jax_plugins/xla_cuda*/__init__.py
+        call: '_load\("(?P<folder>\w+)",\s*\[(?P<libraries>[^\]]*)\]'
+        paths: nvidia/{folder}/lib/{library}
+    tools:
+      - {name: ptxas, path: bin/ptxas, program: true, packages: {pip: nvidia-cuda-nvcc, nix: cuda_nvcc}}
+      - {name: libdevice, path: nvvm/libdevice/libdevice.10.bc, packages: {pip: nvidia-cuda-nvcc, nix: cuda_nvcc}}
+    # jax passes the first two to XLA. The others are XLA's CandidateCudaRoots, without the host's.
+    tool-roots:
+      - {path: nvidia/cu13, relative-to: site-packages, versions: ">=0.7"}
+      - {path: nvidia/cuda_nvcc, relative-to: site-packages}
+      - {path: jaxlib/cuda, relative-to: site-packages}
+      - {path: ../nvidia/cuda_nvcc}
+      - {path: ../../nvidia/cuda_nvcc}
+      - {path: ../nvidia/cu13}
+      - {path: ../../nvidia/cu13}
+      - {path: cuda}
+      - {path: ../../../.., versions: ">0.4.25"}
+      - {path: ../../../../.., versions: ">0.4.25"}
+    texts: [jaxlib/version.py, jax_cuda*_plugin/version.py, jax_plugins/xla_cuda*/version.py]
+    probe: jax
+
+rules:
+  - id: pjrt-plugin-missing
+    severity: error
+    summary: A CUDA build of jaxlib 0.4.32 or later has no usable GPU plugin.
+    when: {framework: jax, versions: ">=0.4.32", cuda: true}
+    check: required-files
+    with:
+      files:
+        - {path: jax_plugins/xla_cuda*/xla_cuda_plugin.so, exports: GetPjrtApi, from: jax-cuda*-pjrt}
+        - {path: jax_plugins/xla_cuda*/__init__.py, from: jax-cuda*-pjrt}
+        - {path: jax_cuda*_plugin/cuda_plugin_extension.so, if: jaxlib, from: jax-cuda*-plugin}
+        - {path: jax_cuda*_plugin/_versions.so, if: jaxlib, from: jax-cuda*-plugin}
+        - {path: jax_cuda*_plugin/_solver.so, if: jaxlib/gpu_solver.py, from: jax-cuda*-plugin}
+        - {path: jax_cuda*_plugin/_sparse.so, if: jaxlib/gpu_sparse.py, from: jax-cuda*-plugin}
+        - {path: jax_cuda*_plugin/_linalg.so, if: jaxlib/gpu_linalg.py, from: jax-cuda*-plugin}
+        - {path: jax_cuda*_plugin/_prng.so, if: jaxlib/gpu_prng.py, from: jax-cuda*-plugin}
+        - {path: jax_cuda*_plugin/_rnn.so, if: jaxlib/gpu_rnn.py, from: jax-cuda*-plugin}
+        - {path: jax_cuda*_plugin/_triton.so, if: jaxlib/gpu_triton.py, from: jax-cuda*-plugin}
+    message: "{subject} is a CUDA build without a usable GPU plugin: {problem}"
+    fix:
+      conda: >-
+        build and install the jax-cuda-plugin and jax-cuda-pjrt wheels as well
+        (--wheels=jaxlib,jax-cuda-plugin,jax-cuda-pjrt)
+      pip: reinstall jax-cuda{cuda}-plugin and jax-cuda{cuda}-pjrt in the version of jaxlib
+      nix: >-
+        use jax with cudaSupport = true, and keep jax-cuda{cuda}-pjrt in the dependencies of
+        jax-cuda{cuda}-plugin
+    recipe-line: ['--wheels=', 'build/build\.py', 'pip install']
+    explanation: |
+      Since 0.4.32 the GPU backend is no longer part of jaxlib's core. It is a plugin:
+      `jax_plugins/xla_cudaNN/` with a library that exports `GetPjrtApi`, and
+      `jax_cudaNN_plugin/` with its extensions. Without them JAX falls back to the CPU and
+      exits 0, whatever other CUDA code the package holds.
+
+      To confirm: `nm -D jax_plugins/xla_cuda*/xla_cuda_plugin.so | grep GetPjrtApi`.
+
+  - id: plugin-conflict
+    severity: error
+    summary: Two CUDA plugins are installed, or what pip left of one.
+    when: {framework: jax}
+    check: no-rival-files
+    with:
+      at-most-one: jax_plugins/xla_cuda*/__init__.py
+      leftovers: jax_plugins/~*cuda*
+    message: "there are two CUDA plugins, {files}, and JAX can register only one"
+    fix:
+      pip: uninstall the jax-cudaNN-plugin and jax-cudaNN-pjrt of the CUDA major that you do not use
+      nix: keep one of the jax-cudaNN-plugin packages in the environment
+      any: remove the plugin of the CUDA major that you do not use
+    cases:
+      leftover:
+        message: "{files} is left from an interrupted pip run, and JAX loads it as a second plugin"
+        fix: delete {files} from site-packages
+    explains: [cuda-version-mismatch]
+    explanation: |
+      JAX imports every module under `jax_plugins/`. A second CUDA plugin fails with
+      "PJRT_Api already exists for device type cuda", and which of the two wins is chance.
+
+      To confirm: `ls site-packages/jax_plugins`.
+
+  - id: jax-version-skew
+    severity: error
+    summary: jax, jaxlib, the plugin and the PJRT package do not fit each other.
+    when: {framework: jax}
+    check: versions-in-step
+    with:
+      lockstep: [jaxlib, jax-cuda*-plugin, jax-cuda*-pjrt]
+      front: jax
+      version-files: [jaxlib/version.py, jax_cuda*_plugin/version.py, jax_plugins/xla_cuda*/version.py]
+      version-pattern: '(?m)^_release_version\b[^=\n]*= *["'']([\d.]+)'
+    message: "{core} does not fit {others}"
+    fix:
+      pip: install jax, jaxlib and the plugin in one command, such as `pip install -U "jax[cuda12]"`
+      nix: take jax, jaxlib and the plugin from the same package set, and override them together
+      conda: install jax and jaxlib in the same version, and remove any copy that pip added
+    cases:
+      twice:
+        message: "there are two different jaxlibs: {core} and {others}"
+    explanation: |
+      jaxlib ignores a plugin of any other version, with only a warning. jax refuses a jaxlib
+      that is newer than itself or older than its minimum.
+
+      To confirm: `python -m pip list | grep -i jax`.

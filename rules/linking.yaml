@@ -1,0 +1,157 @@
+format: 1
+
+rules:
+  - id: library-missing
+    severity: error
+    summary: A linked library resolves nowhere.
+    check: libraries-resolve
+    with: {cuda: false}
+    message: "{library} {is} {how} by {binary}, but no dependency provides {it}"
+    fix:
+      conda: add {package} to requirements.run
+      pip: bundle {name} with `auditwheel repair`, or depend on the wheel that has it
+      nix: add {package} to buildInputs, with autoPatchelfHook for a prebuilt binary
+    cases:
+      unreachable:
+        message: "{library} {is} {how} by {binary}, which cannot reach {it}"
+        fix:
+          conda: give {binary} a run path to the folder of {name}, relative to $ORIGIN
+          pip: give {binary} a run path to the folder of {name}, relative to $ORIGIN
+          nix: add ${lib.getLib {package}}/lib to the run path of {binary}, with patchelf --add-rpath
+        recipe-line: ['rpaths?:', 'LDFLAGS']
+      removed:
+        message: "{library} {is} {how} by {binary}, but {is} gone from {package}"
+        fix: {any: "reinstall {package}", nix: "repair {package} with `nix-store --repair-path`"}
+      own:
+        message: "{library} {is} {how} by {binary}, but {is} missing from {package} itself"
+        fix: restore {name} to the package, or reinstall it
+        recipe-line: ['^\s*files:', 'pip install']
+      inherited-run-path:
+        severity: warning
+        message: "{binary} finds {library} only through the run path of the program that loads it"
+        fix: give {binary} a run path to lib/, relative to $ORIGIN
+        recipe-line: ['rpaths?:', 'LDFLAGS']
+    recipe-line: ['^\s*run:']
+    explanation: |
+      The loader follows run paths only: a library that is installed but on none of them is as
+      good as absent. Nothing on the checking machine counts. With an archive alone, a library
+      that the provider table does not know is unchecked; `--solve` settles it.
+
+      To confirm: `LD_DEBUG=libs python -c "import ctypes; ctypes.CDLL('BINARY')"` in the
+      installed environment.
+
+  - id: dependency-undeclared
+    severity: error
+    summary: A library resolves only through a package outside the dependency closure.
+    check: providers-declared
+    message: "{library} comes from {package}, which {subject} does not depend on"
+    fix:
+      pip: add {package} to the wheel's dependencies
+      any: add {package} to requirements.run
+    cases:
+      wheel: {severity: warning}
+      unowned-default:
+        message: "{library} comes from a file that no package owns"
+        fix: depend on the package that provides {library}, and remove the stray file
+      unowned-wheel:
+        severity: warning
+        message: "{library} comes from a file that no package owns"
+        fix: depend on the package that provides {library}, and remove the stray file
+    recipe-line: ['^\s*run:']
+    explanation: |
+      It works in this environment by luck, and fails in one that lacks the other package. A
+      package named under `constrains` is optional on purpose. For wheels this is a warning.
+
+      To confirm: install the package alone into a new environment, and import it.
+
+  - id: dependencies-unsolvable
+    severity: error
+    summary: The channels cannot satisfy the package's dependencies.
+    check: solvable
+    message: "{subject} cannot be installed: the channels cannot satisfy {blockers}"
+    fix: correct requirements.run, or name the channel that has them with -c
+    recipe-line: ['^\s*run:']
+    explanation: |
+      Nobody can install the package. The evidence is the solver's own explanation. A channel
+      that cannot be reached is no finding, but exit status 2.
+
+      To confirm: `CONDA_OVERRIDE_CUDA=12 conda create --dry-run -n test -c LOCAL_CHANNEL NAME`.
+
+  - id: symbol-missing
+    severity: error
+    summary: A needed symbol or symbol version has no definition.
+    check: symbols-bind
+    with:
+      # The ceilings of auditwheel's manylinux policies.
+      manylinux:
+        "2.5": {GLIBCXX: 3.4.8, CXXABI: 1.3.1, GCC: 4.2.0}
+        "2.12": {GLIBCXX: 3.4.13, CXXABI: 1.3.3, GCC: 4.3.0, ZLIB: 1.2.2.4}
+        "2.17": {GLIBCXX: 3.4.19, CXXABI: 1.3.7, GCC: 4.8.0, ZLIB: 1.2.5.2}
+        "2.26": {GLIBCXX: 3.4.22, CXXABI: 1.3.10, GCC: 4.8.0, ZLIB: 1.2.5.2}
+        "2.28": {GLIBCXX: 3.4.24, CXXABI: 1.3.11, GCC: 7.0.0, ZLIB: 1.2.9}
+        "2.31": {GLIBCXX: 3.4.28, CXXABI: 1.3.12, GCC: 7.0.0, ZLIB: 1.2.9}
+        "2.34": {GLIBCXX: 3.4.29, CXXABI: 1.3.13, GCC: 11.0, ZLIB: 1.2.9}
+        "2.38": {GLIBCXX: 3.4.30, CXXABI: 1.3.13, GCC: 12.0.0, ZLIB: 1.2.12}
+        "2.41": {GLIBCXX: 3.4.33, CXXABI: 1.3.15, GCC: 14.0.0, ZLIB: 1.2.12}
+    message: "{binary} needs {symbols}, which {library} does not define"
+    fix:
+      conda: pin the package of {library} to the version that it was built against, or rebuild
+      pip: upgrade the wheel that has {library}
+      nix: build it against the same {library} that is on its run path
+    cases:
+      unversioned:
+        message: "{binary} needs {symbols}, which nothing that it loads defines; suspect {library}"
+        fix: pin what it links to the versions that it was built against, or rebuild
+      floor:
+        message: "{binary} needs {version}, but the declared floor, glibc {floor}, promises only {limit}"
+        fix:
+          conda: build against the sysroot of glibc {floor}, or raise c_stdlib_version to {number}
+          any: build in the manylinux image that the wheel is tagged with, or raise the tag
+        recipe-line: ['stdlib\(', '__glibc']
+    recipe-line: ['^\s*run:']
+    explanation: |
+      A library can have the right soname, and even the right version node, and still be too
+      old. Python loads extensions with every symbol bound at once, so one is enough to fail.
+      The base system is not looked at: the versions that a package needs from it are held
+      against its `__glibc` dependency or its manylinux tag.
+
+      To confirm: `ldd -r BINARY` in the installed environment, or `objdump -T BINARY`.
+
+  - id: library-shadowed
+    severity: warning
+    summary: Another copy of a library wins over the intended one.
+    check: one-copy-wins
+    message: "there are two copies of {library}, and {winner} wins over {loser}"
+    fix: remove one of the copies, or take its folder off the search path
+    cases:
+      breaks:
+        severity: error
+        message: "the copy of {library} that wins, {winner}, lacks {symbols}"
+        fix: remove {winner} or take its folder off the search path, so that {loser} is used
+    explains: [symbol-missing]
+    explanation: |
+      The loader takes the first file of the right name, and a library that is already loaded
+      answers every later request. It is an error where the winner lacks a symbol or version
+      that the loser has. A copy that no search reaches is harmless.
+
+      To confirm: `LD_DEBUG=libs python -c "import MODULE" 2>&1 | grep -A9 "find library=NAME"`.
+
+  - id: duplicate-registration
+    severity: error
+    summary: Two binaries register the same flag or protobuf file in one shared registry.
+    check: registered-once
+    with:
+      registries:
+        - {what: abseil flag, library: libabsl_flags_reflection.so*, symbol-prefix: FLAGS_}
+        - what: protobuf descriptor
+          library: libprotobuf.so*
+          symbol-prefix: descriptor_table_
+          merged-when-linked: true
+    message: "{first} and {second} both define the {what} {symbols}; loading both aborts"
+    fix: define it in one of them only, or link the registry's library statically into each
+    recipe-line: ['- lib(abseil|protobuf)']
+    explanation: |
+      Abseil and protobuf each keep one registry in their shared library, and abort when a name
+      is registered twice. One definition is normal, and so are two with a registry each.
+
+      To confirm: `nm BINARY | grep -E ' (FLAGS_|descriptor_table_)'` on both.

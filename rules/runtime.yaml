@@ -1,0 +1,64 @@
+format: 1
+
+rules:
+  - id: runtime-load-failed
+    severity: error
+    summary: The backend crashes or fails on loading, or cannot open one of its libraries.
+    check: step-passes
+    with: {step: load}
+    message: "{summary}"
+    fix: do not publish this build; reproduce it with the command in `recipe-lint explain runtime-load-failed`
+    cases:
+      several-gpus: {severity: warning, fix: "add NCCL to the dependencies, for users with several GPUs"}
+      from-host: &from-host {fix: "depend on the package that provides it: users' machines may not have it"}
+    explanation: |
+      The load step opens the plugin beside the core, imports each extension, and opens each
+      CUDA library. None of that needs a driver. `jax.devices()` is no such test: a broken
+      install falls back to the CPU and exits 0.
+
+      To confirm: `python -X faulthandler -c "import ctypes, jaxlib.xla_client;
+      ctypes.CDLL('PATH/xla_cuda_plugin.so')"`.
+
+  - id: runtime-compile-failed
+    severity: error
+    summary: The backend cannot compile for a GPU, or for the CPU.
+    check: step-passes
+    with: {step: compile}
+    message: "{summary}"
+    fix: provide a ptxas and libdevice that are as new as the build's CUDA and its newest GPU
+    cases:
+      cpu: {fix: "do not publish this build: not even its CPU backend works"}
+      from-host: *from-host
+    explanation: |
+      XLA compiles a small program ahead of time for a described GPU, through libdevice and the
+      real ptxas. A `cuInit` error in this step is not "no GPU": XLA turns to the driver only
+      when it finds no ptxas.
+
+      To confirm: `ptxas --version` in the environment, with no CUDA toolkit on `PATH`.
+
+  - id: runtime-device-failed
+    severity: error
+    summary: On a GPU there is a fallback to the CPU, an error, a hang or a wrong number.
+    check: step-passes
+    with: {step: device}
+    message: "{summary}"
+    fix: run `recipe-lint doctor` in this environment, to tell the package's fault from the machine's
+    cases:
+      from-host: *from-host
+    explanation: |
+      The device step runs a kernel, cuBLAS, cuFFT, cuSOLVER, cuSPARSE and cuDNN on each GPU,
+      then copies between GPUs and a collective, and compares each result with NumPy's.
+
+      To confirm: `JAX_PLATFORMS=cuda python -c "import jax.numpy as j; print(j.fft.fft(j.ones(8)))"`.
+
+  - id: gpu-required
+    severity: error
+    summary: --require-gpu was given, and no GPU ran the device step.
+    check: gpu-ran
+    message: "no GPU ran the device step: {reason}"
+    fix: run it on a machine with a working GPU, or leave out --require-gpu
+    explanation: |
+      Without a GPU the device step is skipped, which is no failure. `--require-gpu` is for the
+      CI job that is meant to have one, so that it cannot pass by skipping.
+
+      To confirm: `nvidia-smi`.
