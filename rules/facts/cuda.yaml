@@ -47,6 +47,7 @@ cuda-libraries:
     stems: libcupti
     sonames: {10: 10, 11: 11, 12: 12, 13: 13}
     version-getter: cupti
+    version-needs-driver: true
     packages: {pip: nvidia-cuda-cupti, nix: cuda_cupti}
   - title: cuDNN
     stems: [libcudnn, libcudnn_*]

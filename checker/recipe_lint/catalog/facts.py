@@ -46,6 +46,8 @@ class CudaLibrary(NamedTuple):
     # jaxlib has `_versions.<getter>_get_version()`. Its result over the scale is the major.
     version_getter: str | None = None
     version_scale: int | None = None
+    # The getter may fail for want of a driver, although the library was opened.
+    version_needs_driver: bool = False
     # A minor release older than the one built against is refused.
     not_older_than_built: bool = False
 

@@ -13,7 +13,7 @@ from recipe_lint.checks.base import (
 )
 from recipe_lint.elf.facts import ElfFacts
 from recipe_lint.environment.loader import Lookup
-from recipe_lint.environment.search import Candidate
+from recipe_lint.environment.search import FROM_CACHE, FROM_DEFAULTS, Candidate
 from recipe_lint.model.package import Package
 from recipe_lint.support.text import listing
 
@@ -95,9 +95,7 @@ def _loser(lookup: Lookup, context: Context) -> Candidate | None:
     for candidate in filter(None, (lookup.search.winner, *lookup.search.losers)):
         facts = candidate.facts
         # Winning over the machine's own folders is what a run path is for.
-        if candidate.via in ("ld.so.cache", "the default folders") or not isinstance(
-            facts, ElfFacts
-        ):
+        if candidate.via in (FROM_CACHE, FROM_DEFAULTS) or not isinstance(facts, ElfFacts):
             continue
         if candidate.found.path != lookup.path and winner and facts.soname == winner.soname:
             return candidate

@@ -12,10 +12,10 @@ from recipe_lint.environment.environment import Environment, Folder
 from recipe_lint.environment.search import (
     Candidate,
     Search,
+    Searcher,
     SearchPath,
     expand_origin,
     run_path,
-    search,
 )
 
 Kind = Literal["needed", "dlopen", "exec"]
@@ -34,6 +34,8 @@ class Loaded:
     # Its DT_RPATH, then those of the objects that caused it to be loaded.
     rpaths: SearchPath = ()
     search_path: SearchPath = ()
+    # By name. Objects with the same search path share this.
+    searches: dict[str, Search] = field(default_factory=dict)
     # By DT_NEEDED name; None for one that could not be loaded.
     dependencies: dict[str, "Loaded | None"] = field(default_factory=dict)
 
@@ -75,13 +77,13 @@ class Process:
 
     def __init__(self, environment: Environment, machine: str) -> None:
         self._environment = environment
-        self._machine = machine
         self._by_name: dict[str, Loaded] = {}
         self._by_identity: dict[Hashable, Loaded] = {}
         self._global: list[Loaded] = []
         self._program_rpath: tuple[Folder, ...] = ()
         # Shared between forks, since a search does not depend on what is loaded.
-        self._searches: dict[tuple[str, SearchPath], Search] = {}
+        self._searcher = Searcher(environment, machine)
+        self._searches: dict[SearchPath, dict[str, Search]] = {}
         self.program = Loaded("", "")
 
     def fork(self) -> "Process":
@@ -165,10 +167,9 @@ class Process:
         return item
 
     def _search(self, name: str, requester: Loaded) -> Search:
-        key = name, requester.search_path
-        if key not in self._searches:
-            self._searches[key] = search(self._environment, name, key[1], self._machine)
-        return self._searches[key]
+        if name not in requester.searches:
+            requester.searches[name] = self._searcher.search(name, requester.search_path)
+        return requester.searches[name]
 
     def _map(self, candidate: Candidate, inherited: SearchPath, load: Load) -> Loaded:
         found = candidate.found
@@ -195,4 +196,5 @@ class Process:
         else:
             order = (variable, run_path(facts.runpath, opened_as, f"DT_RUNPATH of {name}"))
         search_path = tuple(dict.fromkeys(filter(None, order)))
-        return Loaded(path, opened_as, facts, None, rpaths, search_path)
+        searches = self._searches.setdefault(search_path, {})
+        return Loaded(path, opened_as, facts, None, rpaths, search_path, searches)

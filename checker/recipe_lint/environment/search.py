@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from recipe_lint.elf.facts import Damage, ElfFacts
@@ -10,6 +10,9 @@ from recipe_lint.environment.environment import Environment, Folder
 from recipe_lint.model.tree import Found
 
 _ORIGIN = re.compile(r"\$ORIGIN(?!\w)|\$\{ORIGIN\}")
+
+FROM_CACHE = "ld.so.cache"
+FROM_DEFAULTS = "the default folders"
 
 # glibc searches several lists, and some errors end only the list that they occur in.
 SearchPath = tuple[tuple[Folder, ...], ...]
@@ -33,6 +36,7 @@ class Candidate(NamedTuple):
 
 class Search(NamedTuple):
     winner: Candidate | None
+    # Every place, in order, if there is no winner.
     attempts: tuple[Attempt, ...]
     # Other files of this name that the search would have reached.
     losers: tuple[Candidate, ...] = ()
@@ -48,47 +52,73 @@ def run_path(entries: Iterable[str], opened_as: str, via: str) -> tuple[Folder, 
     return tuple(Folder(folder, via) for folder in folders if folder.startswith("/"))
 
 
-def search(environment: Environment, name: str, path: SearchPath, machine: str) -> Search:
-    attempts: list[Attempt] = []
-    candidates: dict[str, Candidate] = {}
-    for folders in _lists(environment, name, path):
-        for folder in folders:
-            result = _try(environment, folder, posixpath.basename(name), machine)
-            if isinstance(result, Candidate):
-                candidates.setdefault(result.found.path, result)
+class Searcher:
+    """Remembers what it has seen: tens of thousands of requests go over the same few folders."""
+
+    def __init__(self, environment: Environment, machine: str) -> None:
+        self._environment = environment
+        self._machine = machine
+        # By search path: its folders that exist, each with its list's number and its real path.
+        self._existing: dict[SearchPath, list[tuple[int, Folder, str]]] = {}
+        self._results: dict[tuple[str, str], Candidate | str] = {}
+
+    def search(self, name: str, path: SearchPath) -> Search:
+        lists, file_name = self._lists(name, path), name.rpartition("/")[2]
+        candidates: dict[str, Candidate] = {}
+        problems: dict[Folder, str] = {}
+        ended = -1
+        for number, folder, real in self._existing_folders(lists):
+            if number == ended:
                 continue
-            if not candidates:
-                attempts.append(Attempt(folder, result))
-            if result == "link loop" and isinstance(environment.tree.walk(folder.path), Found):
-                break
-    winner, *losers = candidates.values() or [None]
-    return Search(winner, tuple(attempts), tuple(filter(None, losers)))
+            if (real, file_name) not in self._results:
+                self._results[real, file_name] = self._try(real, file_name)
+            result = self._results[real, file_name]
+            if isinstance(result, str):
+                problems[folder] = result
+                ended = number if result == "link loop" else ended
+            elif result.found.path not in candidates:
+                opened_as = f"{folder.path.rstrip('/')}/{file_name}"
+                candidates[result.found.path] = Candidate(
+                    opened_as, result.found, folder.via, result.facts
+                )
+        winner, *losers = candidates.values() or [None]
+        if winner:
+            return Search(winner, (), tuple(filter(None, losers)))
+        folders = (folder for each in lists for folder in each)
+        return Search(None, tuple(Attempt(f, problems.get(f, "absent")) for f in folders))
 
+    def _lists(self, name: str, path: SearchPath) -> SearchPath:
+        if "/" in name:
+            return ((Folder(posixpath.dirname(name), "its path"),),) if name[0] == "/" else ()
+        files = self._environment.cached.get(name, ())
+        cached = tuple(Folder(posixpath.dirname(file), FROM_CACHE) for file in files)
+        return (*path, cached, self._environment.default_folders)
 
-def _lists(environment: Environment, name: str, path: SearchPath) -> Iterator[Iterable[Folder]]:
-    if "/" in name:
-        yield [Folder(posixpath.dirname(name), "its path")] if name.startswith("/") else []
-        return
-    yield from path
-    yield [
-        Folder(posixpath.dirname(file), "ld.so.cache") for file in environment.cached.get(name, ())
-    ]
-    yield environment.default_folders
+    def _existing_folders(self, lists: SearchPath) -> list[tuple[int, Folder, str]]:
+        existing = self._existing.get(lists)
+        if existing is None:
+            existing = self._existing[lists] = [
+                (number, folder, found.path)
+                for number, folders in enumerate(lists)
+                for folder in folders
+                if isinstance(found := self._environment.tree.walk(folder.path), Found)
+            ]
+        return existing
 
-
-def _try(environment: Environment, folder: Folder, name: str, machine: str) -> Candidate | str:
-    path = posixpath.join(folder.path, name)
-    found = environment.tree.locate(path)
-    if not isinstance(found, Found):
-        return found
-    if found.entry.kind == "listed":
-        return Candidate(path, found, folder.via, None)
-    facts: ElfFacts | Damage | None = Damage("it is not a regular file")
-    if found.entry.kind == "file":
-        facts = environment.tree.binary(found.path, environment.request)
-    if isinstance(facts, ElfFacts):
-        if facts.machine != machine:
-            return f"built for {facts.machine}"
-        if facts.kind != "library":
-            facts = Damage("it is not a shared library")
-    return Candidate(path, found, folder.via, facts or Damage("it is not an ELF file"))
+    def _try(self, folder: str, name: str) -> Candidate | str:
+        tree, path = self._environment.tree, posixpath.join(folder, name)
+        found = tree.locate(path)
+        if not isinstance(found, Found):
+            # What lies on the checking machine must not even change the evidence.
+            return "absent" if not tree.covers(folder) else found
+        if found.entry.kind == "listed":
+            return Candidate(path, found, "", None)
+        facts: ElfFacts | Damage | None = Damage("it is not a regular file")
+        if found.entry.kind == "file":
+            facts = tree.binary(found.path, self._environment.request)
+        if isinstance(facts, ElfFacts):
+            if facts.machine != self._machine:
+                return f"built for {facts.machine}"
+            if facts.kind != "library":
+                facts = Damage("it is not a shared library")
+        return Candidate(path, found, "", facts or Damage("it is not an ELF file"))

@@ -55,8 +55,8 @@ def finding_lines(finding: Finding, paint: Painter) -> Iterator[str]:
         yield f"   {paint('|', 'dim')} {paint(line)}"
     yield f"   = {paint('fix', 'fix')}: {paint(finding.fix)}"
     if finding.recipe:
-        file, line, text = finding.recipe
-        yield paint(f"   = in {file}:{line}: {text}")
+        file, number, text = finding.recipe
+        yield paint(f"   = in {file}:{number}: {text}")
 
 
 def counts(findings: tuple[Finding, ...]) -> str:

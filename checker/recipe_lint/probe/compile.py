@@ -8,6 +8,13 @@ from typing import Any, Iterator
 from . import xla
 from .journal import Plan, Task
 
+# A sine is a call into libdevice.
+_SINE = """module @probe {
+  func.func public @main(%x: tensor<8xf32>) -> tensor<8xf32> {
+    %y = stablehlo.sine %x : tensor<8xf32>
+    func.return %y : tensor<8xf32>
+  }
+}"""
 _GPU = """gpu_device_info {{
   threads_per_block_limit: 1024 threads_per_warp: 32 threads_per_core_limit: 2048
   shared_memory_per_block: 49152 shared_memory_per_block_optin: 166912
@@ -37,5 +44,4 @@ def _compile(api: Any, arch: int) -> None:
             topology="1x1x1",
         )
         devices = topology._make_compile_only_devices()
-        # A sine is a call into libdevice.
-        xla.compile_for(devices[0].client.compile, xla.SINE, devices)
+        xla.compile_for(devices[0].client.compile, _SINE, devices)

@@ -7,10 +7,10 @@ from typing import Any, Iterator
 
 from . import xla
 from .journal import Plan, Task
-from .problems import Problem, problems
+from .problems import problems
 
 _OPERATIONS = {
-    "kernel": "stablehlo.sine %a0",
+    "kernel": xla.SINE,
     "matmul": "stablehlo.dot %a0, %a1, precision = [HIGHEST, HIGHEST]",
     "fft": "stablehlo.fft %a0, type = FFT, length = [1024]",
     "convolution": (
@@ -26,7 +26,7 @@ def tasks(plan: Plan) -> Iterator[Task]:
     yield Task("backend", partial(_start_backend, plan, clients), setup=True)
     cases = problems()
     for name, operation in _OPERATIONS.items():
-        yield Task(f"{name}:0", partial(_solve, clients[0], operation, cases[name]))
+        yield Task(f"{name}:0", partial(xla.solve, clients[0], operation, *cases[name]))
 
 
 def _start_backend(plan: Plan, clients: list[Any]) -> dict[str, Any]:
@@ -35,20 +35,3 @@ def _start_backend(plan: Plan, clients: list[Any]) -> dict[str, Any]:
         client = xla.xla_client()
         clients.append(client.make_c_api_client("cuda", client.generate_pjrt_gpu_plugin_options()))
         return {"devices": [device.device_kind for device in clients[0].local_devices()]}
-
-
-def _tensor(array: Any) -> str:
-    element = "complex<f32>" if array.dtype.kind == "c" else "f32"
-    return f"tensor<{'x'.join(map(str, array.shape))}x{element}>"
-
-
-def _solve(client: Any, operation: str, problem: Problem) -> None:
-    types, result = [_tensor(argument) for argument in problem.arguments], _tensor(problem.answer)
-    parameters = ", ".join(f"%a{index}: {kind}" for index, kind in enumerate(types))
-    program = f"""module @probe {{
-      func.func public @main({parameters}) -> {result} {{
-        %r = {operation} : ({", ".join(types)}) -> {result}
-        func.return %r : {result}
-      }}
-    }}"""
-    xla.compare(xla.execute(client, program, problem.arguments), problem.answer)

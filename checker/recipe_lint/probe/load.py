@@ -53,7 +53,7 @@ def _compute_on_cpu() -> None:
     values = numpy.arange(8, dtype="float32")
     with xla.known_api():
         client = xla.xla_client().make_cpu_client()
-    xla.compare(xla.execute(client, xla.SINE, [values]), numpy.sin(values))
+    xla.solve(client, xla.SINE, [values], numpy.sin(values))
 
 
 def _versions(module: str, library: str) -> dict[str, Any]:

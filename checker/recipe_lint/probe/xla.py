@@ -10,12 +10,7 @@ from typing import Any, Callable, Iterator, Sequence
 
 from .journal import Plan, UnknownApiError
 
-SINE = """module @probe {
-  func.func public @main(%x: tensor<8xf32>) -> tensor<8xf32> {
-    %y = DIALECT.sine %x : tensor<8xf32>
-    func.return %y : tensor<8xf32>
-  }
-}"""
+SINE = '"DIALECT.sine"(%a0)'
 
 
 @contextlib.contextmanager
@@ -91,16 +86,36 @@ def compile_for(compiler: Callable[..., Any], text: str, devices: Sequence[Any])
         return compiler(program, client.DeviceList(tuple(devices)), options)
 
 
-def execute(client: Any, text: str, arguments: Sequence[Any]) -> Any:
-    """Compile a program with one result, and run it on the client's first device."""
-    numpy = importlib.import_module("numpy")
+def _tensor(array: Any) -> str:
+    element = "complex<f32>" if array.dtype.kind == "c" else "f32"
+    return f"tensor<{'x'.join(map(str, array.shape))}x{element}>"
+
+
+def _program(operation: str, arguments: Sequence[Any], answer: Any) -> str:
+    """Without jax no array can be passed in, so the inputs are constants behind a barrier."""
+    lines = []
+    for index, array in enumerate(arguments):
+        kind, value = _tensor(array), array.tobytes().hex().upper()
+        lines.append(f'%c{index} = DIALECT.constant dense<"0x{value}"> : {kind}')
+        lines.append(f'%a{index} = "DIALECT.optimization_barrier"(%c{index}) : ({kind}) -> {kind}')
+    result = _tensor(answer)
+    lines.append(f"%r = {operation} : ({', '.join(map(_tensor, arguments))}) -> {result}")
+    body = "\n".join([*lines, f"func.return %r : {result}"])
+    return f"module @probe {{ func.func public @main() -> {result} {{\n{body}\n}} }}"
+
+
+def solve(client: Any, operation: str, arguments: Sequence[Any], answer: Any) -> None:
+    """Run one StableHLO operation on `%a0`, `%a1`... on the client's first device."""
+    compare(_execute(client, _program(operation, arguments, answer)), answer)
+
+
+def _execute(client: Any, text: str) -> Any:
     with known_api():
-        devices = client.local_devices()[:1]
-        program = compile_for(getattr(client, "compile_and_load", client.compile), text, devices)
-        buffers = [client.buffer_from_pyval(argument, devices[0]) for argument in arguments]
+        compiler = getattr(client, "compile_and_load", client.compile)
+        program = compile_for(compiler, text, client.local_devices()[:1])
         if not hasattr(program, "execute_sharded"):
-            return numpy.asarray(program.execute(buffers)[0])
-        result = program.execute_sharded(buffers).disassemble_into_single_device_arrays()[0][0]
+            return program.execute([])[0]
+        result = program.execute_sharded([]).disassemble_into_single_device_arrays()[0][0]
         if hasattr(result, "_single_device_array_to_np_array_did_copy"):
             return result._single_device_array_to_np_array_did_copy()[0]
         return result._single_device_array_to_np_array()

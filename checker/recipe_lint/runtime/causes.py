@@ -68,6 +68,9 @@ def _judge(task: TaskResult, target: Installed) -> Iterator[Failure]:
         (task.name,),
     )
     if kind == "version" and task.state == "failed" and "Import" not in task.error:
+        asked = _by_getter(target.catalog, name)
+        if asked.version_needs_driver and any(stem_of(path) in asked.stems for path in task.mapped):
+            return
         # "cuFFT internal error" and its kin are what XLA's stubs return after a failed dlopen.
         failure = failure._replace(summary=f"{about[0]} could not be opened")
     elif kind == "compile":

@@ -23,13 +23,17 @@ class TaskResult(NamedTuple):
     data: Mapping[str, Any] = {}
     # The output of the process that ran it.
     output: str = ""
+    # The shared libraries that were mapped afterwards, by real path.
+    mapped: frozenset[str] = frozenset()
 
 
 class ProbeRun(NamedTuple):
     tasks: tuple[TaskResult, ...]
-    # Every shared library that was mapped, by real path.
-    mapped: frozenset[str]
     output: str
+
+    @property
+    def mapped(self) -> set[str]:
+        return {path for task in self.tasks for path in task.mapped}
 
 
 class Launcher:
@@ -49,7 +53,6 @@ class Launcher:
     def run(self, step: str, plan: Mapping[str, Any], variables: Mapping[str, str]) -> ProbeRun:
         """Run one module of the probe. After a crash or hang, a new process does the rest."""
         results: dict[str, TaskResult] = {}
-        mapped: set[str] = set()
         outputs, hangs = [], 0
         while True:
             events, ending, output = self._attempt(
@@ -58,9 +61,13 @@ class Launcher:
             outputs.append(output)
             done_before = len(results)
             for event in events:
-                mapped.update(event.get("mapped", ()))
                 if event["state"] in ("passed", "failed", "unknown"):
-                    details = event.get("error", ""), event.get("data", {}), output
+                    details = (
+                        event.get("error", ""),
+                        event.get("data", {}),
+                        output,
+                        frozenset(event["mapped"]),
+                    )
                     results[event["task"]] = TaskResult(event["task"], event["state"], *details)
             last = events[-1] if events else {"state": "absent"}
             if last["state"] == "finished":
@@ -71,7 +78,7 @@ class Launcher:
             is_stuck = last.get("setup", True) or len(results) == done_before
             if is_stuck or ending.survivor or hangs >= plan.get("most_hangs", _MOST_HANGS):
                 break
-        return ProbeRun(tuple(results.values()), frozenset(mapped), "\n".join(outputs))
+        return ProbeRun(tuple(results.values()), "\n".join(outputs))
 
     def _attempt(
         self, plan: Mapping[str, Any], variables: Mapping[str, str]

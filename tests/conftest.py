@@ -1,0 +1,47 @@
+import shutil
+
+import pytest
+
+from fixtures import small_jax
+from fixtures.packages import CondaPackage
+
+
+@pytest.fixture(autouse=True)
+def private_cache(request, tmp_path_factory, monkeypatch):
+    """Only the tests on published packages share the user's cache."""
+    if not any(map(request.node.get_closest_marker, ("real", "gpu"))):
+        monkeypatch.setenv("RECIPE_LINT_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def originals(tmp_path_factory):
+    """Compiled once; each test gets a copy."""
+    folder = tmp_path_factory.mktemp("originals")
+    small_jax.cuda_jaxlib(folder / "jaxlib").extracted()
+    small_jax.conda_prefix(folder / "prefix", folder / "conda-parts")
+    small_jax.venv(folder / "venv", folder / "pip-parts")
+    return folder
+
+
+@pytest.fixture
+def jaxlib(originals, tmp_path):
+    """A small healthy CUDA jaxlib, as a conda package."""
+    return CondaPackage.open(shutil.copytree(originals / "jaxlib", tmp_path / "jaxlib"))
+
+
+@pytest.fixture
+def prefix(originals, tmp_path):
+    """That jaxlib installed, with all that it depends on."""
+    return shutil.copytree(originals / "prefix", tmp_path / "prefix", symlinks=True)
+
+
+@pytest.fixture
+def venv(originals, tmp_path):
+    """The same from wheels."""
+    return shutil.copytree(originals / "venv", tmp_path / "venv", symlinks=True)
+
+
+@pytest.fixture
+def package(tmp_path):
+    """An empty conda package that has nothing to do with JAX."""
+    return CondaPackage(tmp_path / "demo")
