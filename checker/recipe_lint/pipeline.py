@@ -18,7 +18,7 @@ from recipe_lint.model.source import Source
 from recipe_lint.options import Options
 from recipe_lint.report import Report, SubjectReport
 from recipe_lint.runtime.results import STEPS, StepResult
-from recipe_lint.support.errors import CheckError, describe
+from recipe_lint.support.errors import CheckError, NothingAppliesError, describe
 from recipe_lint.targets import Target, find_targets, read_environment
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ class Pipeline:
         """A target that cannot be checked gives a report that says why."""
         try:
             return [self.judge(context) for context in self.contexts(target.read(self.request))]
+        except NothingAppliesError as error:
+            return [SubjectReport.skipped(target.label, str(error))]
         except (CheckError, OSError) as error:
             return [SubjectReport.failure(target.label, describe(error))]
 

@@ -27,7 +27,9 @@ def old_cudnn(context: Context, cudnn: Cudnn) -> Iterator[Hit]:
     for edge in () if context.source.quick else context.graph.edges:
         lookup = edge.lookup
         if stem_of(lookup.name) == "libcudnn" and lookup.path and lookup.opened_as:
-            owner = context.environment.owner(lookup.opened_as)
+            owner = context.environment.owner(lookup.path) or context.environment.owner(
+                lookup.opened_as
+            )
             in_name = release(suffix_of(lookup.path))
             version = in_name if in_name[1:] else release(owner.version if owner else "")
             if version and version[:2] < floor:

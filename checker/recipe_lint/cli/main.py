@@ -15,7 +15,7 @@ from recipe_lint.cli.output import complain
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.errors import CheckError, describe, redact
 
-_COMMANDS = ("check", "rules", "explain")
+_COMMANDS = ("check", "doctor", "graph", "diff", "audit", "rules", "explain")
 
 
 class _Commands(click.Group):

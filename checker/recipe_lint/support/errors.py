@@ -31,6 +31,10 @@ class CheckError(Exception):
         super().__init__(redact(message))
 
 
+class NothingAppliesError(CheckError):
+    """No rule applies to this target. It is listed, and counts only if nothing else was checked."""
+
+
 def describe(error: BaseException) -> str:
     """An exception as words for a user."""
     if isinstance(error, OSError) and error.strerror:
