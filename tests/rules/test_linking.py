@@ -1,0 +1,219 @@
+"""library-missing, dependency-undeclared, symbol-missing and library-shadowed."""
+
+import json
+
+import pytest
+
+from fixtures.cli import lint, run
+from fixtures.compiler import compile_c, extension, library
+from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, write
+
+BOTH = "int old_call(void) { return 1; } int new_call(void) { return 2; }"
+OLD = "int old_call(void) { return 1; }"
+USER = "int old_call(void), new_call(void); int use(void) { return old_call() + new_call(); }"
+VERSIONS = "V1 { global: old_call; }; V2 { global: new_call; } V1;"
+
+
+@pytest.fixture
+def install(package, tmp_path):
+    """Installs `demo`, whose library links the one in its dependency `dep`."""
+
+    def install(versions=None, depends=("dep",), **options):
+        dep = CondaPackage(tmp_path / "dep", "dep")
+        built = library(dep / "lib/libdep.so.1", BOTH, versions=versions)
+        library(package / "lib/libdemo.so", USER, links=[built], **{"rpath": "$ORIGIN", **options})
+        dep.install(tmp_path / "env")
+        return package.add(*depends).install(tmp_path / "env")
+
+    return install
+
+
+def check(prefix):
+    return lint(prefix, "--package", "demo")
+
+
+def test_healthy(install):
+    rules = "library-missing", "dependency-undeclared", "symbol-missing", "library-shadowed"
+    check(install(VERSIONS)).assert_clean(*rules)
+
+
+def test_an_environment_without_a_known_package(install):
+    prefix = install()
+    result = run(prefix)
+    assert result.code == 2
+    assert "--package" in result.err
+    assert "did you mean 'demo'" in run(prefix, "--package", "demos").err
+
+
+def test_linked_library_removed(install):
+    prefix = install()
+    (prefix / "lib/libdep.so.1").unlink()
+    result = check(prefix)
+    assert result.errors == ["library-missing"]
+    assert "libdep.so.1" in result.finding("library-missing")["message"]
+
+
+def test_installed_but_out_of_reach(install):
+    finding = check(install(rpath=None, runpath="$ORIGIN/private")).finding("library-missing")
+    assert "cannot reach" in finding["message"]
+    assert "searched lib/private (DT_RUNPATH of libdemo.so)" in finding["evidence"]
+
+
+def test_library_that_counts_on_a_conda_programs_run_path(install):
+    result = check(install(rpath=None))
+    assert (result.code, result.warnings) == (0, ["library-missing"])
+
+
+def test_library_that_inherits_its_own_programs_run_path(package):
+    inner = library(package / "lib/private/libinner.so")
+    outer = library(package / "lib/private/libouter.so", links=[inner])
+    options = {"source": "int main(void) { return 0; }", "links": [outer], "program": True}
+    compile_c(package / "bin/demo", rpath="$ORIGIN/../lib/private", **options)
+    lint(package.conda()).assert_clean("library-missing")
+    compile_c(package / "bin/demo", runpath="$ORIGIN/../lib/private", **options)
+    assert "libinner.so" in lint(package.conda()).finding("library-missing")["message"]
+
+
+def test_archive_is_judged_by_the_provider_table(package):
+    library(package / "lib/libdemo.so", links=["libz.so.1", "libmystery.so.3"], rpath="$ORIGIN")
+    result = lint(package.conda())
+    assert result.finding("library-missing")["fix"] == "add libzlib to requirements.run"
+    assert "libmystery.so.3" in result.unchecked("library-missing")
+    lint(package.add("libzlib").conda()).assert_clean()
+
+
+def test_own_library_left_out_of_the_archive(jaxlib):
+    (jaxlib / SITE / "jaxlib/libjax_common.so").unlink()
+    assert (
+        "missing from jaxlib itself" in lint(jaxlib.conda()).finding("library-missing")["message"]
+    )
+
+
+def test_undeclared_dependency(install):
+    result = check(install(depends=()))
+    assert result.errors == ["dependency-undeclared"]
+    assert result.finding("dependency-undeclared")["fix"] == "add dep to requirements.run"
+
+
+def test_indirect_dependency_is_declared(install, tmp_path):
+    prefix = install(depends=["middle"])
+    CondaPackage(tmp_path / "middle", "middle", depends=["dep"]).install(prefix)
+    check(prefix).assert_clean("dependency-undeclared")
+
+
+def test_constrained_dependency_is_optional(install, package):
+    package.index["constrains"] = ["dep >=1"]
+    check(install(depends=())).assert_clean("dependency-undeclared")
+
+
+def test_file_on_disk_that_no_record_lists(install):
+    prefix = install()
+    record = prefix / "conda-meta/dep-1.0-h0_0.json"
+    write(record, json.dumps(json.loads(record.read_text()) | {"files": [], "paths_data": None}))
+    assert "no package owns" in check(prefix).finding("dependency-undeclared")["message"]
+
+
+@pytest.mark.parametrize(("requires", "warnings"), [([], ["dependency-undeclared"]), (["Dep"], [])])
+def test_undeclared_wheel_is_a_warning(tmp_path, requires, warnings):
+    dep, demo = Wheel(tmp_path / "dep", "dep"), Wheel(tmp_path / "demo", "demo", requires=requires)
+    extension(
+        demo / "demo/_core.so", links=[library(dep / "dep/libdep.so")], rpath="$ORIGIN/../dep"
+    )
+    result = check(demo.install(dep.install(empty_venv(tmp_path / "venv"))))
+    assert (result.code, result.warnings) == (0, warnings)
+
+
+@pytest.mark.parametrize(
+    ("built_with", "installed", "named"),
+    [
+        (None, None, "new_call"),
+        (VERSIONS, "V1 { global: old_call; };", "V2"),
+        # The soname and the version node both match, as with an old nvJitLink.
+        (VERSIONS, "V1 { global: old_call; }; V2 {} V1;", "new_call@V2"),
+    ],
+)
+def test_older_library_with_the_same_soname(install, built_with, installed, named):
+    prefix = install(built_with)
+    library(prefix / "lib/libdep.so.1", OLD, versions=installed)
+    result = check(prefix)
+    assert result.errors == ["symbol-missing"]
+    assert all(
+        word in result.finding("symbol-missing")["message"] for word in (named, "libdep.so.1")
+    )
+
+
+def test_weak_symbol_may_stay_undefined(package, tmp_path):
+    source = "__attribute__((weak)) int maybe(void); int use(void) { return maybe ? maybe() : 0; }"
+    library(package / "lib/libdemo.so", source)
+    check(package.install(tmp_path / "env")).assert_clean("symbol-missing")
+
+
+def test_plugin_takes_symbols_from_its_program(package, tmp_path):
+    library(package / "lib/plugin.so", USER)
+    source = BOTH + " int main(void) { return 0; }"
+    compile_c(package / "bin/host", source, program=True, flags=["-rdynamic"])
+    check(package.install(tmp_path / "env")).assert_clean()
+
+
+@pytest.mark.parametrize(
+    ("symbol", "errors"), [("PyLong_FromLong", []), ("PyLong_FromTheFuture", ["symbol-missing"])]
+)
+def test_extension_binds_against_the_base_python(tmp_path, symbol, errors):
+    demo = Wheel(tmp_path / "demo", "demo")
+    extension(
+        demo / "demo/_core.so", f"void *{symbol}(long); void *f(void) {{ return {symbol}(1); }}"
+    )
+    result = check(demo.install(empty_venv(tmp_path / "venv")))
+    assert (result.errors, result.unchecked("symbol-missing")) == (errors, "")
+
+
+NEEDS_GLIBC_2_25 = "#include <sys/random.h>\nlong f(void *p) { return getrandom(p, 1, 0); }"
+
+
+@pytest.mark.parametrize(("floor", "errors"), [("2.17", ["symbol-missing"]), ("2.25", [])])
+def test_glibc_above_the_declared_floor(package, tmp_path, floor, errors):
+    library(package / "lib/libdemo.so", NEEDS_GLIBC_2_25)
+    assert lint(package.drop("__glibc").add(f"__glibc >={floor},<3.0.a0").conda()).errors == errors
+    wheel = Wheel(
+        tmp_path / "wheel", "demo", tag=f"py3-none-manylinux_{floor.replace('.', '_')}_x86_64"
+    )
+    library(wheel / "demo/libdemo.so", NEEDS_GLIBC_2_25)
+    assert lint(wheel.pack(tmp_path)).errors == errors
+
+
+@pytest.mark.parametrize(("version", "errors"), [("3.4.30", ["symbol-missing"]), ("3.4.29", [])])
+def test_libstdcxx_above_the_manylinux_ceiling(tmp_path, version, errors):
+    runtime = library(
+        tmp_path / "libstdc++.so.6", BOTH, versions=f"GLIBCXX_{version} {{ global: *; }};"
+    )
+    wheel = Wheel(tmp_path / "wheel", "demo")
+    library(wheel / "demo/libdemo.so", USER, links=[runtime])
+    assert lint(wheel.pack(tmp_path)).errors == errors
+
+
+@pytest.mark.parametrize(
+    ("folder", "source", "severity"),
+    [("first", BOTH, "warning"), ("first", OLD, "error"), ("stubs", OLD, None)],
+)
+def test_second_copy(install, package, folder, source, severity):
+    library(package / f"lib/{folder}/libdep.so.1", source)
+    result = check(install(rpath="$ORIGIN/first:$ORIGIN"))
+    expected = [("library-shadowed", severity)] if severity else []
+    assert [(finding["rule"], finding["severity"]) for finding in result.findings] == expected
+    assert not severity or "lib/first/libdep.so.1" in result.findings[0]["message"]
+
+
+def test_dependency_is_judged_only_in_what_is_loaded(install, tmp_path):
+    prefix = install()
+    dep = CondaPackage(tmp_path / "dep", "dep")
+    library(dep / "lib/optional_plugin.so", links=["libmpi.so.40"])
+    check(dep.install(prefix)).assert_clean("library-missing")
+    library(dep / "lib/libdep.so.1", BOTH, links=["libmpi.so.40"])
+    finding = check(dep.install(prefix)).finding("library-missing")
+    assert "loaded through libdemo.so" in finding["evidence"][0]
+
+
+def test_pip_package_inside_a_conda_prefix(prefix, tmp_path):
+    demo = Wheel(tmp_path / "demo", "demo")
+    extension(demo / "demo/_core.so", links=["libgone.so.1"])
+    assert check(demo.install(prefix)).errors == ["library-missing"]
