@@ -8,10 +8,19 @@ from recipe_lint.support.errors import CheckError
 
 if TYPE_CHECKING:
     from recipe_lint.api import check
-    from recipe_lint.report import Finding, RecipeLine, Report, SubjectReport, Unchecked
+    from recipe_lint.report import Finding, RecipeLine, Report, SubjectReport, Unchecked, Waived
 
 __version__ = VERSION
-__all__ = ["CheckError", "Finding", "RecipeLine", "Report", "SubjectReport", "Unchecked", "check"]
+__all__ = [
+    "CheckError",
+    "Finding",
+    "RecipeLine",
+    "Report",
+    "SubjectReport",
+    "Unchecked",
+    "Waived",
+    "check",
+]
 
 
 def __getattr__(name: str) -> Any:

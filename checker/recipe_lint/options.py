@@ -1,10 +1,12 @@
 """What the user asked for."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from recipe_lint.elf.facts import GpuArch
+from recipe_lint.support.errors import CheckError
 
 
 @dataclass(frozen=True)
@@ -24,4 +26,20 @@ class Options:
     rules: tuple[Path, ...] = ()
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
-    fail_on: Literal["error", "warning"] = "error"
+    # None leaves it to the configuration.
+    fail_on: Literal["error", "warning"] | None = None
+    config: Path | None = None
+    no_config: bool = False
+    # How many packages are checked at once. None goes by the number of CPUs.
+    jobs: int | None = None
+
+
+def parse_gpu_arch(text: str) -> GpuArch:
+    arch = GpuArch.parse(text.upper().removesuffix("+PTX"))
+    if arch is None:
+        raise CheckError(f"'{text}' is not a GPU architecture: write it like sm_90 or 9.0")
+    return arch
+
+
+def split_words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^,;\s]+", text))

@@ -1,5 +1,6 @@
 """Target, subject, environment, rules, report: the whole flow, in order."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -7,10 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from recipe_lint.catalog.catalog import load_catalog
 from recipe_lint.checks.base import Context
 from recipe_lint.engine.evaluation import evaluate
-from recipe_lint.engine.selection import read_request, select_rules
+from recipe_lint.engine.selection import read_request
+from recipe_lint.engine.setup import Setup
+from recipe_lint.engine.waivers import with_stale_waivers
 from recipe_lint.environment.providers import environment_of, siblings_of
 from recipe_lint.environment.subject import choose_packages, make_subject
 from recipe_lint.model.package import Package
@@ -19,6 +21,7 @@ from recipe_lint.options import Options
 from recipe_lint.report import Report, SubjectReport
 from recipe_lint.runtime.results import STEPS, StepResult
 from recipe_lint.support.errors import CheckError, NothingAppliesError, describe
+from recipe_lint.support.workers import default_jobs, map_in_processes
 from recipe_lint.targets import Target, find_targets, read_environment
 
 if TYPE_CHECKING:
@@ -27,11 +30,35 @@ if TYPE_CHECKING:
 
 class Pipeline:
     def __init__(self, options: Options, targets: Sequence[Target] = ()) -> None:
-        self.options = options
-        self.catalog = load_catalog(options.rules)
-        self.rules = select_rules(self.catalog, options)
+        self._setup = Setup(options, folders_among(targets) if targets else None)
+        # With the configuration applied.
+        self.options = self._setup.options
+        self.catalog = self._setup.catalog
+        self.rules = self._setup.rules
         self.request = read_request(self.rules, self.catalog, options.quick)
         self._targets = targets
+
+    def run(self) -> Report:
+        """Check every target."""
+        done = self._in_parallel()
+        return self.finish(
+            [
+                report
+                for index, target in enumerate(self._targets)
+                for report in done.get(index) or self.reports(target)
+            ]
+        )
+
+    def finish(self, reports: Sequence[SubjectReport]) -> Report:
+        """The report of a whole run. Only now is it known which waivers are stale."""
+        found = self._setup.discovery
+        return Report(
+            tuple(with_stale_waivers(reports, self._setup.waivers, self.rules)),
+            self.options.fail_on,
+            {bound.rule.id: bound.rule for bound in self.rules},
+            str(found.file) if found.file else None,
+            tuple(map(str, found.passed_over)),
+        )
 
     def reports(self, target: Target) -> list[SubjectReport]:
         """A target that cannot be checked gives a report that says why."""
@@ -50,7 +77,18 @@ class Pipeline:
     def judge(self, context: Context) -> SubjectReport:
         if self.options.runtime:
             self._run(context)
-        return evaluate(context, self.rules)
+        return evaluate(context, self.rules, self._setup.waivers)
+
+    def _in_parallel(self) -> dict[int, list[SubjectReport]]:
+        """The reports of local packages, by their place among the targets."""
+        options, targets = self.options, self._targets
+        local = [index for index, target in enumerate(targets) if target.is_sibling]
+        # Installing and solving share caches and the GPU. --quick has too little to share out.
+        if options.runtime or options.solve or options.quick or len(local) < 2:
+            return {}
+        _ = self._local_packages  # Read once, before the workers are forked.
+        jobs = options.jobs or default_jobs()
+        return map_in_processes(lambda index: self.reports(targets[index]), local, jobs)
 
     @cached_property
     def _local_packages(self) -> list[Source]:
@@ -63,7 +101,7 @@ class Pipeline:
         return sources
 
     def _context(self, source: Source, packages: Sequence[Package]) -> Context:
-        options, request = self.options, self.request.elf
+        options, request = self._setup.options_for(packages), self.request.elf
         subject = make_subject(source, packages, self.catalog, request, options.expect)
         solved, unsolvable, siblings = None, None, []
         if source.kind == "conda-archive":
@@ -111,12 +149,14 @@ class Pipeline:
             # Installing drops the recipe's variant, and with it one of the claims.
             subject = replace(subject, claims=original.claims)
             environment = environment_of(subject, self.catalog, self.request.elf)
-            context = Context(subject, environment, self.catalog, self.options)
+            context = Context(subject, environment, self.catalog, context.options)
         return Installed(context.subject, context.environment, context.graph, self.catalog)
 
 
+def folders_among(targets: Sequence[Target]) -> list[Path]:
+    """The extracted packages and the environments."""
+    return [Path(target.label) for target in targets if os.path.isdir(target.label)]
+
+
 def check_targets(arguments: Sequence[str], options: Options) -> Report:
-    targets = find_targets(arguments, options.root)
-    pipeline = Pipeline(options, targets)
-    reports = [report for target in targets for report in pipeline.reports(target)]
-    return Report(tuple(reports), options.fail_on)
+    return Pipeline(options, find_targets(arguments, options.root)).run()

@@ -1,14 +1,15 @@
 """The result of a check. docs/reports.md describes it as JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal, NamedTuple
 
-from recipe_lint.catalog.rules import SEVERITIES, Severity
+from recipe_lint.catalog.rules import SEVERITIES, Rule, Severity
 from recipe_lint.runtime.results import STEPS, Status
 
 STAGES = ("static", *STEPS)
-Outcome = Literal["passed", "failed", "not-applicable", "unchecked"]
+Outcome = Literal["passed", "failed", "not-applicable", "unchecked", "waived"]
 
 
 class RecipeLine(NamedTuple):
@@ -29,6 +30,16 @@ class Finding:
     recipe: RecipeLine | None = None
     # The libraries, tools or symbols at fault. Findings with one in common have one cause.
     about: tuple[str, ...] = ()
+    # Set where `file` is one of the user's own, such as the configuration, and not the package's.
+    line: int | None = None
+
+
+class Waived(NamedTuple):
+    """A finding that is shown, but does not count."""
+
+    finding: Finding
+    reason: str
+    expires: date | None = None
 
 
 class Unchecked(NamedTuple):
@@ -53,6 +64,9 @@ class SubjectReport:
     origins: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # Why it could not be checked.
     error: str | None = None
+    waived: tuple[Waived, ...] = ()
+    # The places in the configuration's list of the waivers that matched something.
+    used_waivers: frozenset[int] = frozenset()
 
     @classmethod
     def failure(cls, target: str, error: str) -> "SubjectReport":
@@ -63,14 +77,21 @@ class SubjectReport:
         """A target to which no rule applies."""
         return cls(target, stages("skipped"), details={"static": reason})
 
-    def exit_code(self, fail_on: Severity = "error") -> int:
-        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+    def exit_code(self, fail_on: Severity | None = None) -> int:
         if self.error:
             return 2
         has_error = any(finding.severity == "error" for finding in self.findings)
         if "inconclusive" in self.stages.values() and not has_error:
             return 2
-        return int(any(finding.severity in failing for finding in self.findings))
+        return int(any(fails(finding, fail_on) for finding in self.findings))
+
+
+def fails(finding: Finding, fail_on: Severity | None) -> bool:
+    return SEVERITIES.index(finding.severity) <= SEVERITIES.index(fail_on or "error")
+
+
+def by_severity(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
 
 
 def stages(static: Status) -> dict[str, Status]:
@@ -82,7 +103,12 @@ class Report:
     """One report for each subject, in the order of the targets."""
 
     reports: tuple[SubjectReport, ...]
-    fail_on: Severity = "error"
+    fail_on: Severity | None = None
+    # The rules that were selected, by id.
+    rules: Mapping[str, Rule] = field(default_factory=dict, compare=False, repr=False)
+    # The configuration file that was obeyed, and those inside a target, which were not.
+    configuration: str | None = None
+    ignored_configurations: tuple[str, ...] = ()
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -1,10 +1,12 @@
 """All rule files together, and the questions that are asked of them."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from recipe_lint.catalog.configuration import FILE_NAMES
 from recipe_lint.catalog.facts import (
     CondaProvider,
     CudaLibrary,
@@ -16,7 +18,7 @@ from recipe_lint.catalog.facts import (
 from recipe_lint.catalog.rules import Rule
 from recipe_lint.model.package import Package, Requirement, canonical
 from recipe_lint.support.errors import CheckError
-from recipe_lint.support.records import decode_record, suggest
+from recipe_lint.support.records import decode_record, require_format, suggest
 from recipe_lint.support.text import matches
 from recipe_lint.support.versions import within
 from recipe_lint.support.yaml_nodes import Node, read_yaml
@@ -47,7 +49,8 @@ def builtin_folder() -> Path:
 
 def load_catalog(extra: Sequence[Path] = ()) -> "Catalog":
     """The built-in rule files, then the user's files and folders of them."""
-    paths = dict.fromkeys(path for place in (builtin_folder(), *extra) for path in _files(place))
+    found = [path for place in (builtin_folder(), *extra) for path in _files(place)]
+    paths = {os.path.realpath(path): path for path in found}.values()
     return Catalog([decode_rule_file(read_yaml(path)) for path in paths])
 
 
@@ -55,18 +58,10 @@ def _files(place: Path) -> list[Path]:
     if not place.is_dir():
         return [place]
     found = sorted(path for path in place.rglob("*") if path.suffix.lower() in (".yaml", ".yml"))
+    found = [path for path in found if path.name not in FILE_NAMES]
     if not found:
         raise CheckError(f"{place} holds no rule file")
     return found
-
-
-def require_format(node: Node, supported: int) -> None:
-    """Judged before the other keys, which a later format may have changed."""
-    if not isinstance(node.value, dict) or "format" not in node.value:
-        return
-    _, value = node.value["format"]
-    if value.value != str(supported):
-        raise value.error(f"this version of recipe-lint reads format {supported} only")
 
 
 def decode_rule_file(node: Node) -> RuleFile:
@@ -85,7 +80,9 @@ class Catalog:
         for rule in (rule for file in files for rule in file.rules):
             if earlier := self.rules.get(normal_id(rule.id)):
                 raise rule.node.error(f"'{rule.id}' is already defined in {earlier.node.file}")
-            self.rules[normal_id(rule.id)] = rule._replace(id=normal_id(rule.id))
+            self.rules[normal_id(rule.id)] = rule._replace(
+                id=normal_id(rule.id), explains=tuple(map(normal_id, rule.explains))
+            )
         self.frameworks = [item for file in files for item in file.frameworks]
         self.cuda_libraries = [item for file in files for item in file.cuda_libraries]
         self.opens = [item for file in files for item in file.opens]
@@ -99,7 +96,7 @@ class Catalog:
     def rule(self, name: str) -> Rule:
         wanted = normal_id(name)
         for rule in self.rules.values():
-            if wanted == rule.id or wanted in rule.aliases:
+            if wanted == rule.id or wanted in map(normal_id, rule.aliases):
                 return rule
         raise CheckError(f"there is no rule '{name}'; {suggest(wanted, self.rules)}")
 

@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from recipe_lint.api import make_options
+from recipe_lint.cli.destinations import plan_destinations
 from recipe_lint.cli.output import complain, emit, wants_colour
-from recipe_lint.formats.json_report import render_json
-from recipe_lint.formats.text import render_text
+from recipe_lint.cli.shared_options import complete_rule, configuration_options
+from recipe_lint.formats.rendering import FORMATS, render
 from recipe_lint.options import Options
-from recipe_lint.pipeline import check_targets
-from recipe_lint.support.errors import CheckError
+from recipe_lint.pipeline import Pipeline
+from recipe_lint.targets import find_targets
 
 
 @click.command("check")
@@ -51,36 +52,80 @@ from recipe_lint.support.errors import CheckError
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(["text", "json"], case_sensitive=False),
+    type=click.Choice(FORMATS, case_sensitive=False),
     default="text",
+    help="The format of the report.",
 )
 @click.option(
     "-o",
     "--output",
-    type=click.Path(path_type=Path),
+    type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
-    help="Write the report to FILE.",
+    help="Write the report to FILE, and print it as text.",
 )
-@click.option("--rules", multiple=True, type=click.Path(), help="A rule file, or a folder of them.")
-@click.option("--select", multiple=True, metavar="RULE", help="Run only these rules.")
-@click.option("--ignore", multiple=True, metavar="RULE", help="Leave these rules out.")
 @click.option(
-    "--fail-on", type=click.Choice(["error", "warning"], case_sensitive=False), default="error"
+    "--also", multiple=True, metavar="FORMAT=FILE", help="Write it in another format as well."
 )
-def command(targets: tuple[str, ...], format_name: str, output: Path | None, **given: Any) -> int:
+@click.option(
+    "--recipe-dir",
+    default="recipe",
+    show_default=True,
+    type=click.Path(readable=False),
+    metavar="DIR",
+    help="Where the recipe is in the repository, for annotations and SARIF.",
+)
+@configuration_options
+@click.option(
+    "--select",
+    multiple=True,
+    metavar="RULE",
+    shell_complete=complete_rule,
+    help="Run only these rules.",
+)
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="RULE",
+    shell_complete=complete_rule,
+    help="Leave these rules out.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning"], case_sensitive=False),
+    help="The least severity that gives exit status 1.  [default: error]",
+)
+@click.option(
+    "-j",
+    "--jobs",
+    type=int,
+    metavar="N",
+    help="Check N packages at once.  [default: one for each CPU, at most 4]",
+)
+def command(
+    targets: tuple[str, ...],
+    format_name: str,
+    output: Path | None,
+    also: tuple[str, ...],
+    recipe_dir: str,
+    **given: Any,
+) -> int:
     """Check packages or environments.
 
     A TARGET is a .conda or .tar.bz2 file, an extracted package, a folder of packages, a URL, a
-    channel spec (conda-forge::jaxlib=0.9.2=cuda*), wheels, a conda prefix or a virtual environment.
+    channel spec (conda-forge::jaxlib=0.9.2=cuda*), wheels, a conda prefix, a virtual environment
+    or a Nix store path.
     """
-    if output and any(output.exists() and Path(t).exists() and output.samefile(t) for t in targets):
-        raise CheckError(f"{output} is a target, and would be overwritten by the report")
-    report = check_targets(targets, make_options(**given))
+    options = make_options(**given)
+    found = find_targets(targets, options.root)
+    destinations = plan_destinations(format_name, output, also, targets, found)
+    report = Pipeline(options, found).run()
+    for path in report.ignored_configurations:
+        complain(f"{path} is inside what is being checked, and so is not obeyed", "note")
     for each in report.reports:
         if each.error:
             complain(f"{each.target}: {each.error}")
     if report.checked_nothing:
         complain("nothing to check: no rule applies to any target")
-    colour = wants_colour() and output is None
-    emit(render_json(report) if format_name == "json" else render_text(report, colour), output)
+    for name, file in destinations:
+        emit(render(report, name, wants_colour() and file is None, recipe_dir), file)
     return report.exit_code

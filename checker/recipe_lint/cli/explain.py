@@ -1,27 +1,24 @@
 """`recipe-lint explain`."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from typing import Any
 
 import click
 
-from recipe_lint.catalog.catalog import load_catalog
+from recipe_lint.api import make_options
 from recipe_lint.cli.output import emit
+from recipe_lint.cli.shared_options import complete_rule, configuration_options
+from recipe_lint.engine.setup import Setup
 from recipe_lint.support.text import printable
 
 
 @click.command("explain")
-@click.argument("name", metavar="RULE")
-@click.option(
-    "--rules",
-    "extra",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    help="A rule file, or a folder of them.",
-)
-def command(name: str, extra: tuple[Path, ...]) -> None:
+@click.argument("name", metavar="RULE", shell_complete=complete_rule)
+@configuration_options
+def command(name: str, **given: Any) -> None:
     """Explain a rule: the fault, how to confirm it by hand, and the fix."""
-    rule = load_catalog(extra).rule(name)
+    setup = Setup(make_options(**given), [])
+    rule = setup.with_severity(setup.catalog.rule(name))
     fixes = rule.fix if isinstance(rule.fix, Mapping) else {"any": rule.fix}
     lines = [
         f"{rule.id} ({rule.severity}): {rule.summary}",

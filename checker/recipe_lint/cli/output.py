@@ -5,9 +5,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from recipe_lint.formats.escaping import for_log
 from recipe_lint.support.cache import replacing
 from recipe_lint.support.errors import CheckError, redact
-from recipe_lint.support.text import printable
 
 
 def wants_colour() -> bool:
@@ -16,14 +16,25 @@ def wants_colour() -> bool:
     return bool(sys.stdout) and sys.stdout.isatty()
 
 
-def complain(message: str) -> None:
+def complain(message: str, level: str = "error") -> None:
+    if sys.stderr is None:  # `print` would fall back to standard output.
+        return
     with suppress(OSError):
-        print(f"recipe-lint: error: {printable(redact(message))}", file=sys.stderr)
+        print(f"recipe-lint: {level}: {for_log(redact(message))}", file=sys.stderr)
+
+
+def is_standard_output(path: Path | None) -> bool:
+    if path is None or str(path) == "-":
+        return True
+    try:
+        return os.path.samestat(path.stat(), os.fstat(1))
+    except OSError:
+        return False
 
 
 def emit(text: str, path: Path | None = None) -> None:
     try:
-        if path is None or str(path) == "-":
+        if path is None or is_standard_output(path):
             _to_standard_output(text)
         elif path.exists() and not path.is_file():
             path.write_bytes(_encode(text, "utf-8"))

@@ -1,25 +1,21 @@
 """`recipe-lint rules`."""
 
-from pathlib import Path
+from typing import Any
 
 import click
 
-from recipe_lint.catalog.catalog import load_catalog
+from recipe_lint.api import make_options
 from recipe_lint.cli.output import emit
-from recipe_lint.engine.selection import bind_rules
+from recipe_lint.cli.shared_options import configuration_options
+from recipe_lint.engine.setup import Setup
 from recipe_lint.support.text import printable
 
 
 @click.command("rules")
-@click.option(
-    "--rules",
-    "extra",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    help="A rule file, or a folder of them.",
-)
-def command(extra: tuple[Path, ...]) -> None:
+@configuration_options
+def command(**given: Any) -> None:
     """List the rules."""
-    rules = sorted((bound.rule for bound in bind_rules(load_catalog(extra))), key=lambda r: r.id)
+    setup = Setup(make_options(**given), [])
+    rules = [setup.with_severity(rule) for _, rule in sorted(setup.catalog.rules.items())]
     width = max(len(rule.id) for rule in rules)
     emit("".join(printable(f"{r.id:<{width}}  {r.severity:<7}  {r.summary}") + "\n" for r in rules))

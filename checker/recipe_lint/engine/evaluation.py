@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-from recipe_lint.catalog.rules import SEVERITIES, When
+from recipe_lint.catalog.rules import When
 from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Hit
 from recipe_lint.engine.findings import confirmed, make_finding, without_consequences
 from recipe_lint.engine.selection import BoundRule
+from recipe_lint.engine.waivers import NO_WAIVERS, Waivers
 from recipe_lint.environment.subject import Subject
-from recipe_lint.report import Finding, Outcome, SubjectReport, Unchecked, stages
+from recipe_lint.report import Finding, Outcome, SubjectReport, Unchecked, by_severity, stages
 from recipe_lint.support.text import matches
 from recipe_lint.support.versions import within
 
 
-def evaluate(context: Context, rules: Sequence[BoundRule]) -> SubjectReport:
+def evaluate(
+    context: Context, rules: Sequence[BoundRule], waivers: Waivers = NO_WAIVERS
+) -> SubjectReport:
     outcomes: dict[str, Outcome] = {}
     unchecked: list[Unchecked] = []
     static: list[Finding] = []
@@ -28,21 +31,27 @@ def evaluate(context: Context, rules: Sequence[BoundRule]) -> SubjectReport:
             outcomes[rule.id] = "failed" if hits else "unchecked"
         else:
             outcomes[rule.id] = "not-applicable" if answers else "passed"
-    static = without_consequences(static, context.catalog)
-    has_error = any(finding.severity == "error" for finding in static)
-    findings = confirmed(static, from_runtime)
     subject, runtime = context.subject, context.runtime
+    waivers = waivers.for_packages([package.name for package in subject.packages])
+    hits = static + from_runtime
+    static = without_consequences(static, context.catalog)
+    has_error = any(finding.severity == "error" for finding in waivers.split(static)[0])
+    findings, waived = waivers.split(confirmed(static, from_runtime))
+    for name in {each.finding.rule for each in waived} - {each.rule for each in findings}:
+        outcomes[name] = "waived"
     return SubjectReport(
         target=subject.label,
         stages=stages("failed" if has_error else "passed")
         | {n: r.status for n, r in runtime.items()},
-        findings=tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))),
+        findings=by_severity(findings),
         unchecked=tuple(unchecked),
         packages=tuple((package.name, package.version) for package in subject.packages),
         cuda_evidence=tuple(claim.evidence for claim in subject.claims),
         outcomes=outcomes,
         details={n: "; ".join(filter(None, (r.detail, r.left_out))) for n, r in runtime.items()},
         origins={name: result.origins for name, result in runtime.items() if result.origins},
+        waived=tuple(waived),
+        used_waivers=waivers.used_by(hits),
     )
 
 

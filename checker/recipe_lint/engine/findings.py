@@ -1,7 +1,7 @@
 """From hits to findings: one for each cause, in the words of its rule."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from recipe_lint.catalog.catalog import Catalog
@@ -11,12 +11,9 @@ from recipe_lint.checks.base import (
     Context,
     Hit,
 )
-from recipe_lint.environment.subject import Subject
-from recipe_lint.report import Finding, RecipeLine
+from recipe_lint.engine.recipe_lines import find_line
+from recipe_lint.report import Finding
 from recipe_lint.support.errors import redact
-
-# What the maintainer wrote comes before what was rendered from it.
-_RECIPE_ORDER = ("parent/meta.yaml", "recipe.yaml", "meta.yaml.template", "meta.yaml", "build.sh")
 
 
 def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
@@ -24,7 +21,7 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
     case = rule.cases.get(hit.case, Case())
     values = {"subject": str(subject.packages[0]), "cuda": subject.cuda_major or "NN", **hit.values}
     ecosystem = hit.ecosystem or subject.ecosystem
-    fix = _fix_for(case.fix, ecosystem) or _fix_for(rule.fix, ecosystem)
+    fix = fix_for(case.fix, ecosystem) or fix_for(rule.fix, ecosystem)
     return Finding(
         rule=rule.id,
         severity=case.severity or rule.severity,
@@ -32,7 +29,7 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
         file=context.source.show(hit.file) if hit.file else None,
         evidence=tuple(map(redact, hit.evidence)),
         fix=fill(fix, values),
-        recipe=hit.recipe or _recipe_line(case.recipe_line or rule.recipe_line, subject),
+        recipe=hit.recipe or find_line(case.recipe_line or rule.recipe_line, subject.packages[0]),
         about=hit.about,
     )
 
@@ -44,24 +41,12 @@ def fill(template: str, values: Mapping[str, object]) -> str:
     )
 
 
-def _fix_for(fix: Fix | None, ecosystem: str) -> str:
+def fix_for(fix: Fix | None, ecosystem: str) -> str:
     if isinstance(fix, Mapping):
         return next(
             (text for key in (ecosystem, "any") for name, text in fix.items() if name == key), ""
         )
     return fix or ""
-
-
-def _recipe_line(patterns: Sequence[str], subject: Subject) -> RecipeLine | None:
-    recipe = subject.packages[0].recipe
-    # The first `run:` of a recipe with several outputs may be another output's.
-    own = {name: text for name, text in recipe.items() if not re.search(r"(?m)^outputs:", text)}
-    for pattern in patterns:
-        for name in filter(own.__contains__, _RECIPE_ORDER):
-            for number, line in enumerate(own[name].split("\n"), 1):
-                if re.search(pattern, line[:1024]):
-                    return RecipeLine(name, number, redact(line[:1024].strip()))
-    return None
 
 
 def without_consequences(findings: list[Finding], catalog: Catalog) -> list[Finding]:

@@ -27,12 +27,25 @@ def bind_rules(catalog: Catalog) -> list[BoundRule]:
         if rule.check not in checks:
             where = rule.node.value["check"][1]
             raise where.error(f"there is no check '{rule.check}'; {suggest(rule.check, checks)}")
+        _require_known_names(rule, catalog)
         check = checks[rule.check]
         parameters: Any = decode_record(
             check.parameters, rule.with_ or rule.node._replace(value=None)
         )
         bound.append(BoundRule(rule, check, parameters))
     return bound
+
+
+def _require_known_names(rule: Rule, catalog: Catalog) -> None:
+    """A misspelt name would make the rule quietly do less."""
+    for name in rule.explains:
+        if name not in catalog.rules:
+            where = rule.node.value["explains"][1]
+            raise where.error(f"there is no rule '{name}'; {suggest(name, catalog.rules)}")
+    known = [framework.name for framework in catalog.frameworks]
+    if (wanted := rule.when.framework) and wanted not in known:
+        where = rule.node.value["when"][1].value["framework"][1]
+        raise where.error(f"there is no framework '{wanted}'; {suggest(wanted, known)}")
 
 
 def select_rules(catalog: Catalog, options: Options) -> list[BoundRule]:

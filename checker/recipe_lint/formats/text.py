@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from recipe_lint.report import Finding, Report, SubjectReport
-from recipe_lint.support.text import listing, plural, printable
+from recipe_lint.formats.escaping import for_log
+from recipe_lint.report import Finding, Report, SubjectReport, Waived
+from recipe_lint.support.text import listing, plural
 
 _MOST_EVIDENCE = 12
 _COLOURS = {
@@ -28,7 +29,7 @@ class Painter:
 
     def __call__(self, text: str, style: str = "") -> str:
         code = _COLOURS.get(style) if self._colour else None
-        return f"\x1b[{code}m{printable(text)}\x1b[0m" if code else printable(text)
+        return f"\x1b[{code}m{for_log(text)}\x1b[0m" if code else for_log(text)
 
 
 def render_text(report: Report, colour: bool = False) -> str:
@@ -44,7 +45,7 @@ def finding_lines(finding: Finding, paint: Painter) -> Iterator[str]:
     label = paint(f"{finding.severity}[{finding.rule}]", finding.severity)
     yield f"{label}: {paint(finding.message, 'bold')}"
     if finding.file:
-        yield f"  --> {paint(finding.file)}"
+        yield f"  --> {paint(finding.file)}" + (f":{finding.line}" if finding.line else "")
     hidden = len(finding.evidence) - _MOST_EVIDENCE
     shown = list(finding.evidence)
     if hidden > 1:
@@ -57,6 +58,10 @@ def finding_lines(finding: Finding, paint: Painter) -> Iterator[str]:
     if finding.recipe:
         file, number, text = finding.recipe
         yield paint(f"   = in {file}:{number}: {text}")
+
+
+def waiver_note(waived: Waived) -> str:
+    return f"waived{f' until {waived.expires}' if waived.expires else ''}: {waived.reason}"
 
 
 def counts(findings: tuple[Finding, ...]) -> str:
@@ -74,15 +79,25 @@ def _subject(report: SubjectReport, paint: Painter) -> Iterator[str]:
     for finding in report.findings:
         yield ""
         yield from finding_lines(finding, paint)
+    yield from waived_lines(report, paint)
     yield ""
     yield from summary_lines(report, paint)
+
+
+def waived_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
+    for waived in report.waived:
+        finding = waived.finding
+        yield ""
+        yield paint(f"waived {finding.severity}[{finding.rule}]: {finding.message}", "dim")
+        yield paint(f"   = {waiver_note(waived)}", "dim")
 
 
 def summary_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
     """What was checked, what was not, and how to go on."""
     outcomes = Counter(report.outcomes.values())
     rules = f"{plural(outcomes['passed'], 'rule')} passed, {outcomes['failed']} failed"
-    yield f"{paint(counts(report.findings), 'bold')}; {rules}, {outcomes['unchecked']} unchecked"
+    found = counts(report.findings) + (f", {len(report.waived)} waived" if report.waived else "")
+    yield f"{paint(found, 'bold')}; {rules}, {outcomes['unchecked']} unchecked"
     for stage, status in report.stages.items():
         detail = report.details.get(stage)
         yield f"  {stage:<8} {paint(status.replace('-', ' '), status)}" + (

@@ -2,9 +2,11 @@
 
 import re
 import types
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NewType, TypeVar, Union, cast, get_args, get_origin
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date
+from typing import Any, Literal, NamedTuple, NewType, TypeVar, Union, cast, get_args, get_origin
 
+from recipe_lint.support.errors import CheckError
 from recipe_lint.support.yaml_nodes import Node
 
 T = TypeVar("T")
@@ -13,6 +15,30 @@ T = TypeVar("T")
 Regex = NewType("Regex", str)
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Located(NamedTuple):
+    """Text that can only be judged later, with its place for the error message."""
+
+    text: str
+    node: Node
+
+    def parse(self, parser: Callable[[str], T]) -> T:
+        try:
+            return parser(self.text)
+        except CheckError as error:
+            raise self.node.error(str(error)) from None
+
+
+def require_format(node: Node, supported: int) -> None:
+    """Judged before the other keys, which a later format may have changed."""
+    if not isinstance(node.value, dict | None):
+        return
+    _, value = (node.value or {}).get("format", (None, None))
+    if value is None:
+        raise node.error(f"'format' is missing; start the file with `format: {supported}`")
+    if value.value != str(supported):
+        raise value.error(f"this version of recipe-lint reads format {supported} only")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
@@ -65,7 +91,7 @@ def _decode(kind: Any, node: Node) -> Any:
             _decode(arguments[0], key): _decode(arguments[1], value)
             for key, value in node.value.values()
         }
-    if hasattr(kind, "_fields"):
+    if hasattr(kind, "_fields") and kind is not Located:
         return decode_record(kind, node)
     if not isinstance(node.value, str):
         raise node.error("expected a single value")
@@ -77,6 +103,13 @@ def _scalar(kind: Any, text: str, node: Node) -> Any:
         if text.lower() not in get_args(kind):
             raise node.error(f"'{text}' is not valid here; {suggest(text, get_args(kind))}")
         return text.lower()
+    if kind is Located:
+        return Located(text, node)
+    if kind is date:
+        try:
+            return date.fromisoformat(text)
+        except ValueError:
+            raise node.error(f"expected a date such as 2031-12-31, not '{text}'") from None
     if kind is bool:
         if text.lower() not in _BOOLEANS:
             raise node.error(f"expected true or false, not '{text}'")
