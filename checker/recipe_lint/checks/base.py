@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from recipe_lint.catalog.catalog import Catalog
 from recipe_lint.elf.facts import ElfFacts, SymbolQuery
@@ -18,6 +18,9 @@ from recipe_lint.model.source import Source
 from recipe_lint.options import Options
 from recipe_lint.report import RecipeLine
 from recipe_lint.runtime.results import StepResult
+
+if TYPE_CHECKING:
+    from recipe_lint.host.facts import Host
 
 # In `Hit.about`: it explains every finding of the rules that its own rule names.
 EVERYTHING = "*"
@@ -33,7 +36,7 @@ class Context:
     unsolvable: str | None = None
     runtime: Mapping[str, StepResult] = field(default_factory=dict)
     # What `doctor` knows about the machine.
-    host: Any = None
+    host: "Host | None" = None
 
     @property
     def source(self) -> Source:

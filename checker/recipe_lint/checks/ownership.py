@@ -1,5 +1,7 @@
 """Libraries that are found, but by luck: outside the closure, or ahead of another copy."""
 
+import posixpath
+
 from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import NEEDS_PROVIDERS
 from recipe_lint.checks.base import (
@@ -97,9 +99,30 @@ def _loser(lookup: Lookup, context: Context) -> Candidate | None:
         # Winning over the machine's own folders is what a run path is for.
         if candidate.via in (FROM_CACHE, FROM_DEFAULTS) or not isinstance(facts, ElfFacts):
             continue
+        # On a real machine, a copy from outside the packages does no harm by losing.
+        if context.environment.includes_host and not _is_packaged(candidate, context):
+            continue
         if candidate.found.path != lookup.path and winner and facts.soname == winner.soname:
             return candidate
     return None
+
+
+def _is_packaged(candidate: Candidate, context: Context) -> bool:
+    return any(map(context.environment.owner, (candidate.path, candidate.found.path)))
+
+
+def _how_it_won(lookup: Lookup, context: Context) -> tuple[str, str]:
+    """What led to the winner, and the entry in it."""
+    environment = context.environment
+    for entry in environment.preloaded:
+        if entry == lookup.opened_as:
+            return "LD_PRELOAD", entry
+    # On a host it matters which variable let the first requester find it.
+    others = (edge.lookup for edge in context.graph.edges if environment.includes_host)
+    for each in (lookup, *(other for other in others if other.outcome == "found")):
+        if (winner := each.search.winner) and winner.found.path == lookup.path:
+            return winner.via, posixpath.dirname(winner.path)
+    return "it is already loaded", ""
 
 
 def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
@@ -118,8 +141,7 @@ def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
         ),
         *(symbol.name for u in unbound for symbol in u.symbols if symbols.defines(symbol)),
     ]
-    winner = first.search.winner
-    via = winner.via if winner and winner.found.path == first.path else "it is already loaded"
+    via, entry = _how_it_won(first, context)
     lines = [
         *evidence.requests(lookups, context),
         f"{show(first.path)} wins ({via})",
@@ -131,7 +153,13 @@ def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
         "winner": show(first.path),
         "loser": show(loser.found.path),
         "via": via,
+        "entry": entry,
         "symbols": listing(broken, 2),
     }
-    about = (*evidence.keys_of(first.name, context), *broken) if broken else ()
-    return Hit(values, first.requester, tuple(lines), "breaks" if broken else "default", about)
+    about = (*evidence.keys_of(first.name, context), *broken)
+    if via in ("LD_LIBRARY_PATH", "LD_PRELOAD"):
+        case = "variable-breaks" if broken else "variable"
+        return Hit(values, first.requester, tuple(lines), case, (*about, via))
+    if broken:
+        return Hit(values, first.requester, tuple(lines), "breaks", about)
+    return Hit(values, first.requester, tuple(lines))

@@ -1,0 +1,1 @@
+"""`recipe-lint doctor`: the packages and this machine, judged together."""

@@ -1,0 +1,1 @@
+"""What `doctor` learns about this machine. It gathers facts; rules judge them."""
