@@ -85,8 +85,23 @@ def one_copy_wins(context: Context, _: NoParameters) -> Results:
         lookup = edge.lookup
         if lookup.path and edge.need != "optional" and (loser := _loser(lookup, context)):
             groups.setdefault((lookup.name, lookup.path), []).append((lookup, loser))
+    by_entry: dict[object, list[Hit]] = {}
     for group in groups.values():
-        yield _shadowing(group, context)
+        hit = _shadowing(group, context)
+        if hit.case.startswith("variable"):
+            by_entry.setdefault(hit.values["entry"], []).append(hit)
+        else:
+            yield hit
+    yield from map(_of_one_entry, by_entry.values())
+
+
+def _of_one_entry(hits: list[Hit]) -> Hit:
+    """One folder in a variable is one cause, however many libraries it has. The worst speaks."""
+    hits = sorted(hits, key=lambda hit: hit.case == "variable")
+    return hits[0]._replace(
+        evidence=tuple(line for hit in hits for line in hit.evidence),
+        about=tuple(dict.fromkeys(key for hit in hits for key in hit.about)),
+    )
 
 
 def _loser(lookup: Lookup, context: Context) -> Candidate | None:

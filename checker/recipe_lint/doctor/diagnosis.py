@@ -74,6 +74,12 @@ def diagnose(report: SubjectReport, context: Context) -> Diagnosis:
         report,
         findings=tuple(for_the_user(finding, context) for finding in findings),
         stages=stages,
+        unchecked=tuple(
+            each._replace(reason="needs a GPU")
+            if each.rule == "gpu-arch-missing" and not context.options.gpu_archs
+            else each
+            for each in report.unchecked
+        ),
         packages=(*companions, *(report.packages if context.subject.framework else ())),
     )
     return Diagnosis(report, context.host, _libraries(context), places, _verdict(places, report))

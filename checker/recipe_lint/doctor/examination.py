@@ -36,6 +36,8 @@ _PACKAGING_RULES = (
     "metadata-mismatch",
     "rpath-leak",
 )
+# Every CUDA since 11 compiles for it, so a failure says something of any GPU.
+_ANY_GPU = GpuArch(80)
 
 
 def examine(given: str | None, machine_root: Path, options: Options) -> Diagnosis:
@@ -85,7 +87,7 @@ def _run(context: Context, trials: Trials, rules: Sequence[BoundRule]) -> Mappin
     with progress("running the load, compile and device steps", len(STEPS)) as advance:
         results = {"load": trials.load()}
         advance(1)
-        results["compile"] = trials.compile(context.options.gpu_archs)
+        results["compile"] = trials.compile(context.options.gpu_archs or [_ANY_GPU])
         advance(1)
         if obstacle := _obstacle(context, rules):
             return results | {"device": StepResult("skipped", f"it needs a GPU; see {obstacle}")}

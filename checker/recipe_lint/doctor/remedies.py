@@ -10,7 +10,7 @@ from recipe_lint.support.text import listing
 
 _REINSTALL = "install JAX into a new environment, and if that fails too, send this to its packager"
 _BY_RULE = {
-    "gpu-arch-missing": "install a JAX that is built for this GPU: newer for a new one, older for an old",
+    "gpu-arch-missing": "install a JAX that is built for this GPU; an old GPU needs an older CUDA",
     "runtime-device-failed": (
         "run another CUDA program on that GPU, and `sudo dmesg | grep -i xid`; if they show "
         "nothing wrong, send this to JAX's packager"
