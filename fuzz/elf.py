@@ -1,0 +1,64 @@
+"""The ELF reader, asked for everything that it can read."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from fixtures.compiler import compile_c
+from fixtures.elf_edits import without_section_headers
+from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, SymbolQuery
+from recipe_lint.elf.reader import read_elf
+
+_REQUEST = ElfRequest(symbols=(SymbolQuery("FLAGS_", "lib*"),))
+_SOURCE = """
+int other(void); static volatile int FLAGS_local;
+const char *name(void) { FLAGS_local = other(); return "libcudnn_ops.so.9"; }
+"""
+# Without padding, nearly every byte that the fuzzer changes is one that is read.
+_SMALL = ["-nostdlib", "-Wl,-z,max-page-size=16,-z,noseparate-code,-z,norelro"]
+
+
+def seeds() -> list[bytes]:
+    files = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for cc, flags, stubs in (
+            ("gcc", [], {"cufft": "11", "cusolver": ""}),
+            ("gcc", ["-m32", "-Wl,--hash-style=sysv"], {}),
+            ("aarch64-linux-gnu-gcc", [], {"cufft": "11"}),
+            ("aarch64-linux-gnu-gcc", ["-mbig-endian"], {}),
+        ):
+            options = {"cc": cc, "flags": [*_SMALL, *flags]}
+            other = compile_c(
+                Path(scratch, "libother.so"),
+                "int other(void) { return 1; }",
+                soname="libother.so",
+                versions="OTHER_1 { global: *; };",
+                **options,
+            )
+            path = compile_c(
+                Path(scratch, "libseed.so"),
+                _SOURCE,
+                soname="libseed.so",
+                links=[other],
+                runpath="$ORIGIN:/lib",
+                versions="SEED_1 { global: name; };",
+                stubs=stubs,
+                gpu=["sm_90a", "compute_90"],
+                **options,
+            )
+            files += [path.read_bytes(), without_section_headers(path).read_bytes()]
+    return files
+
+
+@cache
+def _scratch() -> IO[bytes]:
+    return tempfile.TemporaryFile(buffering=0)
+
+
+def parse(data: bytes) -> None:
+    file = _scratch()
+    file.seek(0)
+    file.write(data)
+    file.truncate()
+    assert isinstance(read_elf(file.fileno(), _REQUEST), ElfFacts | Damage)

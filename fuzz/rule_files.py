@@ -1,0 +1,33 @@
+"""YAML, the records that are decoded from it, and the binding of rules to their checks."""
+
+import warnings
+
+import yaml
+
+from recipe_lint.catalog.catalog import Catalog, builtin_folder, decode_rule_file
+from recipe_lint.engine.selection import bind_rules, read_request
+from recipe_lint.support.yaml_nodes import parse_yaml
+
+
+def seeds() -> list[bytes]:
+    """Each built-in rule, and the start of each table, as a file of its own."""
+    files = [b"format: 1\ngpu-packages: &names [a, 'b*']\ninert-files: *names\n"]
+    for path in sorted(builtin_folder().rglob("*.yaml")):
+        for key, value in yaml.safe_load(path.read_bytes()).items():
+            if key == "rules":
+                parts = [[rule | {"explanation": "Why."}] for rule in value]
+            elif isinstance(value, dict):
+                parts = [dict(list(value.items())[:3])]
+            else:
+                parts = [value[:2]] if isinstance(value, list) else []
+            files += [yaml.safe_dump({"format": 1, key: part}).encode() for part in parts]
+    return files
+
+
+def parse(data: bytes) -> None:
+    with warnings.catch_warnings(action="ignore"):  # `re` warns of odd but valid patterns.
+        catalog = Catalog([decode_rule_file(parse_yaml(data, "fuzz.yaml"))])
+        read_request(bind_rules(catalog), catalog, False)
+    catalog.framework_of("jaxlib")
+    catalog.cuda_library("libcufft.so.11")
+    catalog.conda_providers("lib/libcufft.so", 12)
