@@ -5,6 +5,7 @@ frameworks:
     packages: [jaxlib, jax-cuda*-plugin, jax-cuda*-pjrt]
     companions: [jax]
     backends: [jax_plugins/xla_cuda*/xla_cuda_plugin.so, jaxlib/xla_extension.so]
+    own-libraries: [libjax_common.so, libjaxlib_mlir_capi.so]
     cuda-marker: '^(?:jax_plugins/xla_|jax[-_])cuda(\d+)'
     preloads:
       - script: jax_plugins/xla_cuda*/__init__.py

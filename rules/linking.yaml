@@ -128,6 +128,13 @@ rules:
         severity: error
         message: "the copy of {library} that wins, {winner}, lacks {symbols}"
         fix: remove {winner} or take its folder off the search path, so that {loser} is used
+      variable:
+        message: "{winner} wins over the environment's own {library}, because of {via}"
+        fix: remove {entry} from {via}, so that {loser} is used
+      variable-breaks:
+        severity: error
+        message: "{winner} wins over the environment's own {library} because of {via}, and lacks {symbols}"
+        fix: remove {entry} from {via}, so that {loser} is used
     explains: [symbol-missing]
     explanation: |
       The loader takes the first file of the right name, and a library that is already loaded

@@ -81,7 +81,6 @@ conda-packages:
   libgfortran-ng: {depends: libgfortran}
 
   # What jaxlib and its neighbours depend on.
-  jaxlib: {files: libjax_common.so}
   libzlib: {files: libz.so.*, depends: libgcc}
   zlib: {files: libz.so, depends: libzlib}
   openssl: {files: [libssl.so*, libcrypto.so*], depends: libgcc}
@@ -112,5 +111,5 @@ conda-packages:
 
 # Packages that the table does not describe, and that may bring CUDA libraries or hold GPU code.
 gpu-packages:
-  ["cuda*", "libcu[!rp]*", "libcu[rp][!ls]*", "libnv*", "nvidia-*", "*-cuda", "*-cuda-*", "*-gpu", "pytorch*", torch,
+  ["cuda*", "libcu[!rp]*", "libcu[rp][!ls]*", "libnv*", "nvidia-*", "*-cuda", "*-cuda-*", "*-gpu", "pytorch*", torch, jaxlib,
    libtorch, "tensorflow*", "libtensorflow*", jax, "cupy*", "*magma*", triton, "*rmm", "*raft*", "*faiss*"]

@@ -68,7 +68,10 @@ class Opens(NamedTuple):
     mentions: tuple[str, ...] = ()
     # Stems that are opened under their soname for the build's CUDA major.
     libraries: tuple[str, ...] = ()
-    need: Need = "required"
+    # By default, as much as each library is needed in general.
+    need: Need | None = None
+    # Only if the opener holds GPU code, where the CPU build has a file of the same name.
+    if_gpu_code: bool = False
 
 
 class Tool(NamedTuple):
@@ -79,6 +82,8 @@ class Tool(NamedTuple):
     path: str
     # It is a program, and is also looked for on PATH.
     program: bool = False
+    # The framework's versions that cannot do without it.
+    versions: str = ""
     packages: Mapping[Ecosystem, str] = {}
 
 
@@ -109,6 +114,8 @@ class Framework(NamedTuple):
     companions: tuple[str, ...] = ()
     # The binaries that may hold the GPU backend, under site-packages or the prefix.
     backends: tuple[str, ...] = ()
+    # Shell patterns for libraries that only its own packages can provide.
+    own_libraries: tuple[str, ...] = ()
     # Finds the CUDA major in a path or a package name. A match says that CUDA was meant.
     cuda_marker: Regex | None = None
     preloads: tuple[Preload, ...] = ()

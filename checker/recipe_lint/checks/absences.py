@@ -47,13 +47,29 @@ def judge_absence(
         return CannotTell(
             "{names}: this install takes CUDA from the machine; run `recipe-lint doctor`"
         )
-    if any(p.key in context.catalog.conda_providers(path) for p in subject.packages):
+    if subject.framework and matches(file_name, subject.framework.own_libraries):
+        if others := absent_members(context):
+            return CannotTell(f"{{names}} may be in {listing(others)}, which is not at hand")
+        return Absence("own", subject.packages[0].name)
+    if subject.package(*context.catalog.conda_providers(path)):
         return Absence("own", subject.packages[0].name)
     if environment.basis != "declared":
         return Absence("default", provider)
     if subject.ecosystem == "pip":
         return _among_wheels(provider, context)
     return _by_the_table(provider, is_cuda, context)
+
+
+def absent_members(context: Context) -> list[str]:
+    """The framework's packages that the subject depends on, and whose files are not known."""
+    subject = context.subject
+    if context.source.installed or not subject.framework:
+        return []
+    known = {package.key for package in context.environment.packages if package.paths}
+    needs = {
+        need.name for package in subject.packages for need in package.depends if not need.extra
+    }
+    return sorted(name for name in needs - known if matches(name, subject.framework.packages))
 
 
 def _is_optional(name: str, provider: str | None, context: Context) -> bool:

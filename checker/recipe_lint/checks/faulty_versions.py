@@ -31,13 +31,17 @@ def no_faulty_version(context: Context, known: FaultyVersions) -> Results:
         yield CannotTell("needs the versions that get installed; rerun with --solve")
         return
     archs = {arch.number for b in context.subject.binaries.values() for arch in b.facts.gpu_archs}
+    if context.host and context.options.gpu_archs:
+        archs = {arch.number for arch in context.options.gpu_archs}  # The machine's own GPUs.
     for faulty in known.components:
         if faulty.gpu_archs and not any(within(str(arch), faulty.gpu_archs) for arch in archs):
             continue
         for package in _in_use(faulty, context):
             if matches(package.key, faulty.packages) and within(package.version, faulty.versions):
                 values = {"component": package, "problem": faulty.problem, "remedy": faulty.remedy}
-                yield Hit(values, None, (f"{package} is what this environment has",))
+                yield Hit(
+                    values, None, (f"{package} is what this environment has",), about=(package.key,)
+                )
                 break
 
 

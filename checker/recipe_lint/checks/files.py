@@ -9,8 +9,8 @@ from recipe_lint.support.text import listing, matches
 
 
 class RequiredFile(NamedTuple):
-    # A pattern under site-packages or the prefix.
-    path: str
+    # Patterns under site-packages or the prefix, of which one must match.
+    path: tuple[str, ...]
     exports: str | None = None
     holds_gpu_code: bool = False
     # It is only required where this other file exists.
@@ -23,9 +23,12 @@ class RequiredFiles(NamedTuple):
     files: tuple[RequiredFile, ...]
 
 
-def _find(context: Context, pattern: str) -> list[str]:
+def _find(context: Context, *patterns: str) -> list[str]:
     source = context.source
-    paths = [*source.in_site(pattern), *source.tree.glob(source.prefix, pattern)]
+    folders = (*source.site_folders, source.prefix)
+    paths = [
+        path for each in patterns for folder in folders for path in source.tree.glob(folder, each)
+    ]
     return [path for path in paths if source.tree.find(path)]
 
 
@@ -35,7 +38,7 @@ def required_files(context: Context, required: RequiredFiles) -> Results:
     for file in required.files:
         if file.if_ and not _find(context, file.if_):
             continue
-        paths = _find(context, file.path)
+        paths = _find(context, *file.path)
         if paths:
             faults = [_fault(path, file, context) for path in paths]
             yield from {fault for fault in faults if isinstance(fault, CannotTell)}
@@ -46,7 +49,7 @@ def required_files(context: Context, required: RequiredFiles) -> Results:
                 f"{provider} is not at hand; check it too, or an installed environment"
             )
         else:
-            problems[file.path] = "is missing"
+            problems[file.path[0]] = "is missing"
     if problems:
         lines = [f"{path} {problem}" for path, problem in problems.items()]
         more = f", with {len(lines) - 1} more" if lines[1:] else ""

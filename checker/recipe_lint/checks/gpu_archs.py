@@ -40,7 +40,8 @@ def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
     built = sorted({arch for binary in holders for arch in binary.facts.gpu_archs})
     if asked:
         if missing := _uncovered(asked, built):
-            yield _hit(missing, built, holders, "--gpu-arch", None, context)
+            asker = "this machine's GPU" if context.host else "--gpu-arch"
+            yield _hit(missing, built, holders, asker, None, context)
         return
     oldest = settings.oldest.get(subject.cuda_major or 0, 0)
     lists = [

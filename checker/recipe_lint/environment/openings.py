@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recipe_lint.catalog.catalog import Catalog
-from recipe_lint.catalog.facts import Need, Preload, suffix_of, weaker
+from recipe_lint.catalog.facts import Need, Preload, suffix_of
 from recipe_lint.elf.facts import ElfFacts, Stub
 from recipe_lint.model.source import Source
 from recipe_lint.support.text import matches
@@ -21,11 +21,15 @@ class Opening(NamedTuple):
 
 def openings(path: str, facts: ElfFacts, catalog: Catalog, cuda: int | None) -> list[Opening]:
     found = [_of_stub(stub, catalog, cuda) for stub in facts.stubs]
+    # A stub tells the exact name, which is better than a rule file's guess.
+    stubbed = {catalog.stem_of_stub(stub.name) for stub in facts.stubs}
     own_name = facts.soname or path.rpartition("/")[2]
     for rule in catalog.opens:
-        if not matches(own_name, rule.by):
+        if not matches(own_name, rule.by) or (rule.if_gpu_code and not facts.has_gpu_code):
             continue
-        choices = [_versioned(stem, catalog, cuda) for stem in rule.libraries]
+        choices = [
+            _versioned(stem, catalog, cuda) for stem in rule.libraries if stem not in stubbed
+        ]
         for name in sorted(facts.library_names):
             if matches(name, rule.mentions):
                 own_suffix = "" if suffix_of(name) else suffix_of(own_name)
@@ -33,9 +37,7 @@ def openings(path: str, facts: ElfFacts, catalog: Catalog, cuda: int | None) -> 
         for names in choices:
             if names and own_name not in names and names[0] not in facts.needed:
                 library = catalog.cuda_library(names[0])
-                found.append(
-                    Opening(names, weaker(rule.need, library.need) if library else rule.need)
-                )
+                found.append(Opening(names, rule.need or (library.need if library else "required")))
     return list(dict.fromkeys(found))
 
 

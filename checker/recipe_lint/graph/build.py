@@ -12,6 +12,7 @@ from recipe_lint.environment.openings import Opening, openings, preloaded_paths
 from recipe_lint.environment.subject import Binary, Subject
 from recipe_lint.environment.tools import find_tool
 from recipe_lint.graph.graph import Binding, Edge, LibraryGraph
+from recipe_lint.support.versions import within
 
 
 def build_graph(subject: Subject, environment: Environment, catalog: Catalog) -> LibraryGraph:
@@ -39,7 +40,8 @@ class _Builder:
                 visited |= self._load(binary)
         for backend in subject.backends:
             for tool in subject.framework.tools if subject.framework else ():
-                self._add(Edge(find_tool(self._environment, subject, backend, tool)))
+                if within(subject.packages[0].version, tool.versions):
+                    self._add(Edge(find_tool(self._environment, subject, backend, tool)))
         facts = self._facts | {path: binary.facts for path, binary in subject.binaries.items()}
         return LibraryGraph(
             list(subject.binaries), self._edges.values(), facts, list(self._bindings)

@@ -1,0 +1,36 @@
+format: 1
+
+frameworks:
+  - name: pytorch
+    packages: [pytorch, libtorch, torch]
+    backends: [lib/libtorch_cuda.so, torch/lib/libtorch_cuda.so]
+    own-libraries: [libtorch*.so, libc10*.so, libcaffe2_nvrtc.so, libshm.so]
+    preloads:
+      - {paths: torch/lib/libtorch_global_deps.so, global: true}
+
+opens:
+  - by: libtorch_cuda.so
+    mentions: [libtorch_cuda_linalg.so, libcaffe2_nvrtc.so]
+
+rules:
+  - id: pytorch-backend-missing
+    severity: error
+    summary: A CUDA build of PyTorch has no libtorch_cuda.so with GPU code.
+    when: {framework: pytorch, cuda: true}
+    check: required-files
+    with:
+      files:
+        - {path: [lib/libtorch_cuda.so, torch/lib/libtorch_cuda.so], holds-gpu-code: true, from: libtorch}
+        - {path: [lib/libc10_cuda.so, torch/lib/libc10_cuda.so], from: libtorch}
+        - {path: [lib/libcaffe2_nvrtc.so, torch/lib/libcaffe2_nvrtc.so], from: libtorch}
+    message: "{subject} is a CUDA build without a usable GPU backend: {problem}"
+    fix:
+      nix: use torchWithCuda, and check that USE_CUDA reaches CMake
+      any: build with USE_CUDA=1, and check that CMake's summary says so; it turns off if CUDA is not found
+    explains: [library-missing]
+    recipe-line: ['USE_CUDA=', 'compiler\(.cuda.\)']
+    explanation: |
+      PyTorch's GPU kernels are in `libtorch_cuda.so`, which conda-forge ships in `libtorch`. It
+      opens `libcaffe2_nvrtc.so` and `libtorch_cuda_linalg.so` when they are first needed.
+
+      To confirm: `python -c "import torch; print(torch.version.cuda, torch._C._cuda_getArchFlags())"`.

@@ -1,0 +1,41 @@
+format: 1
+
+frameworks:
+  - name: tensorflow
+    packages: [tensorflow-base, tensorflow, libtensorflow, libtensorflow-cc, libtensorflow-framework]
+    backends: [tensorflow/libtensorflow_cc.so*, lib/libtensorflow_cc.so*]
+    own-libraries: [libtensorflow*.so*, _pywrap_*.so, lib_pywrap_*.so]
+    # Keras 3, the default from 2.16, compiles with XLA. Before that few programs did.
+    tools:
+      - {name: ptxas, path: bin/ptxas, program: true, versions: ">=2.16", packages: {pip: nvidia-cuda-nvcc, nix: cuda_nvcc}}
+      - {name: libdevice, path: nvvm/libdevice/libdevice.10.bc, versions: ">=2.16", packages: {pip: nvidia-cuda-nvcc, nix: cuda_nvcc}}
+    tool-roots:
+      - {path: nvidia/cuda_nvcc, relative-to: site-packages}
+      - {path: ., relative-to: prefix}
+
+# Before 2.15 most of its stubs leave no mark in the binary.
+opens:
+  - by: libtensorflow_cc.so*
+    if-gpu-code: true
+    libraries: [libcudart, libcublas, libcublasLt, libcufft, libcusolver, libcusparse, libcudnn]
+
+rules:
+  - id: tensorflow-backend-missing
+    severity: error
+    summary: A CUDA build of TensorFlow has no libtensorflow_cc with GPU code.
+    when: {packages: [tensorflow-base, libtensorflow-cc], versions: ">=2.12", cuda: true}
+    check: required-files
+    with:
+      files:
+        - path: [tensorflow/libtensorflow_cc.so*, lib/libtensorflow_cc.so*]
+          holds-gpu-code: true
+          from: libtensorflow-cc
+    message: "{subject} is a CUDA build without a usable GPU backend: {problem}"
+    fix: build with TF_NEED_CUDA=1 and Bazel's --config=cuda
+    explains: [library-missing]
+    recipe-line: ['TF_NEED_CUDA=1', 'compiler\(.cuda.\)']
+    explanation: |
+      From 2.12, TensorFlow's GPU kernels are in `libtensorflow_cc.so`. Like XLA, it opens
+      cuBLAS, cuFFT, cuSOLVER, cuSPARSE and cuDNN at run time, and uses the CPU if one is absent.
+
+      To confirm: `python -c "import tensorflow as tf; print(tf.test.is_built_with_cuda())"`.
