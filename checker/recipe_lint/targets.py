@@ -3,20 +3,24 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from recipe_lint.model.disk_tree import DiskTree
 from recipe_lint.model.source import ReadRequest, Source
+from recipe_lint.model.store import store_path_of
 from recipe_lint.model.tree import Found
 from recipe_lint.readers.conda_archive import conda_source, read_conda_archive
 from recipe_lint.readers.conda_folder import read_conda_folder
 from recipe_lint.readers.conda_prefix import read_conda_prefix
 from recipe_lint.readers.detect import file_kind, folder_kind, packages_in
+from recipe_lint.readers.nix_closure import Store
+from recipe_lint.readers.nix_results import leads_into_store, results_in, why_absent
+from recipe_lint.readers.nix_store import read_store_path
 from recipe_lint.readers.venv import read_venv
 from recipe_lint.readers.wheels import read_wheels
-from recipe_lint.support.errors import CheckError, describe, redact
+from recipe_lint.support.errors import CheckError, NothingAppliesError, describe, redact
 
 
 class Target(NamedTuple):
@@ -32,10 +36,15 @@ class _Wheel(NamedTuple):
     path: Path
 
 
+# By root and folder.
+_Stores = Callable[[str, str], Store]
+
+
 def find_targets(arguments: Sequence[str], root: Path | None = None) -> list[Target]:
     found: list[Target | _Wheel] = []
+    stores = cache(Store)
     for argument in arguments:
-        found += _guarded(argument, partial(_recognise, argument, root))
+        found += _guarded(argument, partial(_recognise, argument, root, stores))
     wheels = [item for item in found if isinstance(item, _Wheel)]
     return [item for item in found if isinstance(item, Target)] + list(_wheel_sets(wheels))
 
@@ -47,14 +56,15 @@ def _guarded(
     try:
         return recognise()
     except (CheckError, OSError, ValueError) as error:
-        return [Target(redact(label), partial(_fail, describe(error)))]
+        failure = error if isinstance(error, CheckError) else CheckError(describe(error))
+        return [Target(redact(label), partial(_fail, failure))]
 
 
-def _fail(message: str, request: ReadRequest) -> Source:
-    raise CheckError(message)
+def _fail(error: CheckError, request: ReadRequest) -> Source:
+    raise error
 
 
-def _recognise(argument: str, root: Path | None) -> Sequence[Target | _Wheel]:
+def _recognise(argument: str, root: Path | None, stores: _Stores) -> Sequence[Target | _Wheel]:
     if not argument:
         raise CheckError("the target is an empty string")
     if not os.path.lexists(argument):
@@ -62,20 +72,40 @@ def _recognise(argument: str, root: Path | None) -> Sequence[Target | _Wheel]:
             return [Target(redact(argument), partial(_read_spec, argument))]
         if re.match(r"(https?|file)://", argument, re.I):
             return [Target(redact(argument), partial(_read_url, argument))]
+    if root and os.path.isdir(argument) and (results := results_in(Path(argument))):
+        return _results(results, root, stores)
     tree, inside = _place(argument, root)
     found = tree.walk(inside)
     if not isinstance(found, Found):
+        if advice := why_absent(argument, inside, tree.root):
+            raise CheckError(advice)
         problem = "no such file or folder" if found == "absent" else f"it cannot be opened: {found}"
         raise CheckError(problem + (f" under {root}" if tree.root else ""))
     path = Path(tree.on_disk(found.path))
+    output = store_path_of(found.path)
     if found.entry.kind != "folder":
-        return [_file(argument, path)]
+        return [(_file_output if output == found.path else _file)(argument, path)]
     kind = folder_kind(tree, found.path)
     if kind == "extracted":
         return [Target(argument, partial(read_conda_folder, path, argument), is_sibling=True)]
+    if output and kind != "conda-prefix":
+        store = stores(tree.root, os.path.dirname(output))
+        return [Target(argument, partial(read_store_path, store, output, argument))]
     if kind:
         return [Target(argument, partial(read_environment, tree.root, found.path, argument))]
-    return _folder_of_packages(argument, path)
+    if path.name == "store" and any(store_path_of(str(entry)) for entry in path.iterdir()):
+        raise CheckError("it is a whole store; give one of its paths, or a result link")
+    links = [os.path.join(argument, link.relative_to(path)) for link in results_in(path)]
+    return [*_results(links, root, stores), *_folder_of_packages(argument, path, bool(links))]
+
+
+def _results(
+    links: Sequence[str | Path], root: Path | None, stores: _Stores
+) -> list[Target | _Wheel]:
+    found: list[Target | _Wheel] = []
+    for link in map(str, links):
+        found += _guarded(link, partial(_recognise, link, root, stores))
+    return found
 
 
 def _place(argument: str, root: Path | None) -> tuple[DiskTree, str]:
@@ -89,11 +119,15 @@ def _place(argument: str, root: Path | None) -> tuple[DiskTree, str]:
     for spelling in (root.absolute(), root.resolve()):
         if Path(absolute).is_relative_to(spelling):
             return tree, f"/{Path(absolute).relative_to(spelling)}"
+    if output := leads_into_store(absolute):
+        return tree, output.removeprefix(tree.root)
     return (DiskTree(), absolute) if os.path.isfile(absolute) else (tree, f"/{argument}")
 
 
 def read_environment(root: str, prefix: str, label: str, request: ReadRequest) -> Source:
     tree = DiskTree(root or "/", [prefix])
+    if (output := store_path_of(prefix)) and folder_kind(tree, prefix) != "conda-prefix":
+        return read_store_path(Store(root, os.path.dirname(output)), output, label, request)
     read = read_conda_prefix if folder_kind(tree, prefix) == "conda-prefix" else read_venv
     return read(tree, prefix, label, request.quick)
 
@@ -104,9 +138,19 @@ def _file(label: str, path: Path) -> Target | _Wheel:
     return Target(label, partial(read_conda_archive, path, label), is_sibling=True)
 
 
-def _folder_of_packages(label: str, folder: Path) -> list[Target | _Wheel]:
+def _file_output(label: str, path: Path) -> Target | _Wheel:
+    """A store path may be a single file: a log, a tarball, or the mark of a test that passed."""
+    try:
+        return _file(label, path)
+    except CheckError as error:
+        if path.name.endswith((".drv", ".whl", ".conda")):
+            raise
+        raise NothingAppliesError("nothing to check: this output is a single file") from error
+
+
+def _folder_of_packages(label: str, folder: Path, may_have_none: bool) -> list[Target | _Wheel]:
     paths = packages_in(folder)
-    if not paths:
+    if not paths and not may_have_none:
         if (folder / "meta.yaml").exists() or (folder / "recipe.yaml").exists():
             raise CheckError(
                 "it is a recipe, not a built package; build it, then check the .conda file"

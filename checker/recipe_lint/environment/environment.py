@@ -33,6 +33,8 @@ class Environment:
     packages: Sequence[Package] = ()
     # The subject and all that it depends on. Only these may provide.
     closure: frozenset[Package] = frozenset()
+    # The closure with what only some text refers to. It is slow, and only explains an absence.
+    more_packages: Callable[[], Sequence[Package]] = tuple
     # The names of packages that are optional on purpose.
     optional: frozenset[str] = frozenset()
     # Libraries that are taken for granted when no search finds them.
@@ -79,6 +81,12 @@ class Environment:
     def listed_as(self, name: str) -> list[str]:
         """Every path of this name in the packages' file lists."""
         return sorted(self._by_name.get(name, ()))
+
+    def elsewhere(self, name: str) -> tuple[Package, str] | None:
+        """A file of this name that is in the closure, but to which no link or run path leads."""
+        others = (package for package in self.more_packages() if package not in self.closure)
+        files = ((package, path) for package in others for path in package.paths)
+        return next((each for each in files if each[1].endswith(f"/{name}")), None)
 
     def system_library(self, name: str) -> SystemLibraries | None:
         return next((group for group in self.system if matches(name, group.names)), None)

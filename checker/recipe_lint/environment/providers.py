@@ -8,6 +8,7 @@ from recipe_lint.catalog.catalog import Catalog
 from recipe_lint.catalog.facts import SystemLibraries
 from recipe_lint.elf.facts import ElfRequest
 from recipe_lint.environment.environment import Basis, Environment, Folder, dependency_closure
+from recipe_lint.environment.nix import in_store
 from recipe_lint.environment.openings import openings
 from recipe_lint.environment.subject import Subject
 from recipe_lint.model.memory_tree import MemoryTree
@@ -38,6 +39,8 @@ def environment_of(
         system=system_libraries(catalog, subject),
         program_path=(Folder(posixpath.join(source.prefix, "bin"), "PATH"),),
     )
+    if source.store:
+        return in_store(bare, subject, source.store, catalog)
     if source.kind != "conda-archive":
         return _with_installed(bare, subject)
     if solved is not None:

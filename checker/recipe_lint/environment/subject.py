@@ -8,10 +8,11 @@ from recipe_lint.catalog.catalog import Catalog
 from recipe_lint.catalog.facts import Framework
 from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, is_library_name
 from recipe_lint.environment.claims import Claim, cuda_claims, labels
+from recipe_lint.environment.nix import file_claims, reference_claims
 from recipe_lint.model.package import Ecosystem, Package, Platform, canonical
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found
-from recipe_lint.support.errors import CheckError
+from recipe_lint.support.errors import CheckError, NothingAppliesError
 from recipe_lint.support.records import suggest
 from recipe_lint.support.text import matches
 
@@ -71,7 +72,9 @@ class Subject:
 
 def choose_packages(source: Source, catalog: Catalog, names: Sequence[str]) -> list[list[Package]]:
     """The groups of packages that each make one subject."""
-    present = [package for package in source.packages if package.paths or not source.installed]
+    present = [package for package in source.members if package.paths or not source.installed]
+    if source.store:
+        present = [p for p in present if p is next(q for q in present if q.key == p.key)]
     if names:
         chosen = [package for name in names for package in _named(source, catalog, name)]
     elif source.installed:
@@ -80,9 +83,10 @@ def choose_packages(source: Source, catalog: Catalog, names: Sequence[str]) -> l
         chosen = present
     if not chosen:
         known = ", ".join(framework.packages[0] for framework in catalog.frameworks)
-        raise CheckError(
+        raise _nothing_in(
+            source,
             f"nothing to check: it has none of the packages that the rules know ({known}); "
-            "name one with --package NAME"
+            "name one with --package NAME",
         )
     groups: dict[object, list[Package]] = {}
     for package in chosen:
@@ -94,20 +98,27 @@ def choose_packages(source: Source, catalog: Catalog, names: Sequence[str]) -> l
     return list(groups.values())
 
 
+def _nothing_in(source: Source, message: str) -> CheckError:
+    """Among the outputs of a Nix build, unrelated ones are normal."""
+    return NothingAppliesError(message) if source.store else CheckError(message)
+
+
 def _named(source: Source, catalog: Catalog, name: str) -> list[Package]:
     wanted = [canonical(name)]
     for framework in catalog.frameworks:
         if matches(wanted[0], framework.companions):
-            members = [p for p in source.packages if matches(p.key, framework.packages)]
+            members = [p for p in source.members if matches(p.key, framework.packages)]
             if members:
                 return members
-    found = [package for package in source.packages if package.key in wanted]
+    # In a store the target's own comes first; in a prefix, pip's comes last, over conda's.
+    ordered = (*source.members, *source.packages) if source.store else source.packages[::-1]
+    found = [package for package in ordered if package.key in wanted]
     if not found:
         hint = (
             suggest(name, {package.name for package in source.packages}) if source.packages else ""
         )
-        raise CheckError(f"it has no package named '{name}'; {hint}".rstrip("; "))
-    return found[-1:]
+        raise _nothing_in(source, f"it has no package named '{name}'; {hint}".rstrip("; "))
+    return found[:1]
 
 
 def make_subject(
@@ -125,8 +136,13 @@ def make_subject(
         if isinstance(facts, Damage):
             damaged[path] = facts
         elif facts.kind != "other" and facts.machine not in _DEVICE_CODE:
-            binaries.append(Binary(path, opened_as, facts, package))
+            binaries.append(_as_imported(Binary(path, opened_as, facts, package), source))
     native = {b.path: b for b in binaries if platform.machine in (None, b.facts.machine)}
+    claims = list(labels(packages, framework))
+    if source.store and expect != "cpu":
+        facts_of = {path: binary.facts for path, binary in native.items()}
+        claims += file_claims(source, packages, facts_of, framework, catalog)
+        claims = claims or list(reference_claims(source, packages, catalog))
     label = source.label
     if source.installed or len(packages) < len(source.packages):
         label += f" ({', '.join(map(str, packages))})"
@@ -136,11 +152,21 @@ def make_subject(
         packages=tuple(packages),
         framework=framework,
         platform=platform,
-        claims=cuda_claims(list(labels(packages, framework)), expect),
+        claims=cuda_claims(claims, expect),
         binaries=native,
         foreign=tuple(binary for binary in binaries if binary.path not in native),
         damaged=damaged,
     )
+
+
+def _as_imported(binary: Binary, source: Source) -> Binary:
+    """In a forest of links, an extension's $ORIGIN is the folder of its link."""
+    if source.store and binary.is_extension:
+        for site in source.site_folders:
+            path = f"{site}/{source.site_relative(binary.opened_as)}"
+            if (found := source.tree.find(path)) and found.path == binary.path:
+                return binary._replace(opened_as=path)
+    return binary
 
 
 def _read_files(

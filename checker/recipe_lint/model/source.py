@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from recipe_lint.elf.facts import ElfRequest
 from recipe_lint.model.package import Package
+from recipe_lint.model.store import StoreView
 from recipe_lint.model.tree import FileTree, is_under
 
 # Where an archive's files stand in its tree.
@@ -43,10 +44,16 @@ class Source:
     quick: bool = False
     # Oddities of the archive itself, such as a member that is there twice.
     anomalies: tuple[str, ...] = ()
+    store: StoreView | None = None
 
     @property
     def installed(self) -> bool:
         return self.kind not in ("conda-archive", "wheels")
+
+    @property
+    def members(self) -> tuple[Package, ...]:
+        """The packages that are used together. A closure also holds those of other programs."""
+        return self.store.members if self.store else self.packages
 
     def show(self, path: str) -> str:
         """A path as reports give it: relative to the prefix, so that moving changes nothing."""

@@ -9,6 +9,7 @@ from typing import Literal
 from recipe_lint.elf.facts import ELF_MAGIC
 from recipe_lint.model.disk_tree import DiskTree
 from recipe_lint.readers.conda_archive import BZ2_MAGIC, reading_archive
+from recipe_lint.readers.nix_results import leads_into_store, why_no_output
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 
@@ -46,6 +47,8 @@ def _what_else(head: bytes, path: Path) -> str:
         return "it is an HTML or XML page, not a package; its download probably failed"
     if text.startswith(b"version https://git-lfs"):
         return "it is a Git LFS pointer, not a package; run `git lfs pull`"
+    if head.startswith((b"Derive([", b"DrvWithVersion(")):
+        return why_no_output(str(path))
     if head.startswith(ELF_MAGIC):
         return "it is a single ELF file; give the package or the environment that holds it"
     if b"package:" in text or b"{% set" in text or path.name in ("meta.yaml", "recipe.yaml"):
@@ -67,7 +70,7 @@ def packages_in(folder: Path, depth: int = 0) -> list[Path]:
     """The packages in a folder of them, without a build tool's scratch folders."""
     found: list[Path] = []
     for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
+        if path.name.startswith(".") or leads_into_store(str(path)):
             continue
         if not path.is_dir():
             # One that is named like a package is checked even if damaged, to be reported.

@@ -13,7 +13,7 @@ from recipe_lint.model.disk_tree import DiskTree
 from recipe_lint.model.source import Source
 from recipe_lint.options import Options
 from recipe_lint.runtime.installing import CannotRunHereError, install_conda, install_wheels
-from recipe_lint.runtime.isolation import isolated_variables
+from recipe_lint.runtime.isolation import driver_routes, isolated_variables
 from recipe_lint.runtime.launcher import Launcher
 from recipe_lint.runtime.plans import Installed, tool_variables
 from recipe_lint.runtime.results import STEPS, StepResult
@@ -66,7 +66,10 @@ def _run_steps(target: Installed, scratch: Path, options: Options) -> dict[str, 
         raise CannotRunHereError("a plugin cannot run without jaxlib; check them together")
     if not source.python or not os.access(source.python, os.X_OK):
         return all_steps(StepResult("inconclusive", "the target has no Python that can be run"))
-    variables = isolated_variables(scratch, target.catalog) | tool_variables(target)
+    variables = isolated_variables(scratch, target.catalog, driver_routes(target.subject))
+    variables |= tool_variables(target)
+    if source.store and source.store.python_path:
+        variables["PYTHONPATH"] = ":".join(source.store.python_path)
     steps = Steps(target, Launcher(source.python, scratch, options.timeout), variables)
     try:
         with progress("running the load, compile and device steps", len(STEPS)) as advance:
