@@ -17,8 +17,6 @@ def main() -> None:
     faulthandler.enable()
     step = importlib.import_module("." + plan["step"], __package__)
     run_tasks(step.tasks(plan), plan)
-    sys.stdout.flush()
-    sys.stderr.flush()
     # A backend that has failed can hang in its destructors.
     os._exit(0)
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Iterator
 
 from . import xla
-from .journal import Plan, Task
+from .journal import Plan, Task, UnknownApiError
 
 # A sine is a call into libdevice.
 _SINE = """module @probe {
@@ -37,11 +37,16 @@ def tasks(plan: Plan) -> Iterator[Task]:
 
 def _compile(api: Any, arch: int) -> None:
     with xla.known_api():
-        topology = xla.xla_client().make_c_api_device_topology(
-            api,
-            "probe",
-            target_config=_GPU.format(major=arch // 10, minor=arch % 10),
-            topology="1x1x1",
-        )
-        devices = topology._make_compile_only_devices()
+        devices = _describe_gpu(api, arch)._make_compile_only_devices()
         xla.compile_for(devices[0].client.compile, _SINE, devices)
+
+
+def _describe_gpu(api: Any, arch: int) -> Any:
+    description = _GPU.format(major=arch // 10, minor=arch % 10)
+    try:
+        return xla.xla_client().make_c_api_device_topology(
+            api, "probe", target_config=description, topology="1x1x1"
+        )
+    except (RuntimeError, ValueError) as error:
+        # Nothing has been compiled yet, so it is the description that is refused.
+        raise UnknownApiError(f"the probe's GPU is not understood: {error}"[:300]) from error

@@ -34,4 +34,4 @@ def _start_backend(plan: Plan, clients: list[Any]) -> dict[str, Any]:
     with xla.known_api():
         client = xla.xla_client()
         clients.append(client.make_c_api_client("cuda", client.generate_pjrt_gpu_plugin_options()))
-        return {"devices": [device.device_kind for device in clients[0].local_devices()]}
+        return {"devices": [clients[0].local_devices()[0].device_kind]}

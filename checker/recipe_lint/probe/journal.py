@@ -26,7 +26,9 @@ def run_tasks(tasks: Iterator[Task], plan: Plan) -> None:
     with open(plan["journal"], "a", encoding="ascii") as journal:
 
         def log(**event: Any) -> None:
-            journal.write(json.dumps(event) + "\n")
+            sys.stdout.flush()
+            sys.stderr.flush()
+            journal.write(json.dumps({**event, "output_size": os.fstat(2).st_size}) + "\n")
             journal.flush()
 
         for task in tasks:
@@ -47,7 +49,6 @@ def _attempt(task: Task) -> tuple[str, dict[str, Any]]:
         return "unknown", {"error": str(error)}
     except Exception as error:
         traceback.print_exc()
-        sys.stderr.flush()
         return "failed", {"error": f"{type(error).__name__}: {error}"[:4000]}
 
 

@@ -109,8 +109,20 @@ def solve(client: Any, operation: str, arguments: Sequence[Any], answer: Any) ->
     compare(_execute(client, _program(operation, arguments, answer)), answer)
 
 
+def _set_up_as_jax_does() -> None:
+    """Some 0.4 releases abort on their first array unless jax's settings have values."""
+    jit = getattr(getattr(xla_client(), "_xla", None), "jax_jit", None)
+    if jit and hasattr(jit, "set_thread_local_state_initialization_callback"):
+        jit.set_thread_local_state_initialization_callback(lambda: None)
+        state = jit.global_state() if hasattr(jit, "global_state") else None
+        for setting in ("enable_memories", "enable_x64", "disable_jit"):
+            if getattr(state, setting, False) is None:
+                setattr(state, setting, False)
+
+
 def _execute(client: Any, text: str) -> Any:
     with known_api():
+        _set_up_as_jax_does()
         compiler = getattr(client, "compile_and_load", client.compile)
         program = compile_for(compiler, text, client.local_devices()[:1])
         if not hasattr(program, "execute_sharded"):

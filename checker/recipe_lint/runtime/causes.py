@@ -16,6 +16,7 @@ _NO_SYMBOL = re.compile(r"undefined symbol: (\w+)|version [`']([\w.]+)' not foun
 _LOG_PREFIX = re.compile(r"^(?:[IWEF]\d{4} [\d:.]+ +\d+ |[\d-]+ [\d:.]+: (?=[IWEF] ))")
 _NOISE = re.compile(
     r"I\d{4} |[\d-]+ [\d:.]+: I |Extension modules:|WARNING: All log|\s|$|Traceback"
+    r"|(Current t|T)hread 0x|ptxas info"
 )
 _DEVICE_TASKS = {
     "kernel": ("a compiled kernel", "ptxas"),
@@ -31,6 +32,14 @@ def library_key(catalog: Catalog, name: str) -> str:
     """What findings about a library are matched by."""
     library = catalog.cuda_library(name)
     return library.title if library else stem_of(name)
+
+
+def unless_our_flag(task: TaskResult) -> TaskResult:
+    """XLA aborts on a flag that it does not know, and the only flags are the probe's."""
+    refusal = re.search(r"Unknown flags? in XLA_FLAGS: [^\s=]+", task.output)
+    if task.state == "died" and refusal:
+        return task._replace(state="unknown", error=refusal[0])
+    return task
 
 
 def failures(tasks: Iterable[TaskResult], target: Installed) -> list[Failure]:
@@ -58,9 +67,8 @@ def _judge(task: TaskResult, target: Installed) -> Iterator[Failure]:
     if task.state not in ("failed", "died"):
         return
     doing, about = _describe(kind, name, target)
-    outcome = task.error if task.state == "died" else f"failed: {task.error.splitlines()[0][:300]}"
     failure = Failure(
-        f"{doing} {outcome}",
+        f"{doing} {_outcome(task)}",
         about,
         _raw_output(task, doing),
         "cpu" if kind == "cpu" else "default",
@@ -80,6 +88,13 @@ def _judge(task: TaskResult, target: Installed) -> Iterator[Failure]:
     yield (
         failure._replace(kind="several-gpus") if library and library.need != "required" else failure
     )
+
+
+def _outcome(task: TaskResult) -> str:
+    first_line = task.error.splitlines()[0][:300]
+    if first_line.startswith("ArithmeticError: wrong result"):
+        return first_line.replace("ArithmeticError:", "gave a")
+    return first_line if task.state == "died" else f"failed: {first_line}"
 
 
 def _by_getter(catalog: Catalog, getter: str) -> CudaLibrary:
@@ -117,7 +132,8 @@ def _raw_output(task: TaskResult, doing: str) -> tuple[str, ...]:
         logged = [line for line in task.output.splitlines() if not _NOISE.match(line)]
         # Times, thread numbers and addresses would make each report differ.
         cleaned = (re.sub(r"0x[0-9a-f]+", "0x...", _LOG_PREFIX.sub("", line)) for line in logged)
-        lines += [f"output: {line[:400]}" for line in dict.fromkeys(cleaned)][-6:]
+        fresh = (line for line in dict.fromkeys(cleaned) if not line.endswith(lines[0]))
+        lines += [f"output: {line[:400]}" for line in fresh][-6:]
     return (f"{doing}: {lines[0]}", *lines[1:])
 
 

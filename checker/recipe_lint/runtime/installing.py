@@ -96,5 +96,8 @@ def _run(command: list[str], scratch: Path, doing: str) -> None:
     with progress(doing):
         ending = run_child(command, scratch / "log", variables | {"TMPDIR": str(scratch)})
     if ending.status != 0:
-        last_lines = " ".join(tail(scratch / "log").strip().splitlines()[-3:])
+        output = tail(scratch / "log")
+        if refused := re.search(r"(\S+) is not a supported wheel on this platform", output):
+            raise CannotRunHereError(f"{refused[1]} is not for this machine's Python or glibc")
+        last_lines = " ".join(output.strip().splitlines()[-3:])
         raise CheckError(f"failed at {doing}: {last_lines}")

@@ -21,7 +21,7 @@ class TaskResult(NamedTuple):
     state: Literal["passed", "failed", "died", "unknown"]
     error: str = ""
     data: Mapping[str, Any] = {}
-    # The output of the process that ran it.
+    # What it printed. The first task of a process also has the output of starting up.
     output: str = ""
     # The shared libraries that were mapped afterwards, by real path.
     mapped: frozenset[str] = frozenset()
@@ -42,6 +42,7 @@ class Launcher:
         self._python = python
         self._timeout = timeout
         self._folder = scratch / "probe"
+        self._log = self._folder / "output"
         shutil.copytree(
             Path(__file__).parent.parent / "probe",
             self._folder / _PROBE,
@@ -55,25 +56,18 @@ class Launcher:
         results: dict[str, TaskResult] = {}
         outputs, hangs = [], 0
         while True:
-            events, ending, output = self._attempt(
-                {**plan, "step": step, "done": list(results)}, variables
-            )
-            outputs.append(output)
-            done_before = len(results)
-            for event in events:
-                if event["state"] in ("passed", "failed", "unknown"):
-                    details = (
-                        event.get("error", ""),
-                        event.get("data", {}),
-                        output,
-                        frozenset(event["mapped"]),
-                    )
-                    results[event["task"]] = TaskResult(event["task"], event["state"], *details)
+            events, ending = self._attempt({**plan, "step": step, "done": list(results)}, variables)
+            done_before, printed = len(results), 0
+            for event in filter(lambda event: "mapped" in event, events):
+                outputs.append(tail(self._log, start=printed, end=event["output_size"]))
+                printed = event["output_size"]
+                results[event["task"]] = _ended_task(event, outputs[-1])
+            outputs.append(tail(self._log, start=printed))
             last = events[-1] if events else {"state": "absent"}
             if last["state"] == "finished":
                 break
             name = last["task"] if last["state"] == "started" else "python"
-            results[name] = TaskResult(name, "died", str(ending), {}, output)
+            results[name] = TaskResult(name, "died", str(ending), {}, outputs[-1])
             hangs += ending.status is None
             is_stuck = last.get("setup", True) or len(results) == done_before
             if is_stuck or ending.survivor or hangs >= plan.get("most_hangs", _MOST_HANGS):
@@ -82,8 +76,8 @@ class Launcher:
 
     def _attempt(
         self, plan: Mapping[str, Any], variables: Mapping[str, str]
-    ) -> tuple[list[dict[str, Any]], Ending, str]:
-        plan_file, journal, log = (self._folder / name for name in ("plan", "journal", "output"))
+    ) -> tuple[list[dict[str, Any]], Ending]:
+        plan_file, journal, log = self._folder / "plan", self._folder / "journal", self._log
         plan_file.write_text(json.dumps({**plan, "journal": str(journal)}), encoding="ascii")
         journal.write_bytes(b"")
         size, since = 0, time.monotonic()
@@ -98,4 +92,9 @@ class Launcher:
         command = [self._python, "-B", "-m", _PROBE, str(plan_file)]
         ending = run_child(command, log, variables, is_making_progress)
         lines = journal.read_bytes().split(b"\n")[:-1]
-        return [json.loads(line) for line in lines], ending, tail(log)
+        return [json.loads(line) for line in lines], ending
+
+
+def _ended_task(event: Mapping[str, Any], output: str) -> TaskResult:
+    error, data, mapped = event.get("error", ""), event.get("data", {}), frozenset(event["mapped"])
+    return TaskResult(event["task"], event["state"], error, data, output, mapped)

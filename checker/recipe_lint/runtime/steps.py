@@ -1,15 +1,16 @@
 """The three steps, on a subject that is installed on this machine."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from recipe_lint.elf.facts import GpuArch
 from recipe_lint.environment.providers import leaves_cuda_to_host
 from recipe_lint.runtime import plans
-from recipe_lint.runtime.causes import failures, merged
+from recipe_lint.runtime.causes import failures, merged, unless_our_flag
 from recipe_lint.runtime.launcher import Launcher, ProbeRun
 from recipe_lint.runtime.origins import TOOL_LOGGING, from_the_host, library_origins, tool_origins
-from recipe_lint.runtime.results import StepResult
+from recipe_lint.runtime.results import Failure, StepResult
 from recipe_lint.support.text import listing, plural
 
 _NO_GPU = {
@@ -18,6 +19,7 @@ _NO_GPU = {
     34: "this machine has only the stub of the NVIDIA driver",
     100: "the driver sees no GPU",
 }
+_SCRATCH = re.compile(r"/[^\s'\"]*recipe-lint-\w+/(?:tempfile-[\w.-]+)?")
 _NOT_CUDA = StepResult("skipped", "this is not a CUDA build")
 _WITHOUT_JAX = (
     "the target has no jax, so cuSOLVER, cuSPARSE, further GPUs, copies between GPUs and the "
@@ -87,8 +89,10 @@ class Steps:
 
     def _judge(self, run: ProbeRun, covered: str) -> StepResult:
         target = self._target
+        tasks = [unless_our_flag(task) for task in run.tasks]
         origins = library_origins(run, target) | tool_origins(run)
-        found = merged([*from_the_host(origins, target), *failures(run.tasks, target)])
+        found = merged([*from_the_host(origins, target), *failures(tasks, target)])
+        found = [self._without_prefix(failure) for failure in found]
         shown = {name: target.subject.source.show(path) for name, path in origins.items()}
         left_to_host = []
         if leaves_cuda_to_host(target.subject, target.environment, target.catalog):
@@ -103,7 +107,21 @@ class Steps:
                 "`recipe-lint doctor` judges the two together"
             )
             return StepResult("inconclusive", detail, tuple(found), shown)
-        if unknown := next((task for task in run.tasks if task.state == "unknown"), None):
+        if unknown := next((task for task in tasks if task.state == "unknown"), None):
             detail = f"the probe does not know this jaxlib's API ({unknown.error})"
             return StepResult("inconclusive", detail, tuple(found), shown)
         return StepResult("passed", covered, tuple(found), shown)
+
+    def _without_prefix(self, failure: Failure) -> Failure:
+        """A temporary prefix is gone when the report is read, and would make each one differ."""
+        source = self._target.subject.source
+
+        def shown(text: str) -> str:
+            text = text.replace(f"{source.prefix}/", "") if source.kind != "nix" else text
+            return _SCRATCH.sub("$TMPDIR/", text)
+
+        return failure._replace(
+            summary=shown(failure.summary),
+            evidence=tuple(map(shown, failure.evidence)),
+            file=failure.file and source.show(failure.file),
+        )

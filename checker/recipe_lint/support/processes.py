@@ -59,8 +59,12 @@ def run_child(
 
 
 def _kill_all(child: "subprocess.Popen[bytes]", marker: str) -> bool:
+    family = _descendants(child.pid) if child.poll() is None else []
     with suppress(OSError):
         os.killpg(child.pid, signal.SIGKILL)
+    for pid in family:
+        with suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
     deadline = time.monotonic() + _SECONDS_TO_DIE
     while (strays := list(_marked(marker))) or child.poll() is None:
         for pid in strays:
@@ -72,15 +76,29 @@ def _kill_all(child: "subprocess.Popen[bytes]", marker: str) -> bool:
     return child.poll() is not None
 
 
+def _descendants(pid: int) -> list[int]:
+    children: dict[int, list[int]] = {}
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, IndexError):
+            parent = (path / "stat").read_bytes().rpartition(b")")[2].split()[1]
+            children.setdefault(int(parent), []).append(int(path.name))
+    family = children.pop(pid, [])
+    for member in family:
+        family += children.pop(member, [])
+    return family
+
+
 def _marked(marker: str) -> Iterator[int]:
-    """Descendants that have left the process group still carry its variable."""
+    """Descendants that have lost their parent and left its group still carry its variable."""
     for path in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             if f"{_MARKER}={marker}".encode() in (path / "environ").read_bytes():
                 yield int(path.name)
 
 
-def tail(log: Path, most_bytes: int = 256 * 1024) -> str:
+def tail(log: Path, most_bytes: int = 256 * 1024, start: int = 0, end: int | None = None) -> str:
+    """The last part of a file, or of the bytes from `start` to `end`."""
+    end = log.stat().st_size if end is None else end
     with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - most_bytes))
-        return file.read(most_bytes).decode("utf-8", "replace")
+        first = file.seek(max(start, end - most_bytes))
+        return file.read(max(0, end - first)).decode("utf-8", "replace")

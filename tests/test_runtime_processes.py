@@ -1,0 +1,196 @@
+"""How the runtime stage treats its children, on a jaxlib whose Python code misbehaves."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from fixtures import small_jax
+from fixtures.cli import COMMAND, lint
+from fixtures.packages import SITE, Wheel, empty_venv, write
+from fixtures.stand_in_gpu import stand_in_driver
+from recipe_lint.support import processes
+
+# One descendant stays in the group, one is orphaned outside it, one also drops its variables.
+HANG = """
+import os, subprocess, time
+pids = [os.getpid(), subprocess.Popen(["/bin/sleep", "600"]).pid]
+pids.append(subprocess.Popen(["/bin/sleep", "600"], start_new_session=True, env={{}}).pid)
+orphan = ["/bin/sh", "-c", "/bin/sleep 600 > /dev/null & echo $!"]
+pids.append(int(subprocess.check_output(orphan, start_new_session=True)))
+with open("{record}.part", "w") as file:
+    print(*pids, file=file)
+os.rename("{record}.part", "{record}")
+time.sleep(600)
+"""
+
+
+@pytest.fixture
+def cpu_wheel(tmp_path):
+    wheel = Wheel(tmp_path / "wheel", "jaxlib", "0.9.2", tag="py3-none-any")
+    write(wheel / "jaxlib/__init__.py")
+    return wheel
+
+
+@pytest.fixture
+def with_client(cpu_wheel, tmp_path):
+    """An environment whose jaxlib.xla_client has this source."""
+
+    def install(source):
+        write(cpu_wheel / "jaxlib/xla_client.py", source)
+        write(cpu_wheel / "numpy.py", "arange = lambda *arguments, **options: None")
+        return cpu_wheel.install(empty_venv(tmp_path / "env"))
+
+    return install
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def survivors(record):
+    pids = record.read_text().split()
+    assert len(pids) == 4
+    deadline = time.monotonic() + 30
+    while (alive := list(filter(is_running, pids))) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return alive
+
+
+def test_a_hang_is_a_finding_and_leaves_no_descendant(with_client, tmp_path):
+    record = tmp_path / "pids"
+    run = lint(with_client(HANG.format(record=record)), "--runtime", "--timeout", "5")
+    assert (run.code, run.errors) == (1, ["runtime-load-failed"]), run
+    assert "importing jaxlib hung" in run.findings[0]["message"]
+    assert survivors(record) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_process_and_no_files(number, with_client, tmp_path):
+    record, scratch = tmp_path / "pids", tmp_path / "scratch"
+    scratch.mkdir()
+    command = [*COMMAND, with_client(HANG.format(record=record)), "--runtime"]
+    variables = os.environ | {"TMPDIR": str(scratch)}
+    checker = subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, text=True)
+    while not record.exists() and checker.poll() is None:
+        time.sleep(0.02)
+    assert list(scratch.iterdir())
+    checker.send_signal(number)
+    assert "Traceback" not in checker.communicate(timeout=60)[1]
+    assert checker.returncode == 128 + number
+    assert survivors(record) == []
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_child_that_cannot_be_killed_is_reported_and_not_waited_for(tmp_path, monkeypatch):
+    # Only a process stuck in a driver really ignores SIGKILL, so the signals are withheld.
+    with monkeypatch.context() as patch:
+        patch.setattr(processes, "_SECONDS_TO_DIE", 0.1)
+        patch.setattr(os, "kill", lambda *arguments: None)
+        patch.setattr(os, "killpg", lambda *arguments: None)
+        ending = processes.run_child(["/bin/sleep", "600"], tmp_path / "log", {}, lambda: False)
+    assert is_running(ending.survivor)
+    os.kill(ending.survivor, signal.SIGKILL)
+    assert str(ending) == f"hung, and process {ending.survivor} could not be killed"
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("import ctypes; ctypes.string_at(0)", "crashed with SIGSEGV"),
+        ("import os; os._exit(0)", "ended with exit status 0"),
+        ("raise SystemExit(3)", "ended with exit status 3"),
+        ("import ctypes; ctypes.CDLL('libabsent.so.3')", "libabsent.so.3 could not be opened"),
+    ],
+)
+def test_a_failed_import_is_a_finding(source, words, with_client):
+    run = lint(with_client(source), "--runtime")
+    assert (run.code, run.stages[1]) == (1, "failed"), run
+    assert words in run.finding("runtime-load-failed")["message"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "",
+        "def make_cpu_client(new_argument): pass",
+        "import os; os.write(2, b'Unknown flag in XLA_FLAGS: --xla_gone=0'); os.abort()",
+    ],
+)
+def test_an_unknown_api_is_inconclusive(source, with_client):
+    run = lint(with_client(source), "--runtime")
+    assert (run.code, run.findings, run.stages[1]) == (2, [], "inconclusive"), run
+    assert "does not know this jaxlib's API" in run.unchecked("runtime-load-failed")
+
+
+def test_only_the_route_to_the_driver_leaks_in(with_client, tmp_path):
+    host = stand_in_driver(tmp_path / "host")
+    small_jax.cuda_library(host, "cufft")
+    source = f"""
+import json, os
+libraries = os.listdir(os.environ["LD_LIBRARY_PATH"])
+with open("{tmp_path}/seen", "w") as file:
+    json.dump([dict(os.environ), libraries], file)
+"""
+    leaks = dict.fromkeys(["CUDA_HOME", "CUDA_ROOT", "XLA_FLAGS", "JAX_ENABLE_X64"], host)
+    kept = {"LD_LIBRARY_PATH": host, "CUDA_VISIBLE_DEVICES": "3"}
+    lint(with_client(source), "--runtime", env=leaks | kept | {"PATH": f"{host}:/usr/bin"})
+    variables, libraries = json.loads((tmp_path / "seen").read_text())
+    assert libraries == ["libcuda.so.1"]
+    assert variables["CUDA_VISIBLE_DEVICES"] == "3"
+    assert [name for name, value in variables.items() if str(host) in value] == []
+
+
+def test_wheels_are_installed_whatever_they_are_named(cpu_wheel, tmp_path):
+    write(cpu_wheel / "jaxlib/xla_client.py", "raise ImportError('broken in ' + __file__)")
+    path = cpu_wheel.pack(tmp_path).rename(tmp_path / "download (1)")
+    run = lint(path, "--runtime")
+    message = run.finding("runtime-load-failed")["message"]
+    assert f"broken in lib/python3.{sys.version_info.minor}/site-packages/jaxlib/" in message
+
+
+def test_a_package_for_another_cpu_is_skipped(tmp_path):
+    package = small_jax.cpu_jaxlib(tmp_path / "jaxlib", cc="aarch64-linux-gnu-gcc")
+    package.index["subdir"] = "linux-aarch64"
+    run = lint(package.conda(), "--runtime")
+    assert (run.code, run.stages) == (0, ("passed", "skipped", "skipped", "skipped")), run
+    assert "aarch64" in run.report["details"]["load"]
+    assert lint(package.conda(), "--require-gpu").errors == ["gpu-required"]
+
+
+@pytest.mark.parametrize(
+    ("driver", "status", "words"),
+    [
+        ({"gpus": 0}, "skipped", "sees no GPU"),
+        ({"init": 34}, "skipped", "only the stub"),
+        ({"init": 803}, "inconclusive", "cuInit gives error 803"),
+        ({"init": "crash"}, "inconclusive", "SIGABRT"),
+    ],
+)
+def test_a_driver_with_no_working_gpu_is_no_fault_of_the_package(
+    driver, status, words, venv, tmp_path
+):
+    variables = {"LD_LIBRARY_PATH": stand_in_driver(tmp_path / "driver", **driver)}
+    run = lint(venv, "--require-gpu", env=variables)
+    assert run.stages[3] == status, run
+    assert run.errors == ["gpu-required"]
+    assert words in run.finding("gpu-required")["message"]
+
+
+def test_a_library_that_the_host_supplies_is_never_a_pass(venv, tmp_path):
+    site = venv / SITE
+    (site / "nvidia/cufft/lib/libcufft.so.11").unlink()
+    host_copy = small_jax.cuda_library(tmp_path / "host", "cufft")
+    write(site / "jaxlib/xla_client.py", f"import ctypes; ctypes.CDLL('{host_copy}')")
+    run = lint(venv, "--runtime", "--select", "runtime-load-failed")
+    assert run.stages[1] == "failed"
+    assert run.report["origins"]["load"]["libcufft.so.11"] == str(host_copy)
+    assert any("libcufft.so.11 came from this machine" in f["message"] for f in run.findings)
