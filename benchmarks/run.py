@@ -1,0 +1,166 @@
+"""Speed and memory on jaxlib 0.9.2, each against its yardstick in the same run.
+
+python -m benchmarks.run [--repeats N] [archive] [installed] [runtime] [nix] [scaling]
+"""
+
+import argparse
+import compileall
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import recipe_lint
+from fixtures import published
+from fixtures.cli import COMMAND
+from fixtures.compiler import library
+from fixtures.packages import CondaPackage, write
+
+Command = Sequence[str | Path]
+
+# A child's peak memory starts at its parent's, so commands are started from this small one.
+_STOPWATCH = """
+import os, sys, time
+start = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(status, time.perf_counter() - start, usage.ru_maxrss)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def run_once(command: Command) -> Cost:
+    with tempfile.TemporaryDirectory() as empty:
+        variables = os.environ | {"RECIPE_LINT_CACHE": empty, "JAX_PLATFORMS": "cpu"}
+        words = [str(word).replace("{empty}", empty) for word in command]
+        stopwatch = [sys.executable, "-S", "-c", _STOPWATCH, *words]
+        result = subprocess.run(stopwatch, env=variables, capture_output=True, text=True)
+    if not result.stdout.startswith("0 "):
+        sys.exit(f"{' '.join(words)} failed:\n{result.stderr}")
+    _, seconds, kilobytes = result.stdout.split()
+    return Cost(float(seconds), int(kilobytes) * 1024 / 1e6)
+
+
+def compare(commands: dict[str, Command], repeats: int) -> None:
+    """Medians over interleaved rounds, after one to warm the disk. The first is the yardstick."""
+    rounds = [[run_once(command) for command in commands.values()] for _ in range(repeats + 1)][1:]
+    medians = [
+        statistics.median(cost.seconds for cost in costs) for costs in zip(*rounds, strict=True)
+    ]
+    for name, median, costs in zip(commands, medians, zip(*rounds, strict=True), strict=True):
+        memory = max(cost.megabytes for cost in costs)
+        print(f"{name:<34}{median:7.2f} s{median / medians[0]:8.2f} x{memory:7.0f} MB", flush=True)
+    print()
+
+
+def archive(scratch: Path, repeats: int) -> None:
+    package = published.archive(published.BENCHMARK)
+    with zipfile.ZipFile(package) as outer:
+        payload = outer.extract(next(n for n in outer.namelist() if n.startswith("pkg-")), scratch)
+    cph = Path(sys.executable).with_name("cph")
+    commands = {
+        "zstd -t": ["zstd", "-q", "-t", payload],
+        "recipe-lint": [*COMMAND, package],
+        "recipe-lint --quick": [*COMMAND, package, "--quick"],
+        "cph extract": [cph, "extract", package, "--dest", "{empty}/out"],
+    }
+    compare(commands, repeats)
+
+
+def installed(scratch: Path, repeats: int) -> None:
+    prefix = published.environment("conda-0.9.2")
+    tools = published.cached(
+        "conda-inspect", lambda path: published.install_conda(path, ["conda-build"])
+    )
+    inspect = [tools / "bin/conda", "inspect", "linkages", "-p", prefix, "jaxlib"]
+    compare(
+        {"recipe-lint PREFIX": [*COMMAND, prefix], "conda inspect linkages": inspect},
+        min(repeats, 3),
+    )
+
+
+def runtime(scratch: Path, repeats: int) -> None:
+    prefix = published.environment("conda-0.9.2")
+    commands = {
+        "import jax": [prefix / "bin/python", "-B", "-c", "import jax"],
+        "recipe-lint PREFIX --runtime": [*COMMAND, prefix, "--runtime"],
+    }
+    compare(commands, min(repeats, 3))
+
+
+def nix(scratch: Path, repeats: int) -> None:
+    from fixtures.nix_jax import split_layout
+
+    targets = {"virtual environment": published.environment("pip-cuda12"), "Nix": split_layout()}
+    compare({name: [*COMMAND, target] for name, target in targets.items()}, repeats)
+
+
+def scaling(scratch: Path, repeats: int) -> None:
+    """One and ten times: the payload's size, its files, and an environment's packages."""
+    template = library(
+        scratch / "libpart.so", "int part(void) { return 1; }", rpath="$ORIGIN"
+    ).read_bytes()
+
+    def large(root: Path, times: int) -> Command:
+        package = CondaPackage(root)
+        with write(package / "lib/libpart.so", template).open("ab") as file:
+            file.writelines(os.urandom(1 << 18) + bytes(3 << 18) for _ in range(200 * times))
+        return [package.conda()]
+
+    def many_files(root: Path, times: int) -> Command:
+        package = CondaPackage(root)
+        for index in range(5000 * times):
+            is_library = index % 25 == 0
+            name = f"lib/{index // 100}/{index}.{'so' if is_library else 'h'}"
+            write(package / name, template if is_library else "text")
+        return [package.conda()]
+
+    def many_packages(root: Path, times: int) -> Command:
+        names = [f"part{index}" for index in range(100 * times)]
+        for name in names:
+            part = CondaPackage(root / name, name)
+            write(part / f"lib/lib{name}.so", template)
+            for index in range(20):
+                write(part / f"include/{name}/{index}.h")
+            part.install(root / "prefix")
+        user = CondaPackage(root / "user", "user", depends=names)
+        library(user / "lib/libuser.so", links=[f"lib{name}.so" for name in names], rpath="$ORIGIN")
+        return [user.install(root / "prefix"), "--package", "user"]
+
+    makers = {"200 MB of payload": large, "5,000 files": many_files, "100 packages": many_packages}
+    for name, make in makers.items():
+        inputs = {
+            f"{times} x {name}": make(scratch / "inputs" / str(times), times) for times in (1, 10)
+        }
+        compare({label: [*COMMAND, *words] for label, words in inputs.items()}, min(repeats, 3))
+        shutil.rmtree(scratch / "inputs")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (archive, installed, runtime, nix, scaling)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=parts)
+    parser.add_argument("--repeats", type=int, default=7)
+    arguments = parser.parse_args()
+    # pip compiles what it installs; a checkout may have no bytecode yet.
+    compileall.compile_dir(Path(recipe_lint.__file__).parent, quiet=1)
+    print(f"{time.strftime('%F')}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
+    for name in arguments.parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](Path(scratch), arguments.repeats)
+
+
+if __name__ == "__main__":
+    main()
