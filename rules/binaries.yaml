@@ -8,7 +8,8 @@ rules:
     message: "{binary} cannot be loaded: {reason}"
     fix: rebuild the package, and look for a full disk or a failed strip or patchelf in the log
     cases:
-      installed: {fix: "reinstall {package}"}
+      installed:
+        fix: {any: "reinstall {package}", nix: "rebuild {package}, or repair it with nix-store --repair-path"}
     explains: [cuda-library-missing, library-missing]
     recipe-line: ['^build:']
     explanation: |

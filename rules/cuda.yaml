@@ -37,7 +37,7 @@ rules:
         fix:
           conda: give {binary} a run path to the folder of {name}, relative to $ORIGIN
           pip: give {binary} a run path to the folder of {name}, relative to $ORIGIN
-          nix: add ${lib.getLib {package}}/lib to the run path of {binary}, with patchelf --add-rpath
+          nix: add ${lib.getLib cudaPackages.{package}}/lib to the run path of {binary}, with patchelf --add-rpath
         recipe-line: ['rpaths?:', 'LDFLAGS']
       removed:
         message: "{library} {is} {how} by {binary}, but {is} gone from {package}"
@@ -89,7 +89,9 @@ rules:
         fix: {any: "reinstall {package}", nix: "point the link at an existing cudaPackages.cuda_nvcc"}
       unreachable:
         message: "{binary} compiles with {tool}, but cannot use the copy in {package}"
-        fix: {any: "reinstall {package}, or link it into one of the folders that were searched"}
+        fix:
+          nix: link bin/ptxas and nvvm of cudaPackages.cuda_nvcc into jax_plugins/nvidia/cuda_nvcc
+          any: reinstall {package}, or link it into one of the folders that were searched
     recipe-line: ['^\s*run:']
     explanation: |
       XLA compiles every GPU program when it first runs, with `ptxas` and with the maths in

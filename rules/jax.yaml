@@ -107,6 +107,7 @@ rules:
     cases:
       twice:
         message: "there are two different jaxlibs: {core} and {others}"
+        fix: {nix: "override jaxlib once for the whole package set, with packageOverrides"}
     explanation: |
       jaxlib ignores a plugin of any other version, with only a warning. jax refuses a jaxlib
       that is newer than itself or older than its minimum.

@@ -43,6 +43,8 @@ def judge_absence(
         if owner in environment.closure and owner and not environment.tree.find(listed):
             problem = environment.tree.locate(listed)
             return Absence("removed", owner.name, (f"{context.source.show(listed)}: {problem}",))
+    if other := environment.elsewhere(file_name):
+        return Absence("unreachable", other[0].name, (f"{other[0].name} has it at {other[1]}",))
     if is_cuda and leaves_cuda_to_host(subject, environment, context.catalog):
         return CannotTell(
             "{names}: this install takes CUDA from the machine; run `recipe-lint doctor`"

@@ -13,6 +13,7 @@ from recipe_lint.checks.base import (
     check,
 )
 from recipe_lint.model.package import canonical
+from recipe_lint.model.store import store_path_of
 from recipe_lint.support.records import Regex
 from recipe_lint.support.text import header_values, listing, matches
 from recipe_lint.support.versions import comparable, release, within
@@ -37,6 +38,15 @@ class Stated(NamedTuple):
 @check("versions-in-step", Family, "metadata")
 def versions_in_step(context: Context, family: Family) -> Results:
     source = context.source
+    # A store can hold two builds of one version, such as a CPU and a CUDA one.
+    cores = [p for p in source.members if source.store and p.key == family.lockstep[0]]
+    if cores[1:]:
+        places = [str(store_path_of(min(package.paths))) for package in cores]
+        values = {"core": places[0], "others": listing(places[1:], 2)}
+        hidden = (f"{place} is hidden" for place in places[1:])
+        imported = f"Python imports {cores[0]} from {places[0]}"
+        yield Hit(values, places[1], (imported, *hidden), "twice", (EVERYTHING,))
+        return
     stated = list(_distributions(context, family.lockstep))
     stated.sort(key=lambda each: each.name != family.lockstep[0])
     for path in (path for pattern in family.version_files for path in source.in_site(pattern)):
