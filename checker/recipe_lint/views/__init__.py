@@ -1,0 +1,1 @@
+"""What `graph`, `diff` and `audit` make of the pipeline's results."""
