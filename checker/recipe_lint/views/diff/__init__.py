@@ -1,0 +1,1 @@
+"""What a new build lost or gained."""

@@ -1,0 +1,174 @@
+"""`recipe-lint diff`."""
+
+import json
+import shutil
+
+import pytest
+
+from fixtures import published, small_jax
+from fixtures.channel import ChannelServer, write_channel
+from fixtures.cli import lint, run
+from fixtures.compiler import extension, library
+from fixtures.packages import SITE, CondaPackage, write
+from recipe_lint.views.diff.names import timeless
+
+
+def diff(old, new, *options):
+    result = lint("diff", old, new, *options)
+    assert result.code in (0, 1), result
+    return result.code, json.loads(result.out)
+
+
+def names(changes):
+    return [(change["kind"], change["name"]) for change in changes]
+
+
+def first_loss(text):
+    lines = text.splitlines()
+    assert lines[3] == "lost:"
+    return lines[4]
+
+
+@pytest.fixture
+def old(originals):
+    return originals / "jaxlib"
+
+
+def test_a_build_does_not_differ_from_its_archive(old, jaxlib):
+    code, found = diff(old, jaxlib.conda())
+    assert (code, found["lost"], found["changed"], found["gained"]) == (0, [], [], [])
+    assert found["old"]["size"] == found["new"]["size"] > 0
+
+
+def test_a_lost_plugin_comes_first_and_fails(old, jaxlib):
+    for folder in ("jax_plugins", "jax_cuda12_plugin"):
+        shutil.rmtree(jaxlib / SITE / folder)
+    result = run("diff", old, jaxlib.extracted())
+    assert result.code == 1
+    assert "xla_cuda_plugin.so" in first_loss(result.out)
+    assert "error[pjrt-plugin-missing]" in result.out
+
+    code, found = diff(jaxlib.root, old)
+    assert code == 0
+    assert found["gained"][0]["name"] == small_jax.PLUGIN
+    assert "pjrt-plugin-missing" in [each["rule"] for each in found["fixed_findings"]]
+
+
+def test_a_loss_without_a_new_error_is_shown_and_passes(old, jaxlib):
+    stubs = {"cuda": "1", "cudart": "12", "cudnn": "", "nccl": "", "nvshmem": "3"}
+    options = {"stubs": stubs, "gpu": ["sm_90", "sm_100", "compute_90"], "links": ["libm.so.6"]}
+    small_jax.pjrt(jaxlib / SITE, "$ORIGIN/../../../..", True, **options)
+    # That another file has sm_80 does not make up for the backend's loss.
+    library(jaxlib / "lib/libkernels.so", gpu=["sm_80"], stubs={"cublas": ""}, rpath="$ORIGIN")
+    jaxlib.drop("__glibc", "libcufft").add("__glibc >=2.36", "libcublas-dev")
+    code, found = diff(old, jaxlib.extracted())
+    assert code == 0, found["new_findings"]
+    assert names(found["lost"]) == [
+        ("GPU architecture", "sm_80"),
+        ("dependency", "libcufft"),
+        ("version floor", "declared glibc"),
+    ]
+    assert names(found["gained"]) == [
+        ("binary", "lib/libkernels.so"),
+        ("GPU architecture", "sm_100"),
+        ("opened library", "libcublas.so"),
+        ("linked library", "libm.so.6"),
+        ("dependency", "libcublas-dev"),
+    ]
+
+
+def test_only_an_error_that_old_has_not_fails(jaxlib, tmp_path):
+    one = jaxlib.drop("libcusolver-dev").conda(tmp_path / "one")
+    two = jaxlib.drop("libcufft-dev").conda(tmp_path / "two")
+    assert diff(two, one)[0] == 0
+    code, found = diff(one, two)
+    assert code == 1
+    assert ["libcufft" in each["message"] for each in found["new_findings"]] == [True]
+
+
+def test_an_error_that_can_no_longer_be_judged_is_not_called_fixed(jaxlib, tmp_path):
+    before = jaxlib.drop("libcusolver-dev").conda(tmp_path / "before")
+    _, found = diff(before, jaxlib.add("mystery 1 cuda*").extracted())
+    assert found["fixed_findings"] == []
+    assert ("finding", "cuda-library-missing") in names(found["changed"])
+
+
+def test_python_tags_and_versions_are_no_changes(tmp_path):
+    def build(python, version):
+        package = CondaPackage(tmp_path / version, version=version)
+        site, tag = package / f"lib/python{python}/site-packages", python.replace(".", "")
+        module = site / f"demo/_core.cpython-{tag}-x86_64-linux-gnu.so"
+        extension(module, flags=["-Wl,-z,execstack"])
+        library(package / f"lib/demo-{version}/libdemo.so.{version}")
+        return package.add(f"python >={python}").extracted()
+
+    code, found = diff(build("3.11", "1.2"), build("3.12", "2.0.1"))
+    assert [each["rule"] for each in found["new"]["findings"]] == ["executable-stack"]
+    assert (code, found["lost"], found["gained"], found["fixed_findings"]) == (0, [], [], [])
+    assert names(found["changed"]) == [("dependency", "python >=3.11")]
+
+
+def test_one_of_two_versions_and_a_damaged_file_are_losses(package, tmp_path):
+    for name in ("libdemo.so.1", "libdemo.so.2", "libother.so"):
+        library(package / "lib" / name)
+    before = package.conda(tmp_path / "before")
+    (package / "lib/libdemo.so.1").unlink()
+    write(package / "lib/libother.so")
+    code, found = diff(before, package.extracted())
+    lost = {each["name"]: each["detail"] for each in found["lost"] if each["kind"] == "binary"}
+    assert code == 1 and set(lost) == {"lib/libdemo.so.1", "lib/libother.so"}
+    assert "it is empty" in lost["lib/libother.so"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("a/_x.cpython-313t-x86_64-linux-gnu.so", "a/_x.abi3.so", True),
+        ("a.libs/libz-040039e1-0352e75f.so.1.3", "a.libs/libz-83c28eba.so.1", True),
+        ("jax_plugins/xla_cuda12/p.so", "jax_plugins/xla_cuda13/p.so", True),
+        ("lib/libLLVM-18.so", "lib/libLLVM-19.so", True),
+        ("bin/python3.13t", "bin/python3.9", True),
+        ("libmkl_avx2.so.2", "libmkl_avx512.so.2", False),
+        ("kernels_sm80.so", "kernels_sm90.so", False),
+        ("libcublas.so.12", "libcublasLt.so.12", False),
+    ],
+)
+def test_what_counts_as_the_same_name(one, other, same):
+    assert (timeless(one) == timeless(other)) == same
+
+
+def test_old_may_be_a_channel_spec(jaxlib, tmp_path):
+    with ChannelServer(write_channel(tmp_path / "channel", [jaxlib])) as server:
+        code, found = diff(f"{server.url}::jaxlib", jaxlib.drop("libcufft-dev").extracted())
+    assert (code, names(found["lost"])) == (1, [("dependency", "libcufft-dev")])
+
+
+def test_binaries_that_are_not_read_are_said_not_to_be_compared(package):
+    package.index["subdir"] = "osx-arm64"
+    assert "not compared" in run("diff", package.extracted(), package.root).out
+
+
+def test_a_side_that_cannot_be_read_is_named(old, tmp_path):
+    result = run("diff", old, write(tmp_path / "new.conda", "text"))
+    assert (result.code, result.out) == (2, "") and "new.conda" in result.err
+
+
+@pytest.mark.real
+def test_the_published_jaxlib_against_its_copy_with_no_plugin(tmp_path):
+    archive = published.corpus_archive("jaxlib-0.9.2")
+    copy = published.editable(archive, tmp_path / "copy")
+    for folder in ("jax_plugins", "jax_cuda12_plugin"):
+        shutil.rmtree(copy / SITE / folder)
+    result = run("diff", archive, copy.extracted())
+    assert result.code == 1
+    assert "xla_cuda_plugin.so" in first_loss(result.out)
+
+
+@pytest.mark.real
+def test_two_published_python_variants_show_no_loss():
+    code, found = diff(
+        "conda-forge/linux-64::jaxlib=0.9.2=cuda129_py312*_200",
+        published.corpus_archive("jaxlib-0.9.2"),
+    )
+    assert "py312" in found["old"]["target"]
+    assert (code, found["lost"], found["gained"], found["new_findings"]) == (0, [], [], [])
