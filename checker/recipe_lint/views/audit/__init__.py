@@ -1,0 +1,1 @@
+"""Every published build that matches a spec, against the rules."""
