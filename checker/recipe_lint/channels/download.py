@@ -18,9 +18,10 @@ from recipe_lint.channels.index import Record
 from recipe_lint.channels.settings import ChannelSettings
 from recipe_lint.readers.conda_archive import read_info, read_info_of, reading_archive
 from recipe_lint.readers.conda_metadata import Info
+from recipe_lint.readers.zip_files import open_zip
 from recipe_lint.support import limits
 from recipe_lint.support.about import VERSION
-from recipe_lint.support.cache import cache_folder, replacing
+from recipe_lint.support.cache import cache_folder, replacing, temporary_folder
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.progress import progress
 
@@ -90,12 +91,15 @@ def download(record: Record, settings: ChannelSettings, folder: Path | None = No
     """The file at the record's "url". Only one with a known hash is ever taken from the cache."""
     url, expected = record["url"], _expected(record)
     name = expected[1] if expected else hashlib.sha256(url.encode(errors="replace")).hexdigest()
-    path = local_path(url) or (folder or cache_folder("downloads")) / name
-    if local_path(url):
+    if path := local_path(url):
         _verify(url, expected, file_digest(path, expected[0]) if expected else "")
         return path
+    # Without a hash it could never be used again, and another run could swap it under this one.
+    path = (folder or (cache_folder if expected else temporary_folder)("downloads")) / name
+    if path.is_dir():
+        path = temporary_folder("downloads") / name
     with suppress(OSError):
-        if expected and file_digest(path, expected[0]) == expected[1]:
+        if expected and path.is_file() and file_digest(path, expected[0]) == expected[1]:
             return path
     for _ in range(_ATTEMPTS):
         with suppress(_CutShortError), _fetching(url), replacing(path) as file:
@@ -112,15 +116,17 @@ def _verify(url: str, expected: tuple[str, str] | None, digest: str) -> None:
         )
 
 
+def _length(response: requests.Response) -> int | None:
+    length = response.headers.get("Content-Length", "")
+    return int(length) if re.fullmatch("[0-9]{1,18}", length) else None
+
+
 def _copy(url: str, file: IO[bytes], settings: ChannelSettings, algorithm: str) -> str:
     digest = hashlib.new(algorithm)
     with _Session(settings) as session, session.get(url, stream=True) as response:
         response.raise_for_status()
-        length = response.headers.get("Content-Length", "")
         name = os.path.basename(urlsplit(url).path)
-        with progress(
-            f"downloading {name}", int(length) if length.isdecimal() else None
-        ) as advance:
+        with progress(f"downloading {name}", _length(response)) as advance:
             for chunk in response.iter_content(limits.MIB):
                 file.write(chunk)
                 digest.update(chunk)
@@ -151,10 +157,18 @@ def _partial_info(url: str, session: requests.Session) -> Info:
     if name.endswith(".tar.bz2"):
         with session.get(url, stream=True) as response:
             response.raise_for_status()
-            return read_info(cast(IO[bytes], response.raw), "bz2")
+            return read_info(cast(IO[bytes], response.raw), "bz2", _length(response) or 0)
     if not name.endswith(".conda"):
         raise HTTPRangeRequestUnsupported
-    with LazyConda(url, session, fall_back_to_full_download=True) as lazy, reading_archive():
+    try:
+        lazy = LazyConda(url, session, fall_back_to_full_download=True)
+    except requests.RequestException:
+        raise
+    except (KeyError, ValueError, AssertionError, OverflowError):
+        # The server's answer to a range request makes no sense.
+        raise HTTPRangeRequestUnsupported from None
+    with lazy, reading_archive():
+        open_zip(lazy)  # `prefetch` would read a directory of any size.
         lazy.prefetch(name.removesuffix(".conda"))
         return read_info(lazy, "zstd")
 

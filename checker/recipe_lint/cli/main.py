@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import traceback
+from contextlib import suppress
 from types import FrameType
 from typing import NoReturn
 
@@ -16,6 +17,7 @@ from recipe_lint.support.about import VERSION
 from recipe_lint.support.errors import CheckError, describe, redact
 
 _COMMANDS = ("check", "doctor", "graph", "diff", "audit", "rules", "explain")
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class _Commands(click.Group):
@@ -49,20 +51,46 @@ class _Stopped(BaseException):
     """A signal, as an exception, so that children and temporary files are cleaned up."""
 
 
+def _ignore_signals() -> None:
+    """Another Ctrl-C must not cut the cleaning up short."""
+    for number in _SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
 def _stop(number: int, frame: FrameType | None) -> NoReturn:
-    # A second Ctrl-C must not cut the cleaning up short.
-    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(each, signal.SIG_IGN)
+    _ignore_signals()
     raise _Stopped(number)
 
 
+def _restart_with_utf8_names() -> None:
+    """Packages name their files in UTF-8. Under ASCII, `é` on disk would never match a list."""
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        os.environ.setdefault("PYTHONIOENCODING", "ascii:backslashreplace")
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+
+
 def run() -> NoReturn:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    _restart_with_utf8_names()
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    for number in _SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
     # Decompression waits this long for the interpreter each time that it returns a block.
     sys.setswitchinterval(0.0002)
-    sys.exit(_status())
+    status = _status()
+    _ignore_signals()
+    try:
+        sys.stderr.flush()
+    except OSError:
+        # Python would try again at its exit, and then replace our status with 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    sys.exit(status)
+
+
+def _log(text: str) -> None:
+    with suppress(OSError):
+        sys.stderr.write(redact(text))
 
 
 def _status() -> int:
@@ -71,15 +99,17 @@ def _status() -> int:
     except click.ClickException as error:
         shown = io.StringIO()
         error.show(shown)
-        sys.stderr.write(redact(shown.getvalue()))
+        _log(shown.getvalue())
     except (CheckError, OSError) as error:
         complain(describe(error))
+    except MemoryError:
+        complain("out of memory")
     except _Stopped as stopped:
         complain(f"stopped by {signal.Signals(stopped.args[0]).name}")
         return 128 + int(stopped.args[0])
     except Exception as error:
         if os.environ.get("RECIPE_LINT_DEBUG"):
-            traceback.print_exc()
+            _log(traceback.format_exc())
         complain(
             f"a fault of recipe-lint itself: {type(error).__name__}: {error}. "
             "Please report it, with the output of a run under RECIPE_LINT_DEBUG=1"

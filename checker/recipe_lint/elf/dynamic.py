@@ -5,10 +5,11 @@ from typing import Any
 
 from elftools.elf.enums import ENUM_D_TAG_COMMON
 
+from recipe_lint.elf import allowance as cost
 from recipe_lint.elf.facts import Import, Symbols
 from recipe_lint.elf.image import Image, MalformedError
 from recipe_lint.support import limits
-from recipe_lint.support.text import decode
+from recipe_lint.support.text import decode, footprint
 
 _TAG_NAMES = {number: name for name, number in ENUM_D_TAG_COMMON.items() if isinstance(number, int)}
 _LOCAL, _WEAK = 0, 2
@@ -45,6 +46,12 @@ class Dynamic:
     def strings(self, tag: str) -> tuple[str, ...]:
         return tuple(map(self._string, self._tags.get(tag, ())))
 
+    def file_names(self, tag: str) -> tuple[str, ...]:
+        names = self.strings(tag)
+        if any(len(name) > limits.PATH_BYTES for name in names):
+            raise MalformedError(f"its {tag} is longer than a path can be")
+        return names
+
     def search_path(self, tag: str) -> tuple[str, ...] | None:
         values = self.strings(tag)
         if not values:
@@ -74,6 +81,7 @@ class Dynamic:
                 plain.append(name)
             else:
                 versioned.append(f"{name}@{defined_versions[index]}")
+                self._image.spend(cost.NAME + footprint(versioned[-1]))
                 if index == _FIRST_VERSION or not version_index & _HIDDEN:
                     versioned.append(name)
         return Symbols(
@@ -89,7 +97,9 @@ class Dynamic:
         self._name_budget -= end - offset
         if end < 0 or self._name_budget < 0:
             raise MalformedError("a name does not fit the string table")
-        return decode(self._strings[offset:end])
+        name = decode(self._strings[offset:end])
+        self._image.spend(cost.NAME + footprint(name))
+        return name
 
     def _offset(self, tag: str) -> int:
         offset = self._image.offset_of(self.number(tag))

@@ -2,8 +2,8 @@
 
 import struct
 from collections.abc import Iterator
-from itertools import islice
 
+from recipe_lint.elf import allowance as cost
 from recipe_lint.elf.facts import GpuArch
 from recipe_lint.elf.image import Image
 from recipe_lint.elf.search import loaded_ranges, occurrences
@@ -14,7 +14,6 @@ _CONTAINER = struct.Struct("<6sHQ")
 _ENTRY = struct.Struct("<H2xIQ12xI8xQ")
 _PTX, _MACHINE_CODE = 1, 2
 _VARIANT_FLAGS = {"a": 1 << 20, "f": 1 << 21}
-_MOST_HEADERS = 1_000_000
 _PADDING = 4096
 
 
@@ -25,13 +24,11 @@ def has_gpu_code(image: Image) -> bool:
 
 
 def gpu_archs(image: Image) -> frozenset[GpuArch]:
-    return frozenset(filter(None, islice(_headers(image), _MOST_HEADERS)))
+    return frozenset(_archs(image))
 
 
-def _headers(image: Image) -> Iterator[GpuArch | None]:
-    """One item for each header read, so that the caller can bound the work."""
+def _archs(image: Image) -> Iterator[GpuArch]:
     for offset in _containers(image):
-        yield None
         _, header_size, size = _CONTAINER.unpack(image.peek(offset, 16).ljust(16, b"\0"))
         offset += header_size
         end = min(offset + size, image.size)
@@ -40,8 +37,9 @@ def _headers(image: Image) -> Iterator[GpuArch | None]:
             if header_size < _ENTRY.size:
                 break
             variant = next((name for name, bit in _VARIANT_FLAGS.items() if flags & bit), "")
-            runnable = kind in (_PTX, _MACHINE_CODE) and 10 <= number < 1000
-            yield GpuArch(number, kind == _PTX, variant) if runnable else None
+            image.spend(cost.NAME)
+            if kind in (_PTX, _MACHINE_CODE) and 10 <= number < 1000:
+                yield GpuArch(number, kind == _PTX, variant)
             offset += header_size + size
 
 

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from elftools.construct import ConstructError
 from elftools.elf.structs import ELFStructs
 
+from recipe_lint.elf import allowance as cost
+from recipe_lint.elf.allowance import Allowance
 from recipe_lint.support import limits
 from recipe_lint.support.text import decode
 
@@ -54,7 +56,9 @@ def _structs(little_endian: bool, bits: int) -> Any:
 class Image:
     """An open ELF file. Reads go through `pread`, so no large file is mapped or held."""
 
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, allowance: Allowance | None = None) -> None:
+        self.spend = (allowance or Allowance()).spend
+        self.spend(cost.FILE)
         self._descriptor = descriptor
         self.size = os.fstat(descriptor).st_size
         width, order = self.read(0, 16, "the ELF header")[4:6]
@@ -87,14 +91,16 @@ class Image:
         self.require(offset, size, what)
         if size > limits.ELF_TABLE_BYTES:
             raise MalformedError(f"{what} claims an implausible {size} bytes")
-        return os.pread(self._descriptor, size, offset)
+        return self.peek(offset, size)
 
     def peek(self, offset: int, size: int) -> bytes:
         """Up to `size` bytes, fewer at the end of the file."""
+        self.spend(cost.READ + size // cost.BYTES_READ_PER_UNIT)
         return os.pread(self._descriptor, size, offset) if 0 <= offset < self.size else b""
 
     def record(self, name: str, offset: int) -> Any:
         """One of pyelftools' fixed-size structures."""
+        self.spend(cost.RECORD)
         layout = getattr(self._structs, name)
         try:
             return layout.parse(self.read(offset, layout.sizeof(), "an ELF header"))
@@ -104,7 +110,9 @@ class Image:
     def table(self, layout: str, offset: int, count: int) -> Iterator[tuple[int, ...]]:
         """A table's rows in bulk, which is a hundred times faster than record by record."""
         row = struct.Struct(self.order + layout)
-        return row.iter_unpack(self.read(offset, row.size * count))
+        content = self.read(offset, row.size * count)
+        self.spend(cost.ROW * count)
+        return row.iter_unpack(content)
 
     def chunks(self, offset: int, size: int, overlap: int = 0) -> Iterator[tuple[int, bytes]]:
         """A range in pieces, each running `overlap` bytes into the next."""
@@ -119,6 +127,7 @@ class Image:
         return next((s for s in self.sections if s.name == name and s.type != SHT_NOBITS), None)
 
     def offset_of(self, address: int) -> int | None:
+        self.spend(8 * len(self.segments))
         for segment in self.segments:
             if segment.type == "PT_LOAD" and 0 <= address - segment.address < segment.size:
                 return segment.offset + address - segment.address
@@ -128,6 +137,8 @@ class Image:
         header = self.header
         if header.e_phnum > 256:
             raise MalformedError(f"it claims an implausible {header.e_phnum} segments")
+        if header.e_phnum and header.e_phentsize != self._structs.Elf_Phdr.sizeof():
+            raise MalformedError("its program headers have the wrong size")
         for index in range(header.e_phnum):
             entry = self.record("Elf_Phdr", header.e_phoff + index * header.e_phentsize)
             if entry.p_type == "PT_LOAD" and entry.p_filesz:
@@ -145,6 +156,7 @@ class Image:
         rows = list(self.table(layout, header.e_shoff, header.e_shnum))
         if header.e_shstrndx >= len(rows):
             return []
+        self.spend(2 * cost.NAME * len(rows))
         names = self.peek(rows[header.e_shstrndx][2], min(rows[header.e_shstrndx][3], _CHUNK))
         return [
             Section(decode(names[name : name + 64].partition(b"\0")[0]), *rest)

@@ -3,7 +3,9 @@
 import re
 from typing import Literal
 
+from recipe_lint.elf import allowance as cost
 from recipe_lint.elf import fatbin
+from recipe_lint.elf.allowance import Allowance
 from recipe_lint.elf.dynamic import Dynamic
 from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, Symbols
 from recipe_lint.elf.image import SHT_NOBITS, Image, MalformedError
@@ -18,10 +20,12 @@ _LIBRARY_NAME = re.compile(rb"(?:^|/)(lib[\w+-]+\.so(?:\.\d+)*)(?:\.|\.%[sd])?$"
 _STACK_EXECUTABLE_BY_DEFAULT = ("x86_64", "i686")
 
 
-def read_elf(descriptor: int, request: ElfRequest) -> ElfFacts | Damage:
-    """Read a file that starts with the ELF magic."""
+def read_elf(
+    descriptor: int, request: ElfRequest, allowance: Allowance | None = None
+) -> ElfFacts | Damage:
+    """Read a file that starts with the ELF magic. The files of a target share an allowance."""
     try:
-        return _facts(Image(descriptor), request)
+        return _facts(Image(descriptor, allowance), request)
     except MalformedError as error:
         return Damage(str(error))
 
@@ -36,9 +40,13 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     dynamic = Dynamic(image)
     if image.header.e_type == "ET_DYN" and not dynamic:
         raise MalformedError("it has no dynamic section")
-    soname = next(iter(dynamic.strings("DT_SONAME")), None)
-    needed = dynamic.strings("DT_NEEDED")
+    soname = next(iter(dynamic.file_names("DT_SONAME")), None)
+    needed = dynamic.file_names("DT_NEEDED")
     runpath = dynamic.search_path("DT_RUNPATH")
+    rpath = () if runpath is not None else dynamic.search_path("DT_RPATH") or ()
+    # The loader model will look for each library in each folder.
+    places = len(runpath or rpath)
+    image.spend(cost.MATCH * places + len(needed) * (cost.LIBRARY + cost.PLACE * places))
     symbols = dynamic.symbols()
     interpreter = _interpreter(image)
     wants_names = request.contents or matches(soname or "", request.names_in)
@@ -48,7 +56,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         size=image.size,
         soname=soname,
         needed=needed,
-        rpath=() if runpath is not None else dynamic.search_path("DT_RPATH") or (),
+        rpath=rpath,
         runpath=runpath,
         interpreter=interpreter,
         executable_stack=_wants_executable_stack(image),

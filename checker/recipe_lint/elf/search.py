@@ -4,14 +4,13 @@ import re
 import struct
 from array import array
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
+from recipe_lint.elf import allowance as cost
 from recipe_lint.elf.image import Image, Section
 from recipe_lint.support.text import decode
 
 _REACH = 256
-_MOST_HITS = 100_000
 _ROWS_AT_ONCE = 32_768
 
 
@@ -36,6 +35,7 @@ def occurrences(image: Image, offset: int, size: int, needle: bytes) -> Iterator
     for start, chunk in image.chunks(offset, size, overlap=len(needle) - 1):
         at = chunk.find(needle)
         while at >= 0:
+            image.spend(cost.MATCH)
             yield start + at
             at = chunk.find(needle, at + 1)
 
@@ -50,7 +50,7 @@ def find_strings(image: Image, needle: bytes, pattern: re.Pattern[bytes]) -> set
         for hit in occurrences(image, offset, size, needle)
     )
     found: set[str] = set()
-    for hit in islice(hits, _MOST_HITS):
+    for hit in hits:
         before = image.peek(max(0, hit - _REACH), min(hit, _REACH)).rpartition(b"\0")[2]
         after = image.peek(hit, _REACH).partition(b"\0")[0]
         if match := pattern.search(before + after):
@@ -67,9 +67,9 @@ def find_symbols(image: Image, prefixes: Sequence[str]) -> list[Symbol]:
     starts = {
         hit - names.offset
         for prefix in prefixes
-        for hit in islice(occurrences(image, names.offset, names.size, prefix.encode()), _MOST_HITS)
+        for hit in occurrences(image, names.offset, names.size, prefix.encode())
     }
-    return list(islice(_symbols_named_at(image, table, names, starts), _MOST_HITS))
+    return list(_symbols_named_at(image, table, names, starts))
 
 
 def _symbols_named_at(
@@ -89,11 +89,13 @@ def _symbols_named_at(
         block = image.peek(offset, min(row.size * _ROWS_AT_ONCE, end - offset))
         whole_rows = memoryview(block)[: len(block) - len(block) % row.size]
         column = whole_rows.cast("I")[:: row.size // 4].tolist()
+        image.spend(8 * len(column))
         if wanted.keys().isdisjoint(column):
             continue
         for index, key in enumerate(column):
             if key not in wanted:
                 continue
+            image.spend(cost.MATCH)
             fields = row.unpack_from(block, index * row.size)
             section, address, size = fields if image.wide else (fields[2], *fields[:2])
             if section:

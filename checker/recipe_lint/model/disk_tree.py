@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterable
 
+from recipe_lint.elf.allowance import Allowance
 from recipe_lint.elf.facts import (
     ELF_MAGIC,
     HEAD_BYTES,
@@ -26,6 +27,7 @@ class DiskTree(FileTree):
         self.root = root.rstrip("/")
         self.own = list(own)
         self._binaries: dict[str, tuple[ElfRequest, ElfFacts | Damage | None]] = {}
+        self._allowance = Allowance()
 
     def on_disk(self, path: str) -> str:
         return self.root + path
@@ -65,11 +67,16 @@ class DiskTree(FileTree):
     def binary(self, path: str, request: ElfRequest) -> ElfFacts | Damage | None:
         known = self._binaries.get(path)
         if known is None or (request.contents and not known[0].contents):
-            known = self._binaries[path] = request, read_binary(self.on_disk(path), request)
+            # An environment may be of any size, so each file pays for itself.
+            self._allowance.left += 4 * ((self.entry(path) or FOLDER).size or 0)
+            facts = read_binary(self.on_disk(path), request, self._allowance)
+            known = self._binaries[path] = request, facts
         return known[1]
 
 
-def read_binary(path: str, request: ElfRequest) -> ElfFacts | Damage | None:
+def read_binary(
+    path: str, request: ElfRequest, allowance: Allowance | None = None
+) -> ElfFacts | Damage | None:
     """Read a regular file on disk."""
     from recipe_lint.elf.reader import read_elf
 
@@ -77,7 +84,8 @@ def read_binary(path: str, request: ElfRequest) -> ElfFacts | Damage | None:
         with open(path, "rb", buffering=0) as file:
             head = file.read(HEAD_BYTES)
             if head.startswith(ELF_MAGIC):
-                return read_elf(file.fileno(), request)
+                return read_elf(file.fileno(), request, allowance)
     except OSError as error:
-        return Damage(f"it is unreadable: {error.strerror}") if is_library_name(path) else None
+        matters = is_library_name(path) or os.path.dirname(path).endswith("/bin")
+        return Damage(f"it is unreadable: {error.strerror}") if matters else None
     return judge_other(path, head)

@@ -5,6 +5,11 @@ from collections.abc import Iterable, Mapping
 
 from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest
 from recipe_lint.model.tree import FOLDER, Entry, FileTree
+from recipe_lint.support import limits
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.text import footprint
+
+_BYTES_PER_FOLDER = 512
 
 
 class MemoryTree(FileTree):
@@ -16,6 +21,7 @@ class MemoryTree(FileTree):
         self.binaries: dict[str, ElfFacts | Damage] = {}
         self.texts: dict[str, str] = {}
         self._folders: dict[str, set[str]] = {}
+        self._folder_bytes = 0
 
     def add(self, path: str, entry: Entry) -> None:
         self.entries[path] = entry
@@ -25,7 +31,16 @@ class MemoryTree(FileTree):
             self._folders.setdefault(folder, set()).add(name)
             if known:
                 break
+            # One deep path makes a hundred folders, each with a path of its own.
+            self._folder_bytes += _BYTES_PER_FOLDER + footprint(folder)
+            if self._folder_bytes > limits.ALL_PATHS_BYTES:
+                raise CheckError("it has more folders than the limit allows")
             path = folder
+
+    def false_folders(self) -> list[str]:
+        """The files and links that have other files under them."""
+        both = self._folders.keys() & self.entries.keys()
+        return sorted(path for path in both if self.entries[path].kind != "folder")
 
     @classmethod
     def of(cls, entries: Mapping[str, Entry]) -> "MemoryTree":

@@ -32,6 +32,10 @@ class Found(NamedTuple):
 
 
 FOLDER = Entry("folder")
+_ROOT = Found("/", FOLDER)
+
+# Where a path has led, and through how many links: the kernel counts them all.
+_Progress = tuple[Found | Problem, int]
 
 
 def is_under(path: str, folder: str) -> bool:
@@ -42,7 +46,8 @@ class FileTree(ABC):
     """Absolute POSIX paths, whose links never lead out of the tree."""
 
     def __init__(self) -> None:
-        self._walked: dict[str, Found | Problem] = {"/": Found("/", FOLDER)}
+        self._walked: dict[str, _Progress] = {}
+        self._link_ends: dict[str, _Progress] = {}
 
     @abstractmethod
     def entry(self, path: str) -> Entry | None:
@@ -101,45 +106,58 @@ class FileTree(ABC):
                 else:
                     yield f"{shown}/{name}"
 
-    def walk(self, path: str, links: int = 0) -> Found | Problem:
+    def walk(self, path: str) -> Found | Problem:
         """Resolve as the kernel does: `..` after a linked folder leaves the link's target."""
         if known := self._walked.get(path):
-            return known
+            return known[0]
         if len(path) > limits.PATH_BYTES or "\0" in path:
             return "absent"
         folder, _, name = path.rpartition("/")
-        here = self._walked.get(folder or "/") or self._walk_steps(folder, links)
-        result = self._step(here, name, links)
-        if result != "link loop" or not links:
-            self._walked[path] = result
-        return result
+        if folder not in self._walked:
+            self._walked[folder] = self._resolve((_ROOT, 0), folder)
+        self._walked[path] = self._resolve(self._walked[folder], name)
+        return self._walked[path][0]
 
-    def _walk_steps(self, path: str, links: int) -> Found | Problem:
-        here: Found | Problem = Found("/", FOLDER)
-        for name in path.split("/"):
-            here = self._step(here, name, links)
-        if here != "link loop":
-            self._walked[path] = here
-        return here
+    def _resolve(self, start: _Progress, path: str) -> _Progress:
+        """Each link's target is resolved only once, so no web of links makes this slow."""
+        (here, links), names = start, iter(path.split("/"))
+        # By link that is being followed: where to go on afterwards.
+        suspended: dict[str, tuple[Iterator[str], int]] = {}
+        while True:
+            if links > _MOST_LINKS:
+                here = "link loop"
+            if not isinstance(here, Found) or (name := next(names, None)) is None:
+                if not suspended:
+                    return here, links
+                link, (names, before) = suspended.popitem()
+                here = "dangling link" if here == "absent" else here
+                self._link_ends[link] = here, links
+                links += before
+                continue
+            step = self._step(here, name)
+            if not isinstance(step, Found) or step.entry.kind != "link":
+                here = step
+            elif step.path in suspended:
+                here = "link loop"
+            elif step.path in self._link_ends:
+                here, followed = self._link_ends[step.path]
+                links += followed
+            elif 0 < len(target := step.entry.target) < limits.PATH_BYTES:
+                suspended[step.path] = names, links
+                names, links = iter(target.split("/")), 1
+                here = _ROOT if target.startswith("/") else here
+            else:
+                here = "dangling link"
 
-    def _step(self, here: Found | Problem, name: str, links: int) -> Found | Problem:
-        if not isinstance(here, Found):
-            return here
+    def _step(self, here: Found, name: str) -> Found | Problem:
         if here.entry.kind != "folder":
             return "absent"
         if name in ("", "."):
             return here
         if name == "..":
-            return Found(posixpath.dirname(here.path), FOLDER)
-        path = posixpath.join(here.path, name)
+            return Found(here.path.rpartition("/")[0] or "/", FOLDER)
+        path = f"{here.path.rstrip('/')}/{name}"
         entry = self.entry(path)
         if entry is None:
             return "absent"
-        if entry.kind == "unreadable":
-            return "unreadable"
-        if entry.kind != "link":
-            return Found(path, entry)
-        if links >= _MOST_LINKS:
-            return "link loop"
-        end = self.walk(posixpath.join(here.path, entry.target), links + 1)
-        return "dangling link" if end == "absent" else end
+        return "unreadable" if entry.kind == "unreadable" else Found(path, entry)

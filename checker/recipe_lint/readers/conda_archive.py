@@ -23,6 +23,7 @@ from recipe_lint.readers.members import (
     safe_path,
 )
 from recipe_lint.readers.tar_stream import DECODING_ERRORS, Compression, TarStream, tar_stream
+from recipe_lint.readers.zip_files import open_zip, open_zip_member
 from recipe_lint.support.background import prefetched
 from recipe_lint.support.errors import CheckError, describe
 from recipe_lint.support.progress import progress
@@ -56,7 +57,7 @@ def read_conda_archive(
         file.seek(0)
         size = path.stat().st_size
         budget = Budget(size)
-        payload = file if is_bz2 else _component(zipfile.ZipFile(file), "pkg")
+        payload = file if is_bz2 else _component(open_zip(file), "pkg")
         with (
             progress(f"reading {label}", size) as advance,
             tar_stream(payload, "bz2" if is_bz2 else "zstd", budget.most_bytes, advance) as stream,
@@ -72,15 +73,15 @@ def read_info_of(path: Path) -> Info:
     with path.open("rb") as file:
         is_bz2 = file.read(3) == BZ2_MAGIC
         file.seek(0)
-        return read_info(file, "bz2" if is_bz2 else "zstd")
+        return read_info(file, "bz2" if is_bz2 else "zstd", path.stat().st_size)
 
 
-def read_info(file: IO[bytes], compression: Compression) -> Info:
+def read_info(file: IO[bytes], compression: Compression, packed_bytes: int = 0) -> Info:
     """Read `info/` alone. Only a `.conda` file has to be seekable."""
-    info, budget = Info(), Budget(0)
+    info, budget = Info(), Budget(packed_bytes)
     with reading_archive():
         if compression == "zstd":
-            file = _component(zipfile.ZipFile(file), "info")
+            file = _component(open_zip(file), "info")
         with tar_stream(file, compression, budget.most_bytes) as stream:
             for member in stream.members():
                 name = safe_path(member.name)
@@ -133,18 +134,6 @@ def _component(archive: zipfile.ZipFile, kind: str) -> IO[bytes]:
     return open_zip_member(archive, members[0])
 
 
-def open_zip_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    # zipfile cannot bound what its other decoders produce.
-    if member.flag_bits & 1 or member.compress_type not in (
-        zipfile.ZIP_STORED,
-        zipfile.ZIP_DEFLATED,
-    ):
-        raise CheckError(f"{member.filename} is encrypted, or compressed in an unusual way")
-    if member.header_offset < 0:
-        raise zipfile.BadZipFile("a member lies before the start of the file")
-    return archive.open(member)
-
-
 def _members(
     stream: TarStream, info: Info, request: ReadRequest, budget: Budget
 ) -> Iterator[Member]:
@@ -153,7 +142,7 @@ def _members(
         budget.admit(name + member.linkname, member.size)
         if member.isdir() or not name:
             continue
-        if member.issparse() or not (member.isfile() or member.issym() or member.islnk()):
+        if not (member.isfile() or member.issym() or member.islnk()):
             raise CheckError(f"it is unsafe: {name} is a device or another special file")
         if not name.startswith("info/"):
             yield _payload_member(installed_path(name), member, stream, request, budget)

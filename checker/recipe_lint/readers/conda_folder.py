@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from recipe_lint.elf.allowance import Allowance
 from recipe_lint.model.disk_tree import DiskTree, read_binary
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.model.tree import Entry
 from recipe_lint.readers.conda_archive import conda_source
 from recipe_lint.readers.conda_metadata import Info, installed_path
-from recipe_lint.readers.members import Budget, safe_path
+from recipe_lint.readers.members import Budget, safe_path, stray_links
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import decode, matches
 
@@ -19,20 +20,20 @@ def read_conda_folder(folder: Path, label: str, request: ReadRequest) -> Source:
     package = read_folder_info(folder).package()
     if request.quick:
         return conda_source(label, package, None, folder)
-    tree, budget = MemoryTree(), Budget(0)
+    tree, budget, allowance = MemoryTree(), Budget(0), Allowance()
     for name, entry in _files(folder, ""):
         if name.startswith("info/"):
             continue
-        budget.admit(name, 0)
+        budget.admit(name + entry.target, 0)
         path = installed_path(name)
         tree.add(path, entry)
         if entry.kind != "file":
             continue
-        if binary := read_binary(str(folder / name), request.elf):
+        if binary := read_binary(str(folder / name), request.elf, allowance):
             tree.binaries[path] = binary
-        elif matches(path, request.texts) and budget.keeps_text(entry.size or 0):
+        elif matches(path, request.texts) and budget.keeps_text(path, entry.size or 0):
             tree.texts[path] = decode((folder / name).read_bytes())
-    return conda_source(label, package, tree, folder)
+    return conda_source(label, package, tree, folder, tuple(stray_links(tree)))
 
 
 def read_folder_info(folder: Path) -> Info:

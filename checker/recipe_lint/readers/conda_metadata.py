@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE
-from recipe_lint.readers.members import safe_path
+from recipe_lint.readers.members import Budget, safe_path
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import decode
@@ -15,7 +15,12 @@ from recipe_lint.support.versions import dotted
 
 _SPEC = re.compile(r"\s*(?:\S*::)?([\w.+-]+)\s*(.*)", re.S)
 _RECIPE_FILE = re.compile(r"info/recipe/(parent/)?[^/]+\.(yaml|sh|template|bash|nu)")
-_JSON_FILES = ("info/index.json", "info/paths.json", "info/hash_input.json", "info/files")
+_LARGEST = {
+    "info/index.json": limits.TEXT_BYTES,
+    "info/hash_input.json": limits.TEXT_BYTES,
+    "info/paths.json": limits.METADATA_BYTES,
+    "info/files": limits.METADATA_BYTES,
+}
 _MACHINES = {"64": "x86_64", "32": "i686", "arm64": "aarch64", "armv6l": "arm", "armv7l": "arm"}
 
 
@@ -27,14 +32,14 @@ class Info:
         self._recipe_bytes = 0
 
     def wants(self, name: str, size: int) -> bool:
-        if name in _JSON_FILES:
-            if size > limits.METADATA_BYTES:
+        if name in _LARGEST:
+            if size > _LARGEST[name]:
                 raise CheckError(f"{name} is implausibly large: {size} bytes")
             return True
         if not _RECIPE_FILE.fullmatch(name) or size > limits.TEXT_BYTES:
             return False
         self._recipe_bytes += size
-        return self._recipe_bytes <= 8 * limits.TEXT_BYTES
+        return self._recipe_bytes <= 2 * limits.TEXT_BYTES
 
     @property
     def is_complete(self) -> bool:
@@ -61,8 +66,9 @@ class Info:
         if "info/paths.json" in self.files:
             paths = parse_object(self.files["info/paths.json"], "info/paths.json")
             return listed_paths(paths, "info/paths.json")
-        names = decode(self.files.get("info/files", b"")).splitlines()
-        return {safe_path(name): ListedFile() for name in names if name}
+        names = decode(self.files.get("info/files", b"")).split("\n", limits.MEMBERS)
+        rows = [{"_path": name.removesuffix("\r")} for name in names if name]
+        return listed_paths({"paths": rows}, "info/files")
 
 
 def installed_path(name: str) -> str:
@@ -73,9 +79,12 @@ def installed_path(name: str) -> str:
 
 
 def parse_object(content: bytes | str, where: str) -> dict[str, Any]:
-    # Each bracket costs Python about a hundred bytes; real lists have two per file.
+    # Each bracket costs Python about a hundred bytes; real lists have one per file.
     text = content if isinstance(content, str) else decode(content).removeprefix("\ufeff")
-    if text.count("{") + text.count("[") > 8 * limits.MEMBERS:
+    if (
+        text.count("{") + text.count("[") > 2 * limits.MEMBERS
+        or text.count(",") > 10 * limits.MEMBERS
+    ):
         raise CheckError(f"{where} has implausibly many entries")
     try:
         value = json.loads(text)
@@ -90,10 +99,11 @@ def listed_paths(paths: Any, where: str) -> dict[str, ListedFile]:
     rows = paths.get("paths") if isinstance(paths, dict) else None
     if not isinstance(rows, list) or len(rows) > limits.MEMBERS:
         raise CheckError(f"{where}: 'paths' must be a list of at most {limits.MEMBERS} files")
-    files = {}
+    files, budget = {}, Budget(0)
     for row in rows:
         if not isinstance(row, dict) or not isinstance(row.get("_path"), str):
             raise CheckError(f"{where}: each entry of 'paths' needs a '_path' string")
+        budget.admit(row["_path"], 0)
         size, placeholder = row.get("size_in_bytes"), row.get("prefix_placeholder")
         if row.get("path_type") != "directory":
             files[safe_path(row["_path"])] = ListedFile(
@@ -140,15 +150,17 @@ def conda_package(
     )
 
 
-def _requirements(specs: Iterable[str], where: str) -> tuple[Requirement, ...]:
+def _requirements(specs: list[str], where: str) -> tuple[Requirement, ...]:
+    if len(specs) > limits.DEPENDENCIES:
+        raise CheckError(f"{where} has more dependencies than the limit of {limits.DEPENDENCIES}")
     requirements = []
     for spec in specs:
         match = _SPEC.fullmatch(spec) if len(spec) < 1024 else None
         if not match:
             raise CheckError(f"{where}: {spec[:80]!r} is not a dependency")
         rest, _, brackets = match[2].partition("[")
-        keys: dict[str, str] = dict(re.findall(r"(\w+)\s*=\s*[\"']([^\"']*)", brackets))
-        rest = re.sub(r"\s*([,|])\s*|([<>=])\s+", r"\1\2", rest)
+        keys: dict[str, str] = dict(re.findall(r"\b(\w+)\s*=\s*[\"']([^\"']*)", brackets))
+        rest = re.sub(r" ?([,|]) ?|([<>=]) ", r"\1\2", " ".join(rest.split()))
         versions, *build = re.split(r"\s+|(?<=[\w*])=(?!=)", rest.strip())
         requirements.append(
             Requirement(
@@ -166,8 +178,8 @@ def _platform(index: Mapping[str, Any], where: str) -> Platform:
     if subdir is None:
         system, machine = index.get("platform"), index.get("arch")
         subdir = f"{system}-{machine}" if system and machine else "noarch"
-    if not isinstance(subdir, str):
-        raise CheckError(f"{where}: 'subdir' must be a string")
+    if not isinstance(subdir, str) or len(subdir) > 255:
+        raise CheckError(f"{where}: 'subdir' must be a short string")
     system, _, machine = subdir.partition("-")
     return Platform(system, _MACHINES.get(machine, machine)) if machine else Platform()
 

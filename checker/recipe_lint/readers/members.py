@@ -1,19 +1,23 @@
 """Archive members on their way into a tree: checked, counted, and spooled only if they are ELF."""
 
+import errno
 import posixpath
 import tempfile
 from collections.abc import Callable, Iterable
 from typing import IO, NamedTuple
 
-from recipe_lint.elf.facts import ELF_MAGIC, HEAD_BYTES, Damage, judge_other
+from recipe_lint.elf.allowance import Allowance
+from recipe_lint.elf.facts import ELF_MAGIC, HEAD_BYTES, Damage, ElfFacts, judge_other
 from recipe_lint.model.memory_tree import MemoryTree
-from recipe_lint.model.source import ReadRequest
+from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest
 from recipe_lint.model.tree import Entry
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
-from recipe_lint.support.text import decode, matches
+from recipe_lint.support.text import decode, footprint, matches
 
 Read = Callable[[int], bytes | memoryview]
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Member(NamedTuple):
@@ -47,16 +51,19 @@ class Budget:
     def admit(self, name: str, size: int) -> None:
         self._bytes += size
         self._members += 1
-        self._path_bytes += len(name) + 64 * name.count("/")
+        self._path_bytes += footprint(name) + 16 * name.count("/")
         if not 0 <= size <= limits.MEMBER_BYTES:
             raise CheckError(f"{name} claims {size} bytes; the limit is {limits.MEMBER_BYTES}")
         if self._bytes > self.most_bytes:
             raise CheckError(f"it unpacks to more than the limit of {self.most_bytes} bytes")
-        if self._members > limits.MEMBERS or self._path_bytes > 4 * limits.ALL_PATHS_BYTES:
+        if self._members > limits.MEMBERS:
             raise CheckError(f"it has more files than the limit of {limits.MEMBERS} allows")
+        if self._path_bytes > limits.ALL_PATHS_BYTES:
+            raise CheckError("its paths and links together are longer than the limit allows")
 
-    def keeps_text(self, size: int) -> bool:
-        if size > limits.TEXT_BYTES:
+    def keeps_text(self, path: str, size: int) -> bool:
+        # A wheel's file list grows with the wheel.
+        if size > limits.TEXT_BYTES and not path.endswith(".dist-info/RECORD"):
             return False
         self._text_bytes += size
         return self._text_bytes <= limits.METADATA_BYTES
@@ -81,7 +88,7 @@ def file_member(
     head = read_exactly(read, min(size, HEAD_BYTES))
     if head.startswith(ELF_MAGIC):
         return Member(path, entry, spool=_spool(head, read, size - len(head)))
-    if matches(path, request.texts) and budget.keeps_text(size):
+    if matches(path, request.texts) and budget.keeps_text(path, size):
         return Member(path, entry, text=decode(head + read_exactly(read, size - len(head))))
     return Member(path, entry, damage=judge_other(path, head))
 
@@ -98,8 +105,13 @@ def _spool(head: bytes, read: Read, remaining: int) -> IO[bytes]:
             spool.write(piece)
             remaining -= len(piece)
         spool.flush()
-    except BaseException:
+    except BaseException as error:
         spool.raw.close()
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise CheckError(
+                f"cannot write to {tempfile.gettempdir()}: {error.strerror}; "
+                "set TMPDIR to a folder with room for the package's binaries"
+            ) from None
         raise
     return spool
 
@@ -108,35 +120,45 @@ def fill_tree(tree: MemoryTree, members: Iterable[Member], request: ReadRequest)
     """Read each member's facts into `tree`, and return what was odd about them."""
     from recipe_lint.elf.reader import read_elf
 
-    anomalies = []
+    anomalies, allowance = [], Allowance()
+    spent_on: dict[str, int] = {}
     for member in members:
-        path = member.path
-        if path in tree.entries:
-            anomalies.append(f"{path.split('/', 2)[-1]} is in the archive more than once")
-            tree.binaries.pop(path, None)
-        entry, binary, text = member.entry, member.damage, member.text
-        if member.same_as:
-            if member.same_as not in tree.entries:
-                raise CheckError(f"{path.split('/', 2)[-1]} is a hard link to no earlier file")
-            entry, text = tree.entries[member.same_as], tree.texts.get(member.same_as)
-            if facts := tree.binaries.get(member.same_as):
-                tree.binaries[path] = facts
-        tree.add(path, entry)
+        path, entry, text, before = member.path, member.entry, member.text, allowance.left
+        binary: ElfFacts | Damage | None = member.damage
         if member.spool:
             with member.spool:
-                tree.binaries[path] = read_elf(member.spool.fileno(), request.elf)
-        elif binary:
-            tree.binaries[path] = binary
-        elif text is not None:
+                binary = read_elf(member.spool.fileno(), request.elf, allowance)
+        elif member.same_as:
+            if member.same_as not in tree.entries:
+                raise CheckError(f"{_shown(path)} is a hard link to no earlier file")
+            entry, text = tree.entries[member.same_as], tree.texts.get(member.same_as)
+            binary = tree.binaries.get(member.same_as)
+            # The copy is free, but what is done with it later is not.
+            allowance.spend(spent_on.get(member.same_as, 0))
+        if path in tree.entries:
+            anomalies.append(f"{_shown(path)} is in the archive more than once")
+            tree.binaries.pop(path, None)
+            tree.texts.pop(path, None)
+        tree.add(path, entry)
+        if binary:
+            tree.binaries[path], spent_on[path] = binary, before - allowance.left
+        if text is not None:
             tree.texts[path] = text
-    _refuse_writes_through_links(tree)
-    return anomalies
+    for path in tree.false_folders():
+        raise CheckError(f"it is unsafe: it has files under {_shown(path)}, which is no folder")
+    return anomalies + stray_links(tree)
 
 
-def _refuse_writes_through_links(tree: MemoryTree) -> None:
-    for folder in {posixpath.dirname(path) for path in tree.entries}:
-        while folder != "/":
-            if folder in tree.entries and tree.entries[folder].kind != "folder":
-                name = folder.split("/", 2)[-1]
-                raise CheckError(f"it is unsafe: it has files under {name}, which is no folder")
-            folder = posixpath.dirname(folder)
+def stray_links(tree: MemoryTree) -> list[str]:
+    """Links to a dependency's files are usual; links to the user's machine are not."""
+    links = ((path, entry.target) for path, entry in tree.entries.items() if entry.kind == "link")
+    return [
+        f"{_shown(path)} is a link that leads out of the prefix, to {target}"
+        for path, target in links
+        if posixpath.normpath(posixpath.join(posixpath.dirname(_shown(path)), target)).split("/")[0]
+        in ("", "..")
+    ]
+
+
+def _shown(path: str) -> str:
+    return path.removeprefix(f"{VIRTUAL_PREFIX}/")

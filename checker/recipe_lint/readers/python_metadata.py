@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.tree import FileTree
+from recipe_lint.readers.members import Budget
+from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import header_values
 from recipe_lint.support.versions import release
@@ -20,9 +22,11 @@ _LINUX_TAG = re.compile(r"(?:manylinux_(\d+_\d+)|(manylinux\d+)|musllinux_\d+_\d
 def read_distribution(tree: FileTree, folder: str) -> Package:
     metadata = tree.text(f"{folder}/METADATA") or ""
     names, versions = header_values(metadata, "Name"), header_values(metadata, "Version")
-    if not names or not versions:
-        where = posixpath.basename(folder)
+    where, needs = posixpath.basename(folder), header_values(metadata, "Requires-Dist")
+    if not names or not versions or len(names[0] + versions[0]) > 512:
         raise CheckError(f"{where}/METADATA is missing or damaged: it gives no name and version")
+    if len(needs) > limits.DEPENDENCIES:
+        raise CheckError(f"{where} has more dependencies than the limit of {limits.DEPENDENCIES}")
     platform, floor = _platform(wheel_tags(tree, folder))
     return Package(
         name=names[0],
@@ -30,7 +34,7 @@ def read_distribution(tree: FileTree, folder: str) -> Package:
         ecosystem="pip",
         platform=platform,
         files=dict(_record(tree.text(f"{folder}/RECORD") or "", posixpath.dirname(folder))),
-        depends=tuple(_requirements(header_values(metadata, "Requires-Dist"), platform)),
+        depends=tuple(_requirements(needs, platform)),
         glibc_floor=floor,
     )
 
@@ -40,9 +44,13 @@ def wheel_tags(tree: FileTree, folder: str) -> list[str]:
 
 
 def _record(text: str, site: str) -> Iterator[tuple[str, ListedFile]]:
+    budget = Budget(0)
+    if max(text.count("\n"), text.count(",") // 4) > limits.MEMBERS:
+        raise CheckError(f"a RECORD file lists more files than the limit of {limits.MEMBERS}")
     try:
-        for row in csv.reader(text.splitlines()):
+        for row in csv.reader(text.split("\n")):
             if row and row[0]:
+                budget.admit(row[0], 0)
                 size = int(row[2]) if len(row) > 2 and re.fullmatch("[0-9]{1,18}", row[2]) else None
                 yield posixpath.normpath(posixpath.join(site, row[0])), ListedFile(size)
     except csv.Error as error:

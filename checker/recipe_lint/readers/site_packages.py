@@ -31,7 +31,7 @@ def installed_distributions(
             try:
                 package = read_distribution(tree, folder)
             except CheckError:
-                if tree.names(folder) and tree.walk(f"{folder}/METADATA") != "absent":
+                if tree.walk(f"{folder}/METADATA") != "absent":
                     raise
                 continue  # What an interrupted removal left: Python ignores it too.
             yield package if package.files else _without_record(tree, package, folder)

@@ -9,6 +9,7 @@ from typing import IO, Any, Literal
 
 from conda_package_streaming.package_streaming import tar_generator
 
+from recipe_lint.readers.tar_header import TarHeader
 from recipe_lint.support import limits
 from recipe_lint.support.background import prefetched
 from recipe_lint.support.errors import CheckError
@@ -92,7 +93,7 @@ class _ForgetfulTar(tarfile.TarFile):
 
 def _open_seekable(fileobj: IO[bytes], mode: str, encoding: str) -> tarfile.TarFile:
     # tarfile's own stream mode would copy every byte twice more, in blocks of 10 KB.
-    return _ForgetfulTar(fileobj=fileobj, encoding=encoding)
+    return _ForgetfulTar(fileobj=fileobj, encoding=encoding, tarinfo=TarHeader)
 
 
 @contextmanager
@@ -114,9 +115,13 @@ def tar_stream(
 
 def _decompress(chunks: Iterable[bytes], compression: Compression) -> Iterator[bytes]:
     decompressor = _DECOMPRESSORS[compression]()
+    streams = total = 0
     for chunk in chunks:
         while chunk or not (decompressor.needs_input or decompressor.eof):
             if decompressor.eof:
+                # Parallel compressors make many streams, but not tiny ones: each costs a copy.
+                if (streams := streams + 1) > 1000 + total // 32_768:
+                    raise tarfile.CompressionError("it is cut into implausibly many streams")
                 decompressor = _DECOMPRESSORS[compression]()
             try:
                 plain = decompressor.decompress(chunk, _CHUNK)
@@ -124,6 +129,7 @@ def _decompress(chunks: Iterable[bytes], compression: Compression) -> Iterator[b
                 raise tarfile.CompressionError(str(error)) from None
             chunk = decompressor.unused_data if decompressor.eof else b""
             if plain:
+                total += len(plain)
                 yield plain
     if not decompressor.eof:
         raise EOFError("the compressed data ends early")

@@ -1,20 +1,19 @@
 """A virtual environment, or any other Python prefix without conda's records."""
 
 import posixpath
-import re
 
 from recipe_lint.model.disk_tree import DiskTree
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found
 from recipe_lint.readers.site_packages import find_site_folders, installed_distributions
+from recipe_lint.support import limits
 
 _SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 
 
 def read_venv(tree: DiskTree, prefix: str, label: str, quick: bool) -> Source:
-    settings = dict(
-        re.findall(r"(?m)^\s*([\w-]+)\s*=\s*(.*?)\s*$", tree.text(f"{prefix}/pyvenv.cfg") or "")
-    )
+    lines = (tree.text(f"{prefix}/pyvenv.cfg") or "")[: limits.TEXT_BYTES].splitlines()
+    settings = {key.strip(): value.strip() for key, _, value in (s.partition("=") for s in lines)}
     sites = find_site_folders(tree, prefix)
     python = _python(tree, prefix)
     if home := settings.get("home"):

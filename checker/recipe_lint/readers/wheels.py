@@ -10,9 +10,11 @@ from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE, ReadRequest, Source
 from recipe_lint.model.tree import Entry
-from recipe_lint.readers.conda_archive import open_zip_member, reading_archive
+from recipe_lint.readers.conda_archive import reading_archive
 from recipe_lint.readers.members import Budget, Member, file_member, fill_tree, safe_path
 from recipe_lint.readers.python_metadata import METADATA_FILES, read_distribution
+from recipe_lint.readers.zip_files import open_zip, open_zip_member
+from recipe_lint.support import limits
 from recipe_lint.support.background import prefetched
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.progress import Advance, progress
@@ -53,9 +55,9 @@ def _read_wheel(path: Path, tree: MemoryTree, request: ReadRequest) -> list[str]
     size = path.stat().st_size
     with (
         reading_archive(),
-        zipfile.ZipFile(path) as archive,
+        path.open("rb") as file,
         progress(f"reading {path.name}", size) as advance,
-        prefetched(_members(archive, request, Budget(size), advance), depth=256) as members,
+        prefetched(_members(open_zip(file), request, Budget(size), advance), depth=256) as members,
     ):
         return fill_tree(tree, members, request)
 
@@ -93,5 +95,9 @@ def _members(
             continue
         entry = Entry("file", member.file_size, executable=bool(member.external_attr >> 16 & 0o111))
         with open_zip_member(archive, member) as file:
-            yield file_member(path, entry, file.read, request, budget)
+            taken = file_member(path, entry, file.read, request, budget)
+            # Its checksum is only compared at its end, and pip would refuse a wrong one.
+            while file.read(limits.MIB):
+                pass
+        yield taken
         advance(member.compress_size)

@@ -21,11 +21,12 @@ def cache_folder(name: str) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         if os.access(folder, os.W_OK | os.X_OK):
             return folder
-    return _temporary(name)
+    return temporary_folder(name)
 
 
 @cache
-def _temporary(name: str) -> Path:
+def temporary_folder(name: str) -> Path:
+    """A folder that lasts as long as this process."""
     folder = tempfile.mkdtemp(prefix=f"recipe-lint-{name}-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
@@ -39,5 +40,10 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         with partial.open("xb") as file:
             yield file
         partial.replace(path)
+    except OSError as error:
+        # A failed write names no file, and the user has to know which disk is full.
+        if error.errno and not error.filename:
+            error.filename = str(path.parent)
+        raise
     finally:
         partial.unlink(missing_ok=True)

@@ -4,10 +4,12 @@ import re
 
 _CREDENTIALS = (
     (re.compile(r"(?<=://)[^/\s]*@"), ""),
-    (re.compile(r"/t/[\w-]+(?=/)"), "/t/***"),
+    # A password in which a slash was not escaped. What follows the colon is no port.
+    (re.compile(r"(?<=://)[^/:\[]*:(?!\d+/)\S{0,256}@"), ""),
+    (re.compile(r"/t/[\w.~%+=-]+"), "/t/***"),
     (re.compile(r"([?&][\w.-]+=)[^&\s'\")]+"), r"\1***"),
 )
-_URL = re.compile(r"(?:\w+://|(?<=url: )/)\S+")
+_URL = re.compile(r"(?:\b\w+://|(?<=url: )/)\S+")
 
 
 def redact(text: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 
+from recipe_lint.support import limits
+
 
 def printable(text: str) -> str:
     """Escape line breaks, terminal controls and undecodable bytes."""
@@ -16,6 +18,11 @@ def printable(text: str) -> str:
 def decode(data: bytes) -> str:
     """Bytes as text, the way the file system decodes names."""
     return data.decode("utf-8", "surrogateescape")
+
+
+def footprint(text: str) -> int:
+    """The most bytes that Python needs for the characters: one wide one widens them all."""
+    return len(text) if text.isascii() else 4 * len(text)
 
 
 def listing(items: Iterable[str], most: int = 4) -> str:
@@ -51,5 +58,5 @@ def _literal_start(pattern: str) -> str:
 
 def header_values(text: str, name: str) -> list[str]:
     """The values of one header in a file such as METADATA, whose headers end at a blank line."""
-    headers = text.replace("\r\n", "\n").partition("\n\n")[0]
+    headers = text[: limits.TEXT_BYTES].replace("\r\n", "\n").partition("\n\n")[0]
     return [value.strip() for value in re.findall(rf"(?mi)^{name}:(.+)", headers)]

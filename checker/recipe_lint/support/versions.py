@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 Release = tuple[int, ...]
 
-_NUMBERS = re.compile(r"\d{1,18}(?:\.\d{1,18})*")
+_NUMBERS = re.compile(r"\d{1,18}(?:\.\d{1,18}){0,15}")
 _CLAUSE = re.compile(r"\s*(<=|>=|===?|~=|!=|<|>|=)?\s*(\d.*)")
 
 

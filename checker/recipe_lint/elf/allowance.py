@@ -1,0 +1,29 @@
+"""A bound on the work that all the binaries of one target may cause.
+
+Limits on single tables are not enough: tables can overlap, and a thousand copies of a costly file
+compress to nothing. Work is counted and not timed, so the same input always gets the same answer.
+"""
+
+from recipe_lint.support import limits
+from recipe_lint.support.errors import CheckError
+
+# A unit is about one byte that stays in memory, or ten nanoseconds.
+FILE = 25_000
+RECORD = 3000
+LIBRARY = 4000
+PLACE = 200
+MATCH = 600
+READ = 200
+NAME = 100
+ROW = 60
+BYTES_READ_PER_UNIT = 16
+
+
+class Allowance:
+    def __init__(self) -> None:
+        self.left = limits.ELF_WORK
+
+    def spend(self, units: int) -> None:
+        self.left -= units
+        if self.left < 0:
+            raise CheckError("its binaries have more tables and symbols than the limit allows")
