@@ -65,6 +65,23 @@ rules:
 
       To confirm: `nm -D jax_plugins/xla_cuda*/xla_cuda_plugin.so | grep GetPjrtApi`.
 
+  - id: jaxlib-core-missing
+    severity: error
+    summary: jaxlib lacks the extension that all its Python code imports.
+    when: {packages: jaxlib}
+    check: required-files
+    with:
+      files:
+        - {path: [jaxlib/_jax.so, jaxlib/xla_extension.so, jaxlib/*.pyd], if: jaxlib/xla_client.py}
+    message: "{subject} cannot be imported: {problem}"
+    fix: rebuild or reinstall jaxlib
+    recipe-line: ['pip install']
+    explanation: |
+      No binary links the core extension, so its absence shows in no library graph. It is
+      `xla_extension.so` up to 0.6.0, and `_jax.so` after that.
+
+      To confirm: `python -c "import jaxlib.xla_client"`.
+
   - id: plugin-conflict
     severity: error
     summary: Two CUDA plugins are installed, or what pip left of one.

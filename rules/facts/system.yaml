@@ -13,8 +13,11 @@ system-libraries:
   - {names: [libcuda.so.1, libcuda.so], symbols: "cu[A-Z]"}
   - {names: libnvidia-ml.so*, symbols: nvml}
   - {names: [libnvidia-*, libnvcuvid.so*, libnvoptix.so*, libcudadebugger.so*]}
-  # conda-forge has long taken OpenGL from the machine, and manylinux still does.
+  # conda-forge lets a package take OpenGL and X11 from the machine, and so does manylinux.
   - {names: libGL.so.1, ecosystems: [conda, pip], symbols: "_?gl"}
+  - names: [libX11.so.6, libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6]
+    ecosystems: [conda, pip]
+    symbols: "_?(X|Ice|Sm)"
 
   # The rest of the manylinux list.
   - names: libstdc++.so.6
@@ -24,7 +27,6 @@ system-libraries:
   - {names: libatomic.so.1, ecosystems: pip, symbols: "_*atomic_"}
   - {names: libz.so.1, ecosystems: pip, symbols: "(de|in)flate|gz|crc32|adler32|(un)?compress|zlib|zError|get_crc"}
   - {names: libexpat.so.1, ecosystems: pip, symbols: XML_}
-  - {names: [libX11.so.6, libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6], ecosystems: pip, symbols: "_?(X|Ice|Sm)"}
   - {names: [libglib-2.0.so.0, libgobject-2.0.so.0, libgthread-2.0.so.0], ecosystems: pip, symbols: "g_|glib_"}
 
 # Files that are there to be linked against, copied to another machine or parsed by a test.

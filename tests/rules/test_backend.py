@@ -153,3 +153,10 @@ def test_architectures_in_the_recipe(jaxlib, script, outcome):
     assert result.report["outcomes"][ARCH] == outcome
     if outcome == "failed":
         assert result.finding(ARCH)["recipe"] == {"file": "build.sh", "line": 2, "text": script}
+
+
+def test_core_extension_removed(jaxlib):
+    write(jaxlib / SITE / "jaxlib/xla_client.py")
+    lint(jaxlib.conda()).assert_clean("jaxlib-core-missing")
+    (jaxlib / SITE / "jaxlib/_jax.so").unlink()
+    assert lint(jaxlib.conda()).errors == ["jaxlib-core-missing"]
