@@ -1,0 +1,57 @@
+# Build with: rattler-build build --recipe conda-recipe
+context:
+  python_min: "3.11"
+
+package:
+  name: recipe-lint
+  version: 0.1.0
+
+source:
+  path: ..
+  filter:
+    - checker/**
+    - rules/**
+    - pyproject.toml
+    - README.md
+    - LICENSE
+
+build:
+  number: 0
+  noarch: python
+  script: python -m pip install . --no-deps --no-build-isolation
+  python:
+    entry_points:
+      - recipe-lint = recipe_lint.cli.main:run
+
+requirements:
+  host:
+    - python ${{ python_min }}.*
+    - hatchling >=1.26
+    - pip
+  run:
+    - python >=${{ python_min }}
+    - backports.zstd >=1.0
+    - click >=8.2
+    - conda-package-handling >=2.4
+    - conda-package-streaming >=0.11
+    - networkx >=3.2
+    - packaging >=24
+    - py-rattler >=0.26
+    - pyelftools >=0.31
+    - pyyaml >=6
+    - requests >=2.31
+    - rich >=13.7
+
+tests:
+  - requirements:
+      run:
+        - pip
+    script:
+      - pip check
+      - recipe-lint explain pjrt-plugin-missing
+      - recipe-lint "$PREFIX" --package recipe-lint
+
+about:
+  summary: Checks that a built CUDA package can really use a GPU, on a machine that has none
+  license: Apache-2.0
+  license_file: LICENSE

@@ -1,0 +1,1 @@
+"""Programs for the project's own upkeep. They are not shipped."""
