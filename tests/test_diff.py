@@ -46,6 +46,7 @@ def test_a_lost_plugin_comes_first_and_fails(old, jaxlib):
     result = run("diff", old, jaxlib.extracted())
     assert result.code == 1
     assert "xla_cuda_plugin.so" in first_loss(result.out)
+    assert "- GPU architecture sm_80, sm_90, compute_90  (was in xla" in result.out
     assert "error[pjrt-plugin-missing]" in result.out
 
     code, found = diff(jaxlib.root, old)
@@ -143,6 +144,12 @@ def test_old_may_be_a_channel_spec(jaxlib, tmp_path):
     assert (code, names(found["lost"])) == (1, [("dependency", "libcufft-dev")])
 
 
+def test_a_configuration_inside_old_does_not_excuse_new(jaxlib, tmp_path):
+    new = jaxlib.drop("libcufft-dev").conda(tmp_path / "new")
+    write(jaxlib / "recipe-lint.yaml", "format: 1\nignore: [cuda-library-missing]\n")
+    assert run("diff", jaxlib.add("libcufft-dev").extracted(), new, cwd=jaxlib.root).code == 1
+
+
 def test_binaries_that_are_not_read_are_said_not_to_be_compared(package):
     package.index["subdir"] = "osx-arm64"
     assert "not compared" in run("diff", package.extracted(), package.root).out
@@ -167,8 +174,8 @@ def test_the_published_jaxlib_against_its_copy_with_no_plugin(tmp_path):
 @pytest.mark.real
 def test_two_published_python_variants_show_no_loss():
     code, found = diff(
-        "conda-forge/linux-64::jaxlib=0.9.2=cuda129_py312*_200",
-        published.corpus_archive("jaxlib-0.9.2"),
+        "conda-forge/linux-64::jaxlib=0.10.2=cpu_py312h02fec33_1",
+        published.corpus_archive("jaxlib-0.10.2-cpu"),
     )
-    assert "py312" in found["old"]["target"]
+    assert ("dependency", "python_abi 3.12.* *_cp312") in names(found["changed"])
     assert (code, found["lost"], found["gained"], found["new_findings"]) == (0, [], [], [])

@@ -16,7 +16,7 @@ from recipe_lint.cli.view_options import (
 from recipe_lint.views.diff.changes import compare
 from recipe_lint.views.diff.inventory import take_inventory
 from recipe_lint.views.diff.render import render_json, render_text
-from recipe_lint.views.single import judge_one
+from recipe_lint.views.single import judge_each
 
 
 @click.command("diff")
@@ -33,7 +33,7 @@ def command(old: str, new: str, format_name: str, output: Path | None, **given: 
     """
     options = make_options(**given)
     require_writable(output, (old, new), options.root)
-    comparison = compare(*(take_inventory(*judge_one([side], options)) for side in (old, new)))
+    comparison = compare(*(take_inventory(*side) for side in judge_each((old, new), options)))
     colour = wants_colour() and output is None
     text = render_json(comparison) if format_name == "json" else render_text(comparison, colour)
     emit(text, output)

@@ -1,12 +1,14 @@
 """The one subject that a picture, or one side of a comparison, is about."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from recipe_lint.checks.base import Context
+from recipe_lint.engine.discovery import discover
 from recipe_lint.model.package import canonical
 from recipe_lint.options import Options
-from recipe_lint.pipeline import Pipeline
+from recipe_lint.pipeline import Pipeline, folders_among
 from recipe_lint.report import SubjectReport
 from recipe_lint.support.errors import CheckError, describe
 from recipe_lint.support.text import listing
@@ -30,6 +32,13 @@ def judge_one(arguments: Sequence[str], options: Options) -> Judged:
         return Judged(context, pipeline.judge(context))
     except (CheckError, OSError) as error:
         raise CheckError(f"{target.label}: {describe(error)}") from None
+
+
+def judge_each(arguments: Sequence[str], options: Options) -> Iterator[Judged]:
+    """Under one configuration, which comes with none of them."""
+    file = discover(options, folders_among(find_targets(arguments, options.root))).file
+    settled = replace(options, config=file, no_config=file is None)
+    return (judge_one([argument], settled) for argument in arguments)
 
 
 def _choose(targets: Sequence[Target], pipeline: Pipeline) -> Target:

@@ -14,6 +14,7 @@ from recipe_lint.views.diff.names import timeless
 from recipe_lint.views.sizes import size_text
 
 Direction = Literal["lost", "changed", "gained"]
+ARCHITECTURE = "GPU architecture"
 # A binary that halves or doubles is worth a line, unless it is tiny.
 _NOTABLE_BYTES = 1_000_000
 
@@ -125,9 +126,9 @@ def _archs(old: Inventory, new: Inventory, files: Pairing) -> Iterator[Change]:
         return sorted(holders.items())
 
     for arch, paths in missing_from(old, new, dict(files.kept)):
-        yield Change("lost", "GPU architecture", str(arch), f"was in {_files(paths)}")
+        yield Change("lost", ARCHITECTURE, str(arch), f"was in {_files(paths)}")
     for arch, paths in missing_from(new, old, {after: before for before, after in files.kept}):
-        yield Change("gained", "GPU architecture", str(arch), f"in {_files(paths)}")
+        yield Change("gained", ARCHITECTURE, str(arch), f"in {_files(paths)}")
 
 
 def _libraries(

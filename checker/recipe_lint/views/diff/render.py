@@ -1,6 +1,6 @@
 """A comparison as text or JSON, losses first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -8,7 +8,7 @@ from recipe_lint.formats.escaping import as_json
 from recipe_lint.formats.json_report import SCHEMA, finding_as_json, subject_as_json
 from recipe_lint.formats.text import Painter, finding_lines
 from recipe_lint.support.text import plural
-from recipe_lint.views.diff.changes import Change, Comparison, Direction
+from recipe_lint.views.diff.changes import ARCHITECTURE, Change, Comparison, Direction
 from recipe_lint.views.sizes import size_text
 
 _DIRECTIONS: tuple[Direction, ...] = ("lost", "changed", "gained")
@@ -60,12 +60,22 @@ def _section(direction: Direction, comparison: Comparison, paint: Painter) -> It
         yield paint(f"{direction}:", "bold")
     for kind, group in groupby(changes, key=lambda change: change.kind):
         members = list(group)
+        if kind == ARCHITECTURE:
+            members = _joined(members)
         shown = members if direction == "lost" else members[:_MOST_LINES]
         for change in shown:
             detail = paint(f"  ({change.detail})", "dim") if change.detail else ""
             yield f"  {sign} {kind:<16} {paint(change.name)}{detail}"
         if hidden := len(members) - len(shown):
             yield f"  {sign} {kind:<16} ... {hidden} more, all in --format json"
+
+
+def _joined(changes: Iterable[Change]) -> list[Change]:
+    """One line for those that differ in name alone."""
+    alike: dict[str, list[Change]] = {}
+    for change in changes:
+        alike.setdefault(change.detail, []).append(change)
+    return [each[0]._replace(name=", ".join(c.name for c in each)) for each in alike.values()]
 
 
 def _summary(comparison: Comparison, paint: Painter) -> Iterator[str]:
