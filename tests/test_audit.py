@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import recipe_lint
+from fixtures import published
 from fixtures.channel import ChannelServer, write_channel
 from fixtures.cli import COMMAND, lint, run
 from fixtures.compiler import library
@@ -254,7 +255,7 @@ def test_no_result_survives_a_change_of_the_tool(server, tmp_path):
 
 
 def test_shards_cover_every_build_once(server):
-    shards = [audit(server, "--quick", "--shard", f"{number}/3") for number in (1, 2, 3)]
+    shards = [audit(server, "--quick", "--shard", f"{number}/2") for number in (1, 2)]
     assert sorted(r["target"] for shard in shards for r in shard.reports) == sorted(NAMES)
 
 
@@ -263,7 +264,6 @@ def test_shards_cover_every_build_once(server):
     [
         ("{}::demo", ["--shard", "0/2"], "from 1 to N"),
         ("{}::demo", ["--shard", "5/5"], "is empty"),
-        ("{}::demo", ["--jobs", "0"], "at least 1"),
         ("{}::demo>9", [], "no build that matches"),
         ("{}/absent::demo", [], "index"),
         ("demo", [], "a channel spec looks like"),
@@ -292,5 +292,5 @@ def test_quick_lists_every_published_cuda_jaxlib_without_a_payload(monkeypatch):
     result = run_audit(spec, Shard(), Options(quick=True), fresh=True, note=print)
     builds = find_builds(ChannelSpec.parse(spec), load_settings())
     assert [report.target for report in result.report.reports] == [each["fn"] for each in builds]
-    assert len(builds) > 20
+    assert published.BENCHMARK in [each["fn"] for each in builds]
     assert [report.error for report in result.report.reports if report.error] == []

@@ -1,10 +1,10 @@
 "use strict";
 // Where cards and lines go. Knows nothing of the document. The heights are those of page.css.
 
-const SIZE = { card: 216, title: 18, row: 22, padding: 3, gapY: 7, left: 36, top: 18 };
+const SIZE = { card: 232, title: 18, row: 22, padding: 3, gapY: 7, left: 36, top: 18 };
 
 // Most lines leave the subject, so the first gap is the widest.
-const columnX = (number) => SIZE.left + number * (SIZE.card + 56) + (number ? 120 : 0);
+const columnX = (number) => SIZE.left + number * (SIZE.card + 48) + (number ? 120 : 0);
 
 // A card's column is its distance from the subject, whose own cards are in the first.
 function columnsOf(cards, lines) {
