@@ -48,7 +48,7 @@ rules:
         recipe-line: ['^\s*files:', 'pip install']
       inherited-run-path:
         severity: warning
-        message: "{binary} finds {library} only through the run path of the program that loads it"
+        message: "{library} {is} {how} by {binary}, and found only through the run path of the loading program"
         fix: give {binary} a run path to lib/, relative to $ORIGIN
         recipe-line: ['rpaths?:', 'LDFLAGS']
       several-gpus:

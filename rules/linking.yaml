@@ -28,7 +28,7 @@ rules:
         recipe-line: ['^\s*files:', 'pip install']
       inherited-run-path:
         severity: warning
-        message: "{binary} finds {library} only through the run path of the program that loads it"
+        message: "{library} {is} {how} by {binary}, and found only through the run path of the loading program"
         fix: give {binary} a run path to lib/, relative to $ORIGIN
         recipe-line: ['rpaths?:', 'LDFLAGS']
     recipe-line: ['^\s*run:']
@@ -93,14 +93,14 @@ rules:
         "2.34": {GLIBCXX: 3.4.29, CXXABI: 1.3.13, GCC: 11.0, ZLIB: 1.2.9}
         "2.38": {GLIBCXX: 3.4.30, CXXABI: 1.3.13, GCC: 12.0.0, ZLIB: 1.2.12}
         "2.41": {GLIBCXX: 3.4.33, CXXABI: 1.3.15, GCC: 14.0.0, ZLIB: 1.2.12}
-    message: "{binary} needs {symbols}, which {library} does not define"
+    message: "{library} does not define {symbols}, needed by {binary}"
     fix:
       conda: pin the package of {library} to the version that it was built against, or rebuild
       pip: upgrade the wheel that has {library}
       nix: build it against the same {library} that is on its run path
     cases:
       unversioned:
-        message: "{binary} needs {symbols}, which nothing that it loads defines; suspect {library}"
+        message: "nothing defines {symbols}, needed by {binary}; suspect {library}"
         fix: pin what it links to the versions that it was built against, or rebuild
       floor:
         message: "{binary} needs {version}, but the declared floor, glibc {floor}, promises only {limit}"

@@ -148,8 +148,17 @@ def test_weak_symbol_may_stay_undefined(package, tmp_path):
     check(package.install(tmp_path / "env")).assert_clean("symbol-missing")
 
 
+def test_library_that_leaves_symbols_open_on_purpose(package, tmp_path):
+    library(package / "lib/libblacs.so", "int MPI_Abort(void); int f(void) { return MPI_Abort(); }")
+    result = check(package.install(tmp_path / "env"))
+    result.assert_clean()
+    assert "MPI_Abort" in result.unchecked("symbol-missing")
+
+
 def test_plugin_takes_symbols_from_its_program(package, tmp_path):
-    library(package / "lib/plugin.so", USER)
+    helper = library(package / "lib/libhelper.so")
+    library(package / "lib/plugin.so", USER, links=[helper], rpath="$ORIGIN")
+    assert check(package.install(tmp_path / "alone")).errors == ["symbol-missing"]
     source = BOTH + " int main(void) { return 0; }"
     compile_c(package / "bin/host", source, program=True, flags=["-rdynamic"])
     check(package.install(tmp_path / "env")).assert_clean()

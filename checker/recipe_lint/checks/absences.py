@@ -10,6 +10,8 @@ from recipe_lint.environment.providers import leaves_cuda_to_host
 from recipe_lint.support.text import listing, matches
 
 NEEDS_PROVIDERS = "rerun with --solve, or check an installed environment"
+# Nearly every program has these loaded, and all their symbols are versioned.
+COMPILER_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
 
 
 class Absence(NamedTuple):
@@ -28,6 +30,9 @@ def judge_absence(
     file_name = path.rpartition("/")[2]
     if subject.ecosystem == "conda" and _is_optional(file_name, provider, context):
         return None
+    for folder, why in lookup.search.attempts if lookup.kind == "exec" else ():
+        if why == "dangling link" and (owner := environment.owner(f"{folder.path}/{file_name}")):
+            return Absence("removed", owner.name)
     for copy in _usable_copies(file_name, context):
         owner = environment.owner(copy)
         if owner is None or owner not in environment.closure:

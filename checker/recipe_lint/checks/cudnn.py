@@ -65,6 +65,6 @@ def _cudnn_floors(context: Context, cudnn: Cudnn) -> Iterator[tuple[tuple[int, .
         # The rendered recipe lists the host environment's exact builds.
         for text in package.recipe.values():
             for version in re.findall(
-                r"(?:- |fn: )(?:lib)?cudnn[ -](\d+\.\d+)[.\d]*[ -]h\w+_\d+", text
+                r"(?:- |fn: )(?:lib)?cudnn[ -](\d{1,4}\.\d{1,4})[.\d]{0,20}[ -]h\w{1,40}_\d", text
             ):
                 yield release(version), "it was built against"

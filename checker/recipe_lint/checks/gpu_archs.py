@@ -8,6 +8,7 @@ from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Hit, Resu
 from recipe_lint.elf.facts import GpuArch
 from recipe_lint.environment.subject import Binary
 from recipe_lint.report import RecipeLine
+from recipe_lint.support.errors import redact
 from recipe_lint.support.text import listing
 
 
@@ -82,7 +83,7 @@ def _recipe_lists(recipe: Mapping[str, str], variables: tuple[str, ...]) -> Iter
                 is_literal = all(archs)
                 yield ArchList(
                     tuple(filter(None, archs)) if is_literal else (),
-                    RecipeLine(file, number, line.strip()),
+                    RecipeLine(file, number, redact(line[:1024].strip())),
                 )
 
 

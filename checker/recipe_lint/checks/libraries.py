@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from recipe_lint.catalog.facts import suffix_of
 from recipe_lint.checks import evidence
-from recipe_lint.checks.absences import Absence, judge_absence
+from recipe_lint.checks.absences import COMPILER_RUNTIME, Absence, judge_absence
 from recipe_lint.checks.base import (
     CannotTell,
     Context,
@@ -21,8 +21,6 @@ from recipe_lint.graph.graph import Edge
 from recipe_lint.support.text import listing
 
 _HOW = {"needed": "linked", "dlopen": "opened at run time"}
-# Every conda program has these loaded already.
-_COMPILER_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
 
 
 class Which(NamedTuple):
@@ -74,7 +72,7 @@ def _judge(edge: Edge, is_cuda: bool, context: Context) -> Absence | CannotTell 
         return Absence("suffix-unknown", evidence.library_provider(bare, context))
     winner = lookup.search.winner
     relies_on_program = lookup.outcome == "found" and winner and winner.via == ASSUMED_RPATH
-    if relies_on_program and lookup.name not in _COMPILER_RUNTIME:
+    if relies_on_program and lookup.name not in COMPILER_RUNTIME:
         return Absence("inherited-run-path", "a dependency")
     return None
 

@@ -1,5 +1,6 @@
 """Whether a package's accounts of itself agree."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -76,7 +77,9 @@ def _file_list(package: Package, context: Context) -> Iterator[Hit]:
     source = context.source
     problems = list(source.anomalies) if package is context.subject.packages[0] else []
     for path, listed in sorted(package.files.items()):
-        entry = source.tree.entry(path)
+        parent, _, name = path.rpartition("/")
+        folder = source.tree.find(parent or "/")
+        entry = source.tree.entry(posixpath.join(folder.path, name)) if folder else None
         if entry is None and not (
             source.installed and (path.endswith(".pyc") or source.tree.find(path))
         ):

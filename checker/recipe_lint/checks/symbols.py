@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
+from recipe_lint.checks.absences import COMPILER_RUNTIME
 from recipe_lint.checks.base import CannotTell, Context, Hit, Results, check
 from recipe_lint.elf.facts import ElfFacts, Import
 from recipe_lint.environment.binding import is_python_api
@@ -37,7 +38,7 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
         undecided += unbound.undecided
         lacking: list[tuple[str | None, str]] = list(unbound.versions)
         for symbol in unbound.symbols:
-            if _host_may_define(root, symbol, context):
+            if _host_may_define(root, importer, symbol, context):
                 undecided.append(symbol)
             else:
                 lacking.append((symbol.library, str(symbol)))
@@ -50,13 +51,17 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
         yield _hit(library, importers, context)
 
 
-def _host_may_define(root: str, symbol: Import, context: Context) -> bool:
+def _host_may_define(root: str, importer: str, symbol: Import, context: Context) -> bool:
     """A plugin or an underlinked library takes symbols from whatever loads it."""
     binary = context.subject.binaries.get(root)
     if symbol.version or not binary or binary.facts.kind == "executable":
         return False
     if binary.is_extension or binary in context.subject.backends:
         return False
+    # Where it links nothing that could have lost the symbol, it was left open on purpose.
+    linked = (edge.lookup for edge in context.graph.edges_from(importer))
+    if all(each.outcome == "system" or each.name in COMPILER_RUNTIME for each in linked):
+        return True
     return is_python_api(symbol) or any(
         facts.symbols.defines(symbol) for facts in context.possible_hosts
     )
