@@ -226,3 +226,10 @@ def test_pip_package_inside_a_conda_prefix(prefix, tmp_path):
     demo = Wheel(tmp_path / "demo", "demo")
     extension(demo / "demo/_core.so", links=["libgone.so.1"])
     assert check(demo.install(prefix)).errors == ["library-missing"]
+
+
+def test_noarch_toolchain_files_are_not_held_to_its_dependencies(package):
+    library(package / "lib/clang/libclang_rt.asan.so", links=["libz.so.1"], rpath="$ORIGIN/..")
+    assert lint(package.conda()).errors == ["library-missing"]
+    package.index["subdir"] = "noarch"
+    assert "noarch" in lint(package.conda()).unchecked("library-missing")

@@ -30,6 +30,8 @@ def judge_absence(
     file_name = path.rpartition("/")[2]
     if subject.ecosystem == "conda" and _is_optional(file_name, provider, context):
         return None
+    if is_cargo(context):
+        return CannotTell("a noarch package cannot depend on the provider of {names}")
     for folder, why in lookup.search.attempts if lookup.kind == "exec" else ():
         if why == "dangling link" and (owner := environment.owner(f"{folder.path}/{file_name}")):
             return Absence("removed", owner.name)
@@ -65,6 +67,11 @@ def judge_absence(
     if subject.ecosystem == "pip":
         return _among_wheels(provider, context)
     return _by_the_table(provider, is_cuda, context)
+
+
+def is_cargo(context: Context) -> bool:
+    """Binaries in a noarch package are for a toolchain to link, on a platform of its choosing."""
+    return context.subject.ecosystem == "conda" and context.subject.platform.system is None
 
 
 def absent_members(context: Context) -> list[str]:
