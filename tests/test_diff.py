@@ -129,6 +129,7 @@ def test_one_of_two_versions_and_a_damaged_file_are_losses(package, tmp_path):
         ("jax_plugins/xla_cuda12/p.so", "jax_plugins/xla_cuda13/p.so", True),
         ("lib/libLLVM-18.so", "lib/libLLVM-19.so", True),
         ("bin/python3.13t", "bin/python3.9", True),
+        (f"/nix/store/{'a' * 32}-z-1.2/lib/libz.so", f"/s/{'b' * 32}-z-1.3/lib/libz.so", True),
         ("libmkl_avx2.so.2", "libmkl_avx512.so.2", False),
         ("kernels_sm80.so", "kernels_sm90.so", False),
         ("libcublas.so.12", "libcublasLt.so.12", False),

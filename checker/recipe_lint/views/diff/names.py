@@ -3,7 +3,8 @@
 import re
 
 _INCIDENTAL = (
-    (r"/nix/store/\w{32}-", ""),
+    # A Nix store, wherever it is, and the hash of a path in it.
+    (r"^/(.*/)?[0-9a-z]{32}-", ""),
     (r"\.(cpython-\d+[\w-]*|pypy\d+[\w-]*|graalpy[\w-]*|abi3t?)(?=\.so)", ""),
     (r"(python|pypy)\d+(\.\d+)?[dmt]*", r"\1"),
     (r"(?<![a-z])(cp|py)3\d+t?(?![a-z])", r"\1"),
