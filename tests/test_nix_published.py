@@ -1,0 +1,50 @@
+"""A store that real Nix builds from the published wheels. Every check runs with no `nix`."""
+
+import pytest
+
+from fixtures import nix_jax
+from fixtures.cli import lint
+from fixtures.nix_flake import build_guides_test
+from fixtures.nix_jax import assert_closure_is_nixs
+
+pytestmark = pytest.mark.real
+NO_NIX = {"PATH": ""}
+
+
+@pytest.fixture(scope="module")
+def nix():
+    return nix_jax.real()
+
+
+def test_cpu_jaxlib_with_cuda_run_paths(nix):
+    output = nix.build("oldJaxlibWithCuda")
+    assert lint(output, env=NO_NIX).errors == ["cuda-backend-missing"]
+    assert_closure_is_nixs(nix.store, output)
+
+
+def test_cpu_jaxlib_without_them(nix):
+    output = nix.build("oldJaxlibWithoutCuda")
+    lint(output, env=NO_NIX).assert_clean("library-missing", "symbol-missing")
+    assert lint(output, "--expect", "cuda", env=NO_NIX).errors == ["cuda-backend-missing"]
+    assert_closure_is_nixs(nix.store, output)
+
+
+@pytest.mark.parametrize("expression", ["jax", "withPackages [ jax ]"])
+def test_split_layout_loads_and_compiles(nix, expression):
+    output = nix.build(expression)
+    result = lint(output, "--runtime", env=NO_NIX)
+    assert (result.code, result.stages[:3]) == (0, ("passed",) * 3), result
+    assert_closure_is_nixs(nix.store, output)
+
+
+@pytest.mark.parametrize(("fault", "rule", "binary"), nix_jax.FAULTS)
+def test_each_fault_is_one_error(nix, fault, rule, binary):
+    output = nix.build(f"faults.{fault}")
+    result = lint(output, env=NO_NIX)
+    assert (result.code, result.errors) == (1, [rule]), result
+    assert binary in str(result.finding(rule))
+    assert_closure_is_nixs(nix.store, output)
+
+
+def test_the_guides_runtime_test_passes_inside_a_build(nix):
+    assert build_guides_test(nix, "cudaRuntime").is_file()
