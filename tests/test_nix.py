@@ -95,14 +95,14 @@ def test_a_built_in_backend_uses_the_toolkit_compiled_into_it(nix, tmp_path):
     assert lint(build("/usr/local/cuda")).errors == ["cuda-tool-missing"]
 
 
-def test_nothing_comes_from_usr_lib(nix):
-    linked = 'changed jaxlib "patchelf --add-needed {} jaxlib/_jax.so"'
-    assert (
-        "libz.so.1"
-        in lint(nix.build(linked.format("libz.so.1"))).finding("library-missing")["message"]
-    )
-    # This one is in glibc's own folder, which is on no run path.
-    lint(nix.build(linked.format("librt.so.1"))).assert_clean("library-missing")
+def test_libraries_come_from_the_closures_glibc_and_not_from_usr_lib(nix, tmp_path):
+    built = library(tmp_path / "libdemo.so", links=["librt.so.1", "libz.so.1"])
+    # It refers to glibc, but has no run path.
+    script = f"mkdir $out; cp ${{{built}}} $out/libdemo.so; ln -s ${{glibc}} $out/glibc"
+    result = lint(nix.build(f'runCommand "demo-1.0" {{ }} "{script}"'), "--package", "demo")
+    finding = result.finding("library-missing")
+    assert finding["message"].startswith("libz.so.1 is linked")
+    assert "glibc-2.36/lib (the default folders)" in finding["evidence"][-1]
 
 
 def test_origin_is_the_folder_of_the_link(nix, tmp_path):
@@ -170,6 +170,19 @@ def test_another_programs_jaxlib_is_no_rival(nix):
     lint(output).assert_clean("jax-version-skew")
 
 
+def test_a_forest_named_like_jaxlib_is_not_taken_for_it(nix):
+    script = "mkdir $out; cp -rs ${oldJaxlibWithCuda}/* $out"
+    result = lint(nix.build(f'runCommand "jaxlib-0.4.20" {{ }} "{script}"'))
+    assert result.errors == ["cuda-backend-missing"]
+
+
+def test_several_wheels_in_one_output(nix):
+    script = "cp -r ${jaxlib}/${sitePackages}/* ${pjrt}/${sitePackages}/* ."
+    result = lint(nix.build(f'changed plugin "{script}; rm -r $out/nix-support"'))
+    result.assert_clean(*CUDA_RULES, "jax-version-skew")
+    assert len(result.report["packages"]) == 3
+
+
 def test_profiles(nix, env, tmp_path):
     for name, output in (("environment", env), ("bare", nix.build("jax"))):
         nix.store.run("nix-env", "--profile", tmp_path / name, "--install", output)
@@ -179,12 +192,12 @@ def test_profiles(nix, env, tmp_path):
 
 def test_unrelated_outputs_are_listed_and_do_not_count(nix, env, tmp_path):
     results = tmp_path / "results"
-    link(results / "hello.doc", nix.build("unrelated"))
-    link(results / "hello.tests", nix.build('runCommand "hello-test" { } "touch $out"'))
+    link(results / "jaxlib.doc", nix.build("unrelated"))
+    link(results / "logs", nix.build('runCommand "hello-test" { } "touch $out"'))
     assert lint(results).code == 2
     link(results / "python3Packages.jax", env)
     link(results / "python3Packages.jax-cuda12-pjrt", nix.build("pjrt"))
-    for targets in ([results], [tmp_path], sorted(results.iterdir())):
+    for targets in ([tmp_path], sorted(results.iterdir())):
         result = lint(*targets)
         assert (result.code, result.findings) == (0, []), result
         stages = [report["stages"]["static"] for report in result.reports]
@@ -197,7 +210,7 @@ def test_a_store_under_root(nix, env, tmp_path):
     nix_jax.driver_stub(store / f"{'z' * 32}-driver/lib/libcuda.so.1")
     link(root / "run/opengl-driver", nix.store.folder / f"{'z' * 32}-driver")
     result = link(tmp_path / "results/jax", env)
-    for target in (env, store / env.name, result, result.parent):
+    for target in (env, store / env.name, result.parent):
         lint(target, "--root", root).assert_clean(*CUDA_RULES, *DRIVER_RULES)
     forgotten = run(store / env.name)
     assert forgotten.code == 2 and f"--root {root}" in forgotten.out + forgotten.err

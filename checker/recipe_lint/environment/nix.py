@@ -55,10 +55,7 @@ def reference_claims(
     if source.store is None or source.quick:
         return
     files = {path: listed for package in packages for path, listed in package.files.items()}
-    named = list(source.store.named_in(path for path in files if not files[path].is_link))
-    if any(not source.tree.covers(path) for path in named):
-        source.store.whole_closure()  # Only a text names it, so it was not followed.
-    for path in named:
+    for path in source.store.named_in(file for file in files if not files[file].is_link):
         if library := _cuda_library_in(f"{path}/lib", source, catalog):
             yield Claim(f"it refers to {path}, with {library}")
             return
@@ -92,7 +89,5 @@ def _compiled_in_roots(subject: "Subject", store: StoreView) -> Iterator[Folder]
     """A backend that was built from source knows the toolkit that it was built with."""
     built_in = [backend.path for backend in subject.backends if backend.is_extension]
     for root in store.named_in(built_in):
-        if not subject.source.tree.covers(root):
-            store.whole_closure()  # Only the code names it, so it was not followed.
         if subject.source.tree.find(f"{root}/nvvm"):
             yield Folder(root, "the toolkit that it was built with")

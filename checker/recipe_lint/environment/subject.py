@@ -187,6 +187,9 @@ def _read_files(
             if not isinstance(found, Found):
                 if should_be_file and found != "absent" and is_library_name(path):
                     yield package, path, path, Damage(f"it cannot be opened: {found}")
+            elif found.entry.kind in ("special", "folder"):
+                if should_be_file and is_library_name(path):
+                    yield package, path, path, Damage("it is not a regular file")
             elif found.entry.kind == "listed":
                 if found.entry.size == 0 and is_library_name(path):
                     yield package, path, path, Damage("it is empty")

@@ -2,7 +2,6 @@
 
 import bz2
 import os
-import zipfile
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +9,7 @@ from recipe_lint.elf.facts import ELF_MAGIC
 from recipe_lint.model.disk_tree import DiskTree
 from recipe_lint.readers.conda_archive import BZ2_MAGIC, reading_archive
 from recipe_lint.readers.nix_results import leads_into_store, why_no_output
+from recipe_lint.readers.zip_files import open_zip
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 
@@ -27,8 +27,8 @@ def file_kind(path: Path) -> FileKind:
     with path.open("rb") as file:
         head = file.read(1024)
     if head.startswith(b"PK"):
-        with reading_archive(), zipfile.ZipFile(path) as archive:
-            names = archive.namelist()
+        with reading_archive(), path.open("rb") as file:
+            names = open_zip(file).namelist()
         if any(name.endswith(".tar.zst") and name.startswith(("info-", "pkg-")) for name in names):
             return "conda-archive"
         if any(name.count("/") == 1 and name.endswith(".dist-info/METADATA") for name in names):

@@ -43,6 +43,7 @@ class Store:
         self._prefix = os.fsencode(f"{folder}/")
         self._reference = re.compile(re.escape(self._prefix) + STORE_NAME.encode())
         self._contents: dict[str, Contents] = {}
+        self._scanned: dict[str, set[str]] = {}
         self._present: dict[str, bool] = {}
 
     def followed_closure(self, start: str) -> list[str]:
@@ -55,13 +56,7 @@ class Store:
 
     def whole_closure(self, start: str) -> list[str]:
         """What `nix-store -qR` lists."""
-
-        def references(path: str) -> set[str]:
-            contents = self.contents(path)
-            files = (file for file, listed in contents.files.items() if not listed.is_link)
-            return {*contents.references, *self.named_in(files)}
-
-        return _closure(start, references)
+        return _closure(start, self._all_references)
 
     def named_in(self, files: Iterable[str]) -> list[str]:
         """The store paths that are there, and that these files name anywhere."""
@@ -79,6 +74,13 @@ class Store:
         if path not in self._contents:
             self._contents[path] = self._read(path)
         return self._contents[path]
+
+    def _all_references(self, path: str) -> set[str]:
+        if path not in self._scanned:
+            contents = self.contents(path)
+            files = (file for file, listed in contents.files.items() if not listed.is_link)
+            self._scanned[path] = {*contents.references, *self.named_in(files)}
+        return self._scanned[path]
 
     def _read(self, path: str) -> Contents:
         files = dict(self._list(path))

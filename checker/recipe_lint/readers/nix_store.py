@@ -29,6 +29,11 @@ def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -
         tree.adopt(paths)
         return [package for each in paths for package in packages(each)]
 
+    def named_in(files: Iterable[str]) -> list[str]:
+        paths = store.named_in(files)
+        tree.adopt(each for named in paths for each in store.followed_closure(named))
+        return paths
+
     own_python = find_python(tree, [path])
     wrapped = unwrap(tree, own_python)
     added = [f for name, fs in wrapped.variables.items() if "PYTHONPATH" in name for f in fs]
@@ -56,6 +61,7 @@ def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -
     loader = loader_of(tree, wrapped.interpreter)
     defaults = default_folders(tree, loader, closure)
     programs = [*wrapped.variables.get("PATH", ()), *(f"{each}/bin" for each in on_path)]
+    is_wrapped = own_python and tree.find(own_python) != tree.find(wrapped.interpreter or path)
     view = StoreView(
         folder=store.folder,
         members=tuple(members),
@@ -64,9 +70,9 @@ def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -
         borrows_libc=not defaults or bool(loader and not tree.find(loader)),
         library_path=tuple(wrapped.variables.get("LD_LIBRARY_PATH", ())),
         program_path=tuple(filter(tree.find, programs)),
-        python_path=() if own_python else tuple(sites),
+        python_path=() if is_wrapped else tuple(sites),
         whole_closure=whole_closure,
-        named_in=store.named_in,
+        named_in=named_in,
     )
     return Source(
         label=label,
