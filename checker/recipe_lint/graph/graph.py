@@ -1,6 +1,6 @@
 """Binaries, libraries and tools, joined by `needed`, `dlopen` and `exec` edges."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,18 +40,25 @@ class LibraryGraph:
         facts: Mapping[str, ElfFacts],
         bindings: Sequence[Binding],
     ) -> None:
-        # Imported late: it takes longer than all of a --quick check.
-        import networkx
-
         self.roots = tuple(roots)
         # Of every node whose content is known.
         self.facts = facts
         self.bindings = tuple(bindings)
-        self.network: MultiDiGraph[str] = networkx.MultiDiGraph()
-        self.network.add_nodes_from(roots)
         self._edges = tuple(edges)
+        self._outgoing: dict[str, list[Edge]] = {}
         for edge in self._edges:
-            self.network.add_edge(edge.lookup.requester, edge.target, edge=edge)
+            self._outgoing.setdefault(edge.lookup.requester, []).append(edge)
+
+    @cached_property
+    def network(self) -> "MultiDiGraph[str]":
+        """Built on first use: importing networkx costs a fifth of a healthy package's check."""
+        import networkx
+
+        network: MultiDiGraph[str] = networkx.MultiDiGraph()
+        network.add_nodes_from(self.roots)
+        for edge in self._edges:
+            network.add_edge(edge.lookup.requester, edge.target, edge=edge)
+        return network
 
     @cached_property
     def needs(self) -> dict[str, Need]:
@@ -74,15 +81,14 @@ class LibraryGraph:
         enough = NEEDS[NEEDS.index(need) :]
         seen, pending = set(starts), list(starts)
         while pending:
-            for target, parallel in self.network.adj[pending.pop()].items():
-                if target not in seen and any(d["edge"].need in enough for d in parallel.values()):
-                    seen.add(target)
-                    pending.append(target)
+            for edge in self.edges_from(pending.pop()):
+                if edge.need in enough and edge.target not in seen:
+                    seen.add(edge.target)
+                    pending.append(edge.target)
         return seen
 
-    def edges_from(self, node: str) -> Iterator[Edge]:
-        for parallel in self.network.adj[node].values():
-            yield from (data["edge"] for data in parallel.values())
+    def edges_from(self, node: str) -> Sequence[Edge]:
+        return self._outgoing.get(node, ())
 
     @cached_property
     def _shortest(self) -> dict[str, list[str]]:
@@ -96,4 +102,4 @@ class LibraryGraph:
 
     def chain(self, node: str) -> list[str]:
         """A shortest way from one of the subject's own binaries to `node`."""
-        return self._shortest.get(node, [node])
+        return [node] if node in self.roots else self._shortest.get(node, [node])
