@@ -7,7 +7,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fixtures.machine import NODES, doctor, installed_driver, machine, without_driver
+from fixtures.machine import (
+    NODES,
+    beyond_the_probe,
+    doctor,
+    installed_driver,
+    machine,
+    without_driver,
+)
 from fixtures.packages import SITE, dist_info, write
 from fixtures.published import environment, site_of
 from recipe_lint.catalog.catalog import builtin_folder
@@ -23,6 +30,7 @@ def root(tmp_path):
 @pytest.fixture
 def examine(venv, root, tmp_path):
     """With a driver that behaves as `driver` says, or with none."""
+    beyond_the_probe(venv / SITE)
 
     def run(driver, *arguments, **variables):
         if driver is not None:

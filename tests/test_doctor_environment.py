@@ -12,7 +12,7 @@ import pytest
 from fixtures import small_jax
 from fixtures.cli import lint
 from fixtures.compiler import library
-from fixtures.machine import doctor, installed_driver, machine
+from fixtures.machine import beyond_the_probe, doctor, installed_driver, machine
 from fixtures.packages import SITE, Wheel, empty_venv, files_in, write
 from recipe_lint.formats.anonymous import Anonymiser
 from recipe_lint.host.interpreter import choose_python
@@ -22,6 +22,7 @@ from recipe_lint.host.loader_cache import read_loader_cache
 @pytest.fixture
 def examine(venv, tmp_path):
     """On a healthy machine. `ahead` goes on LD_LIBRARY_PATH."""
+    beyond_the_probe(venv / SITE)
     driver, root = installed_driver(tmp_path / "driver"), machine(tmp_path / "machine")
 
     def run(*ahead, python=venv, **options):
@@ -79,7 +80,7 @@ def test_cpu_jax_on_an_old_gpu_gets_cuda_12(venv, tmp_path):
 def test_the_jax_that_would_be_imported_is_judged(examine, tmp_path):
     for version, errors in (("0.9.2", []), ("0.4.20", ["jax-version-skew"])):
         front = Wheel(tmp_path / version, "jax", version, tag="py3-none-any")
-        write(front / "jax/__init__.py")
+        beyond_the_probe(front.root)
         site = front.install(tmp_path / f"extra-{version}") / SITE
         ours = Path(sys.modules["recipe_lint"].__file__).parent.parent
         result = examine(PYTHONPATH=f"{site}:{ours}")

@@ -91,6 +91,8 @@ def _rank(finding: Finding) -> tuple[int, int]:
 
 
 def _causes(found: Sequence[Finding]) -> list[Finding]:
+    # The driver's rules have said all about a damaged libcuda.
+    found = [f for f in found if f.rule != "binary-corrupt" or "libcuda" not in f.about]
     # What is wrong with a copy that should not have won is evidence against its winning.
     shadows = [f for f in found if f.rule == "library-shadowed"]
     of_copies = [f for f in found if f.rule in ("cuda-version-mismatch", "symbol-missing")]

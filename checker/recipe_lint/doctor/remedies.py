@@ -17,7 +17,6 @@ _BY_RULE = {
     ),
     **dict.fromkeys(
         (
-            "binary-corrupt",
             "cuda-backend-missing",
             "duplicate-registration",
             "executable-stack",
