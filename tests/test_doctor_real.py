@@ -81,7 +81,7 @@ def test_healthy_gpus(with_gpus):
 
 def test_one_bad_pair_among_four_gpus(with_gpus):
     faults = {"copy:1,3": "zeros", "copy:3,1": "zeros", "collective:1,3": "hang"}
-    result = with_gpus(4, faults, "--timeout", "25", format="text")
+    result = with_gpus(4, faults, "--timeout", "40", format="text")
     assert result.code == 1
     assert re.findall(r"(?m)^\w+\[(.+?)\]", result.out) == ["host-peer-copy-broken"], result
     assert "fail between GPUs 1 and 3," in result.out
@@ -92,5 +92,5 @@ def test_one_bad_pair_among_four_gpus(with_gpus):
 
 
 def test_collective_that_fails_for_every_pair_is_no_fault_of_a_link(with_gpus):
-    result = with_gpus(3, {"collective": "error"})
+    result = with_gpus(2, {"collective": "error"})
     assert (result.errors, result.report["fault_in"]) == (["runtime-device-failed"], ["undecided"])

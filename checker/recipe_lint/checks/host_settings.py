@@ -92,7 +92,7 @@ def variables_harmless(context: Context, _: NoParameters) -> Results:
         lines = (
             f"{harm.variable}={host.variables[harm.variable]}",
             *harm.evidence,
-            f"the same step does not fail this way without {harm.variable}",
+            f"the other results are those without {harm.variable}",
         )
         yield Hit({"variable": harm.variable, "summary": harm.summary}, None, lines)
     if absent := [p for p in environment.preloaded if p[0] == "/" and not environment.tree.find(p)]:

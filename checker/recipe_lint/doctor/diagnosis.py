@@ -34,6 +34,14 @@ _ORDER = (
 )
 # After one of these the backend may fail in any way.
 _FATAL = ("plugin-conflict", "jax-version-skew", "pjrt-plugin-missing", "wrong-architecture")
+# After one of these, nothing that links the library can be opened.
+_STOP_LOADING = (
+    "binary-corrupt",
+    "cuda-library-missing",
+    "library-missing",
+    "library-shadowed",
+    "symbol-missing",
+)
 _WHERE: dict[Place, str] = {
     "packages": "the installed packages",
     "machine": "this machine",
@@ -60,7 +68,7 @@ class Diagnosis(NamedTuple):
 
 def diagnose(report: SubjectReport, context: Context) -> Diagnosis:
     assert context.host
-    findings = sorted(_causes(report.findings), key=_rank)
+    findings = sorted(_causes(report.findings, context), key=_rank)
     errors = {f: _place(f, context) for f in findings if f.severity == "error"}
     places = tuple(dict.fromkeys(errors.values()))
     stages = dict(report.stages)
@@ -90,7 +98,7 @@ def _rank(finding: Finding) -> tuple[int, int]:
     return SEVERITIES.index(finding.severity), _ORDER.index(rule)
 
 
-def _causes(found: Sequence[Finding]) -> list[Finding]:
+def _causes(found: Sequence[Finding], context: Context) -> list[Finding]:
     # The driver's rules have said all about a damaged libcuda.
     found = [f for f in found if f.rule != "binary-corrupt" or "libcuda" not in f.about]
     # What is wrong with a copy that should not have won is evidence against its winning.
@@ -106,7 +114,25 @@ def _causes(found: Sequence[Finding]) -> list[Finding]:
         effects.add("runtime-compile-failed")
     if any(not f.rule.startswith(("host-", "runtime-device")) for f in errors):
         effects.add("runtime-device-failed")
-    return [f for f in findings if f.rule not in effects]
+    unloadable = _linked_to([f for f in errors if f.rule in _STOP_LOADING], context)
+    return [
+        f
+        for f in findings
+        if f.rule not in effects
+        and (f.rule != "runtime-load-failed" or unloadable.isdisjoint(f.about))
+    ]
+
+
+def _linked_to(causes: Sequence[Finding], context: Context) -> set[str]:
+    """The libraries that link, however indirectly, one that these findings are about."""
+    links = [edge.lookup for edge in context.graph.edges if edge.lookup.kind == "needed"]
+    keys = {key for cause in causes for key in cause.about}
+    while True:
+        users = (x.requester for x in links if not keys.isdisjoint(keys_of(x.name, context)))
+        more = {key for user in users for key in keys_of(user, context)} - keys
+        if not more:
+            return keys
+        keys |= more
 
 
 def _place(finding: Finding, context: Context) -> Place:

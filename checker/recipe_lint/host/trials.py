@@ -1,6 +1,7 @@
 """The runtime stage's steps, under the user's own variables."""
 
 import posixpath
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,13 @@ class Trials:
 
     def _try(self, step: Callable[[Mapping[str, str]], StepResult]) -> StepResult:
         result = step(self._variables)
+        # A step takes a refused flag for one of its own, and calls itself inconclusive.
+        refused = re.search(r"Unknown flags? in XLA_FLAGS: ([^\s)]+)", result.detail)
+        if refused and refused[1] in self._variables.get("XLA_FLAGS", ""):
+            summary = f"XLA does not know {refused[1]}, and aborts"
+            self.harms.append(Harm("XLA_FLAGS", summary, (f"XLA says: {refused[0]}",)))
+            self._variables = without(self._variables, "XLA_FLAGS")
+            result = step(self._variables)
         for name in _SUSPECTS:
             if result.status != "failed" or not self._variables.get(name):
                 continue
