@@ -15,13 +15,19 @@ def seeds() -> list[bytes]:
     for path in sorted(builtin_folder().rglob("*.yaml")):
         for key, value in yaml.safe_load(path.read_bytes()).items():
             if key == "rules":
-                parts = [[rule | {"explanation": "Why."}] for rule in value]
+                parts = [[_by_itself(rule)] for rule in value]
             elif isinstance(value, dict):
                 parts = [dict(list(value.items())[:3])]
             else:
                 parts = [value[:2]] if isinstance(value, list) else []
             files += [yaml.safe_dump({"format": 1, key: part}).encode() for part in parts]
     return files
+
+
+def _by_itself(rule: dict) -> dict:
+    """Without its prose, and without the names of what other files define."""
+    when = rule.get("when", {}) | {"framework": None}
+    return rule | {"explanation": "Why.", "explains": [rule["id"]], "when": when}
 
 
 def parse(data: bytes) -> None:

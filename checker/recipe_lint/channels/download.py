@@ -65,6 +65,9 @@ def _fetching(url: str) -> Iterator[None]:
         response = error.response
         answer = "an error" if response is None else f"{response.status_code} {response.reason}"
         raise CheckError(f"cannot download {url}: the server answered {answer}") from None
+    except requests.exceptions.InvalidURL:
+        # Its message quotes parts of the URL, which may be parts of a password.
+        raise CheckError(f"{url} is not a valid URL; write a password's / as %2F") from None
     except (requests.exceptions.ChunkedEncodingError, urllib3.exceptions.ProtocolError):
         raise _CutShortError from None
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:

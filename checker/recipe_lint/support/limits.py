@@ -8,7 +8,7 @@ PAYLOAD_BYTES = 32 * GIB
 # Real payloads expand less than 30 times; the ratio is only held against large ones.
 EXPANSION_RATIO = 100
 EXPANSION_FREE_BYTES = GIB
-MEMBERS = 250_000
+MEMBERS = 125_000
 PATH_BYTES = 4096
 PATH_DEPTH = 128
 ALL_PATHS_BYTES = 64 * MIB
@@ -20,4 +20,4 @@ ELF_TABLE_BYTES = 128 * MIB
 ELF_SYMBOLS = 1_500_000
 ELF_ENTRIES = 4096
 # In the units of elf/allowance.py.
-ELF_WORK = 512 * MIB
+ELF_WORK = 700 * MIB
