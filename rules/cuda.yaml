@@ -46,6 +46,10 @@ rules:
         message: "{library} {is} {how} by {binary}, but {is} missing from {package} itself"
         fix: restore {name} to the package, or reinstall it
         recipe-line: ['^\s*files:', 'pip install']
+      accessory:
+        severity: warning
+        message: "{library} cannot be found for {binary}, which the rest of the package does not need"
+        fix: provide {name} if that plugin or program is meant to work, or leave it out
       inherited-run-path:
         severity: warning
         message: "{library} {is} {how} by {binary}, and found only through the run path of the loading program"

@@ -233,3 +233,13 @@ def test_noarch_toolchain_files_are_not_held_to_its_dependencies(package):
     assert lint(package.conda()).errors == ["library-missing"]
     package.index["subdir"] = "noarch"
     assert "noarch" in lint(package.conda()).unchecked("library-missing")
+
+
+@pytest.mark.parametrize(
+    ("soname", "severity"), [("transport_mpi.so.3", "warning"), ("libtransport.so.3", "error")]
+)
+def test_optional_plugin_is_only_a_warning(package, tmp_path, soname, severity):
+    library(package / "lib" / soname, links=["libmpi.so.40"])
+    assert (
+        check(package.install(tmp_path / "env")).finding("library-missing")["severity"] == severity
+    )

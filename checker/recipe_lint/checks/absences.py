@@ -53,6 +53,10 @@ def judge_absence(
     if other := environment.elsewhere(file_name):
         return Absence("unreachable", other[0].name, (f"{other[0].name} has it at {other[1]}",))
     if is_cuda and leaves_cuda_to_host(subject, environment, context.catalog):
+        if not context.source.installed:
+            return CannotTell(
+                "{names}: NVIDIA's wheels were not given; check an installed environment"
+            )
         return CannotTell(
             "{names}: this install takes CUDA from the machine; run `recipe-lint doctor`"
         )

@@ -65,6 +65,8 @@ def _judge(edge: Edge, is_cuda: bool, context: Context) -> Absence | CannotTell 
         verdict = judge_absence(lookup, f"lib/{lookup.name}", provider, is_cuda, context)
         if isinstance(verdict, Absence) and edge.need == "several-gpus":
             return verdict._replace(case="several-gpus")
+        if isinstance(verdict, Absence) and _is_accessory(lookup.requester, context):
+            return Absence("accessory", verdict.package or "optional", verdict.evidence)
         return verdict
     # Only conda's builds of XLA have been seen to ask for bare names.
     if edge.suffix_unknown and suffix_of(lookup.name) and context.subject.ecosystem == "conda":
@@ -75,6 +77,18 @@ def _judge(edge: Edge, is_cuda: bool, context: Context) -> Absence | CannotTell 
     if relies_on_program and lookup.name not in COMPILER_RUNTIME:
         return Absence("inherited-run-path", "a dependency")
     return None
+
+
+def _is_accessory(path: str, context: Context) -> bool:
+    """Whether the package works without this binary of its own."""
+    binary = context.subject.binaries.get(path)
+    if binary is None or any(e.target == path for e in context.graph.edges):
+        return False
+    if binary.facts.kind == "executable":
+        return "-packages/" in path  # It is on nobody's PATH.
+    # Such a name can be neither linked with -l nor imported: it is a plugin, opened on demand.
+    soname = binary.facts.soname or ""
+    return bool(suffix_of(soname)) and not soname.startswith("lib")
 
 
 def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
