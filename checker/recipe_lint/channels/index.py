@@ -22,6 +22,7 @@ from recipe_lint.support.progress import progress
 # One build, as a channel's index has it, with "fn" and "url".
 Record = dict[str, Any]
 
+_LOCAL_CHANNEL = re.compile(r"file://\S*/recipe-lint-local/?")
 SUBDIR = re.compile(r"noarch|(linux|osx|win)-\w+")
 
 
@@ -92,6 +93,7 @@ def ask(
         "channels": channels,
         "alias": settings.alias,
         "mirrors": settings.mirrors,
+        "priority": settings.priority,
         "subdirs": subdirs,
         "specs": specs,
         **more,
@@ -102,7 +104,7 @@ def ask(
             # The cached index may be what is damaged.
             answer = _run_worker(Path(scratch), request, Path(scratch, "index"), settings)
     if "unsolvable" in answer:
-        raise UnsolvableError(answer["unsolvable"])
+        raise UnsolvableError(_LOCAL_CHANNEL.sub("the local packages", answer["unsolvable"]))
     if "error" in answer:
         remote = ", ".join(name for name in channels if "/recipe-lint-" not in name)
         raise CheckError(f"failed at {doing} ({remote}): {' '.join(answer['error'].split())}")

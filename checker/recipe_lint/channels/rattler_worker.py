@@ -8,6 +8,7 @@ import asyncio
 import json
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import rattler
 import rattler.exceptions
 import rattler.package
 
+_INDEX_SECONDS = 300
 _BUILD_STRING: Any = getattr(rattler.package, "BuildString", str)  # `str` before 0.27.
 _PLATFORM: Any = getattr(rattler, "Subdir", None) or getattr(rattler, "Platform")  # noqa: B009
 
@@ -36,23 +38,31 @@ def _as_json(record: rattler.RepoDataRecord) -> dict[str, Any]:
     return {**json.loads(record.to_json()), "fn": record.file_name, "url": record.url}
 
 
+def _virtual_packages(virtual: dict[str, str]) -> Iterator[rattler.GenericVirtualPackage]:
+    """Each value is "VERSION", "VERSION=BUILD", or "detect" for this machine's own."""
+    for name, value in virtual.items():
+        if value == "detect":
+            detected = (each.into_generic() for each in rattler.VirtualPackage.detect())
+            yield from (each for each in detected if each.name.normalized == name)
+            continue
+        version, _, build = value.partition("=")
+        yield rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), _BUILD_STRING(build or "0")
+        )
+
+
 async def _solve(request: dict[str, Any], gateway: rattler.Gateway) -> list[rattler.RepoDataRecord]:
     """The first set of virtual packages that has a solution wins."""
     failure = None
     for virtual in request["virtual"]:
-        packages = [
-            rattler.GenericVirtualPackage(
-                rattler.PackageName(name), rattler.Version(version), _BUILD_STRING("0")
-            )
-            for name, version in virtual.items()
-        ]
         try:
             return await rattler.solve(
                 _channels(request),
                 request["specs"],
                 gateway=gateway,
                 platforms=request["subdirs"],
-                virtual_packages=packages,
+                virtual_packages=list(_virtual_packages(virtual)),
+                channel_priority=getattr(rattler.ChannelPriority, request["priority"].title()),
             )
         except rattler.exceptions.SolverError as error:
             failure = error
@@ -71,16 +81,13 @@ async def _install(request: dict[str, Any], records: list[rattler.RepoDataRecord
             platform=_PLATFORM(request["subdirs"][0]),
             execute_link_scripts=False,
             show_progress=False,
-            client=_client(),
+            client=rattler.Client.default_client(),
         )
 
 
-def _client() -> rattler.Client:
-    return rattler.Client.default_client()
-
-
 async def _answer(request: dict[str, Any]) -> dict[str, Any]:
-    gateway = rattler.Gateway(cache_dir=Path(request["index_cache"]), client=_client())
+    client = rattler.Client.default_client(timeout=_INDEX_SECONDS)
+    gateway = rattler.Gateway(cache_dir=Path(request["index_cache"]), client=client)
     if "virtual" not in request:
         specs = [rattler.MatchSpec(spec) for spec in request["specs"]]
         found = await gateway.query(_channels(request), request["subdirs"], specs, recursive=False)

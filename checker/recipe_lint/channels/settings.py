@@ -11,12 +11,15 @@ from recipe_lint.support.errors import CheckError
 from recipe_lint.support.yaml_nodes import Node, read_yaml
 
 DEFAULT_CHANNEL = "conda-forge"
+_PRIORITIES = {name: name for name in ("strict", "flexible", "disabled")}
+_PRIORITIES |= {"true": "flexible", "false": "disabled"}
 
 
 @dataclass
 class ChannelSettings:
     channels: list[str] = field(default_factory=list)
     alias: str | None = None
+    priority: str = "flexible"
     # Channels that stand for one or more others, such as "defaults" or a mirrored one.
     groups: dict[str, list[str]] = field(default_factory=dict)
     # From the start of a URL to that of its mirror.
@@ -63,6 +66,8 @@ def load_settings() -> ChannelSettings:
     if channels := os.environ.get("CONDA_CHANNELS"):
         settings.channels = [name.strip() for name in channels.split(",") if name.strip()]
     settings.alias = os.environ.get("CONDA_CHANNEL_ALIAS") or settings.alias
+    priority = os.environ.get("CONDA_CHANNEL_PRIORITY", "").lower()
+    settings.priority = _PRIORITIES.get(priority, settings.priority)
     return settings
 
 
@@ -102,6 +107,8 @@ def _apply_condarc(settings: ChannelSettings, condarc: dict[str, Any]) -> None:
         name.strip() for name in (condarc.get("channels") or []) + settings.channels
     ]
     settings.alias = (condarc.get("channel_alias") or "").strip() or settings.alias
+    priority = (condarc.get("channel_priority") or "").lower()
+    settings.priority = _PRIORITIES.get(priority, settings.priority)
     if condarc.get("default_channels"):
         settings.groups["defaults"] = [url.strip() for url in condarc["default_channels"]]
     settings.groups |= {

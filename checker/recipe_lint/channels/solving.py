@@ -73,11 +73,14 @@ class Solver:
         package = self._package
         local = self._write_channel(scratch / "recipe-lint-local", with_files=bool(more))
         system = {"__unix": "0", "__linux": _ANY_VERSION, "__glibc": glibc}
+        # An installed build must run on this CPU; a solve is for whoever has the newest.
+        system["__archspec"] = "detect" if more else f"1={_best_cpu(self._subdirs[0])}"
         if package.platform.system not in (None, "linux"):
             system = {"__unix": "0", f"__{package.platform.system}": _ANY_VERSION}
         # With __cuda the solver prefers CUDA builds, which a CPU package should not get.
         virtual = [system, system | {"__cuda": _ANY_VERSION}]
-        spec = f"{package.name} =={package.version} {package.build}"
+        # By its channel, or a published build of the same name could take its place.
+        spec = f"{local.as_uri()}::{package.name} =={package.version} {package.build}"
         channels = [local.as_uri(), *self._channels]
         return ask(self._settings, channels, self._subdirs, [spec], doing, virtual=virtual, **more)
 
@@ -102,6 +105,10 @@ class Solver:
         for subdir, index in indexes.items():
             (folder / subdir / "repodata.json").write_text(json.dumps(index), encoding="ascii")
         return folder
+
+
+def _best_cpu(subdir: str) -> str:
+    return "x86_64_v4" if subdir.endswith("-64") else subdir.rpartition("-")[2]
 
 
 def _is_record_of(record: Record, package: Package) -> bool:

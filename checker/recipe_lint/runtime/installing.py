@@ -31,7 +31,9 @@ def install_conda(
         solver.install(prefix, scratch, glibc or ANY_GLIBC)
     except UnsolvableError:
         solver.solve()  # Raises again unless this machine is the obstacle.
-        raise CannotRunHereError(f"it needs a newer glibc than this machine's {glibc}") from None
+        raise CannotRunHereError(
+            f"it needs a newer CPU or glibc than this machine's (glibc {glibc})"
+        ) from None
     return prefix
 
 

@@ -1,0 +1,252 @@
+"""--solve, against channels on the loopback address."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from fixtures import small_jax
+from fixtures.channel import ChannelServer, write_channel
+from fixtures.cli import Run, lint
+from fixtures.compiler import library
+from fixtures.packages import CondaPackage, write
+from fixtures.published import corpus_archive, editable
+from recipe_lint.support.cache import cache_folder
+
+
+@pytest.fixture(autouse=True)
+def no_user_settings(request, tmp_path, monkeypatch):
+    if request.node.get_closest_marker("real"):
+        return
+    for name in list(os.environ):
+        if name.upper().endswith("_PROXY") or name.startswith(("CONDA", "MAMBA", "PIXI", "XDG_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+@pytest.fixture(scope="module")
+def parts(tmp_path_factory):
+    """`demo` links libwidget.so.1, of which the provider table has never heard."""
+    folder = tmp_path_factory.mktemp("parts")
+    widget = CondaPackage(folder / "widget", "widget", "2.0")
+    library(widget / "lib/libwidget.so.1")
+    # Large and incompressible, so that fetching it would show.
+    write(widget / "share/data", os.urandom(2_000_000))
+    demo = CondaPackage(folder / "demo").add("widget >=2")
+    library(demo / "lib/libdemo.so", links=["libwidget.so.1"], rpath="$ORIGIN")
+    write_channel(folder / "served/main", [widget, demo])
+    write_channel(folder / "served/empty", [])
+    write_channel(folder / "served/old", [CondaPackage(folder / "old", "widget", "1.0")])
+    return folder
+
+
+@pytest.fixture
+def demo(parts):
+    return parts / "served/main/linux-64/demo-1.0-h0_0.conda"
+
+
+@pytest.fixture
+def server(parts):
+    with ChannelServer(parts / "served") as server:
+        yield server
+
+
+def archive_requests(server):
+    return [request for request in server.requests if request.path.endswith(".conda")]
+
+
+def assert_solved(run):
+    run.assert_clean("library-missing", "dependencies-unsolvable")
+
+
+def test_file_lists_come_by_range_requests_and_then_from_the_cache(demo, server):
+    assert "libwidget.so.1" in lint(demo).unchecked("library-missing")
+    assert_solved(lint(demo, "--solve", "-c", f"{server.url}/main"))
+    assert 0 < sum(request.bytes_sent for request in archive_requests(server)) < 100_000
+    server.requests.clear()
+    assert_solved(lint(demo, "--solve", "-c", f"{server.url}/main"))
+    assert archive_requests(server) == []
+    (cached,) = cache_folder("file-lists").iterdir()
+    cached.write_bytes(cached.read_bytes().replace(b"libwidget", b"libgadget"))
+    server.supports_ranges = False
+    assert_solved(lint(demo, "--solve", "-c", f"{server.url}/main"))
+
+
+def test_a_library_that_no_solved_package_has(package, server):
+    library(package / "lib/libdemo.so", links=["libwidget.so.2"], rpath="$ORIGIN")
+    run = lint(package.add("widget").conda(), "--solve", "-c", f"{server.url}/main")
+    assert run.errors == ["library-missing"], run
+    assert "libwidget.so.2" in run.findings[0]["message"]
+
+
+def test_a_dropped_dev_package_is_named(jaxlib, tmp_path):
+    dependencies = small_jax.conda_dependencies(tmp_path / "deps")
+    next(p for p in dependencies if p.index["name"] == "libcudnn-dev").index["version"] = "9.10.2"
+    channel = write_channel(tmp_path / "channel", dependencies)
+    lint(jaxlib.conda(), "--solve", "-c", channel).assert_clean("cuda-library-missing")
+    run = lint(jaxlib.drop("libcusolver-dev").conda(), "--solve", "-c", channel)
+    assert run.errors == ["cuda-library-missing"], run
+    assert "libcusolver-dev" in run.findings[0]["fix"]
+
+
+@pytest.mark.parametrize("flag", ["--solve", "--runtime"])
+def test_unsolvable_dependencies_are_a_finding(flag, jaxlib, server):
+    jaxlib.index["depends"] += ["widget >=3"]
+    run = lint(jaxlib.conda(), flag, "-c", f"{server.url}/main")
+    assert (run.code, run.errors) == (1, ["dependencies-unsolvable"]), run
+    assert "no candidates" in " ".join(run.findings[0]["evidence"]).lower()
+
+
+def test_the_solve_is_for_any_users_machine(package, server):
+    package.add("__glibc >=2.50", "__cuda >=13", "__archspec 1.* x86_64_v4")
+    run = lint(package.conda(), "--solve", "-c", f"{server.url}/empty")
+    assert run.report["outcomes"]["dependencies-unsolvable"] == "passed", run
+
+
+def test_a_package_for_a_newer_glibc_is_skipped_at_run_time(tmp_path, server):
+    package = small_jax.cpu_jaxlib(tmp_path / "jaxlib").drop("python").add("__glibc >=2.90")
+    run = lint(package.conda(), "--runtime", "-c", f"{server.url}/empty")
+    assert (run.errors, run.stages[1]) == ([], "skipped"), run
+
+
+def test_siblings_count_as_a_channel(demo, server):
+    run = lint(demo.parent, "--solve", "-c", f"{server.url}/empty")
+    assert (run.code, run.findings, len(run.reports)) == (0, [], 2), run
+    assert not run.unchecked("library-missing")
+
+
+def test_a_stale_sibling_does_not_hide_the_channels_build(demo, parts, server):
+    run = lint(demo, parts / "served/old/linux-64", "--solve", "-c", f"{server.url}/main")
+    assert (run.code, run.findings) == (0, []), run
+
+
+def test_channel_priority_is_flexible_unless_set_to_strict(demo, server, tmp_path):
+    channels = ["-c", f"{server.url}/old", "-c", f"{server.url}/main"]
+    assert_solved(lint(demo, "--solve", *channels))
+    write(tmp_path / ".condarc", "channel_priority: strict")
+    assert lint(demo, "--solve", *channels).errors == ["dependencies-unsolvable"]
+
+
+def test_a_published_twin_does_not_stand_in_for_the_package(package, server):
+    run = lint(package.add("absent").conda(), "--solve", "-c", f"{server.url}/main")
+    assert run.errors == ["dependencies-unsolvable"], run
+    assert "absent" in run.findings[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (".condarc", "channel_alias: {url}\nchannels: [main]"),
+        (".condarc", "channels: [defaults]\ndefault_channels: [{url}/main]"),
+        (".condarc", "channels: [main]\ncustom_channels: {{main: '{url}'}}"),
+        (".mambarc", "channels: [far]\nmirrored_channels: {{far: ['{url}/main']}}"),
+        (
+            ".pixi/config.toml",
+            'default-channels = ["{url}/far"]\n[mirrors]\n"{url}/far" = ["{url}/main"]',
+        ),
+    ],
+)
+def test_the_users_settings_are_honoured(file, text, demo, server, tmp_path):
+    write(tmp_path / file, text.format(url=server.url))
+    assert_solved(lint(demo, "--solve", env={"CONDA_CHANNEL_ALIAS": server.url}))
+    assert all(request.path.startswith("/main/") for request in server.requests)
+
+
+def test_settings_of_the_wrong_type_name_their_file(demo, server, tmp_path):
+    write(tmp_path / ".condarc", "channels: {a: b}")
+    run = lint(demo, "--solve", "-c", f"{server.url}/main")
+    assert run.code == 2 and ".condarc" in run.err, run
+
+
+@pytest.mark.parametrize("configured", [False, True])
+def test_index_and_file_lists_go_through_the_proxy(configured, demo, server, tmp_path):
+    if configured:
+        write(tmp_path / ".condarc", f"proxy_servers: {{http: '{server.url}'}}")
+    with ChannelServer(tmp_path) as direct:
+        variables = {} if configured else {"http_proxy": server.url}
+        assert_solved(lint(demo, "--solve", "-c", f"{direct.url}/main", env=variables))
+    assert direct.requests == []
+
+
+def test_an_unreachable_channel_is_no_finding_and_shows_no_password(demo, tmp_path):
+    with ChannelServer(tmp_path) as closed:
+        # Bound, but no longer listening.
+        closed.socket.shutdown(2)
+        url = closed.url.replace("//", "//user:hunter2@")
+        run = lint(demo, "--solve", "-c", f"{url}/t/token123/main")
+    assert (run.code, run.findings) == (2, []), run
+    assert "127.0.0.1" in run.err
+    assert "hunter2" not in run.out + run.err and "token123" not in run.out + run.err
+
+
+@pytest.mark.parametrize(("channel", "faults"), [("absent", {}), ("main", {"widget": [403] * 9})])
+def test_a_channel_that_refuses_is_no_finding(channel, faults, demo, server):
+    server.faults = faults
+    run = lint(demo, "--solve", "-c", f"{server.url}/{channel}")
+    assert (run.code, run.findings) == (2, []), run
+
+
+def test_credentials_reach_the_channel_and_passing_faults_are_retried(demo, server):
+    server.faults = {"widget": [503, "cut"]}
+    assert_solved(lint(demo, "--solve", "-c", server.url.replace("//", "//me:secret@") + "/main"))
+    assert all(request.authorization for request in server.requests)
+
+
+def test_a_spec_and_a_url_share_one_verified_download(server):
+    run = lint(f"{server.url}/main::widget=2.0=h0*")
+    assert (run.code, run.report["target"]) == (0, "widget-2.0-h0_0.conda"), run
+    assert lint(f"{server.url}/main/linux-64/widget-2.0-h0_0.conda").code == 0
+    assert len(archive_requests(server)) == 1
+    run = lint(f"{server.url}/main::widget>=3")
+    assert run.code == 2 and "no build that matches" in run.err, run
+
+
+def test_a_download_with_the_wrong_hash_is_refused(package, tmp_path):
+    write(package / "share/file")
+    write_channel(tmp_path / "served/main", [package], {package.stem: {"sha256": "0" * 64}})
+    with ChannelServer(tmp_path / "served") as server:
+        url = f"{server.url}/main/linux-64/{package.stem}.conda"
+        for target in (f"{server.url}/main::demo", url, f"{url}#sha256={'1' * 64}"):
+            run = lint(target)
+            assert run.code == 2 and "but should have" in run.err, run
+    assert list(cache_folder("downloads").iterdir()) == []
+
+
+def test_a_spec_has_the_channels_patched_dependencies(package, tmp_path):
+    write(package / "share/file")
+    channel = write_channel(tmp_path / "main", [package], {package.stem: {"depends": ["absent"]}})
+    run = lint(f"{channel}::demo", "--solve", "-c", channel)
+    assert run.errors == ["dependencies-unsolvable"], run
+
+
+# The index is fetched by another process, so this counts all that comes beyond it.
+COUNTING = """
+import atexit, socket, sys
+from recipe_lint.cli.main import run
+
+sizes, readinto = [], socket.SocketIO.readinto
+socket.SocketIO.readinto = lambda *a: (sizes.append(size := readinto(*a)), size)[1]
+atexit.register(lambda: print(sum(filter(None, sizes)), file=sys.stderr))
+run()
+"""
+
+
+@pytest.mark.real
+def test_the_real_jaxlib_is_checked_whole_for_a_few_megabytes(tmp_path, monkeypatch):
+    path = corpus_archive("jaxlib-0.9.2")
+    broken = editable(path, tmp_path / "broken").drop("libcusolver-dev").extracted()
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache/index").symlink_to(cache_folder("index"))
+    monkeypatch.setenv("RECIPE_LINT_CACHE", str(tmp_path / "cache"))
+    command = [sys.executable, "-c", COUNTING, path, "--solve", "--format", "json"]
+    run = Run(subprocess.run(command, capture_output=True, text=True))
+    assert (run.code, run.errors) == (0, []), run
+    for rule in ("library-missing", "cuda-library-missing", "cuda-tool-missing"):
+        assert run.report["outcomes"][rule] == "passed" and not run.unchecked(rule)
+    lists = len(list(cache_folder("file-lists").iterdir()))
+    print(f"\n{lists} file lists, {int(run.err):,} bytes")
+    assert 100_000 < int(run.err) < 50_000_000
+    run = lint(broken, "--solve")
+    assert run.errors == ["cuda-library-missing"], run
+    assert "libcusolver-dev" in run.findings[0]["fix"]
