@@ -1,0 +1,120 @@
+"""The device step: on virtual CPU devices that play GPUs, and on real ones where there are any."""
+
+import ctypes
+import importlib.util
+import shutil
+import sys
+
+import pytest
+
+from fixtures.cli import lint
+from fixtures.published import environment, linked_copy, site_of
+from fixtures.stand_in_gpu import stand_in_backend, stand_in_driver
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return linked_copy(environment("conda-0.9.2"), tmp_path / "env")
+
+
+@pytest.fixture
+def on_stand_ins(copy, tmp_path):
+    def check(gpus, faults=None, *arguments):
+        stand_in_backend(copy, gpus, faults)
+        variables = {"LD_LIBRARY_PATH": stand_in_driver(tmp_path / "driver", gpus)}
+        return lint(copy, "--require-gpu", "--gpu-arch", "sm_80", *arguments, env=variables)
+
+    return check
+
+
+def assert_failures(run, *beginnings):
+    assert (run.code, run.stages[3]) == (1, "failed"), run
+    assert run.errors == ["runtime-device-failed"] * len(beginnings), run
+    messages = [finding["message"] for finding in run.findings]
+    for beginning in beginnings:
+        assert any(message.startswith(beginning) for message in messages), run
+
+
+@pytest.mark.real
+def test_every_computation_agrees_with_numpy(on_stand_ins):
+    run = on_stand_ins(3)
+    assert (run.code, run.stages) == (0, ("passed",) * 4), run
+    assert run.report["details"]["device"].startswith("on 3 GPUs")
+    assert run.report["outcomes"]["gpu-required"] == "passed"
+
+
+@pytest.mark.real
+def test_a_wrong_number_names_its_library_and_gpu(on_stand_ins):
+    operations = ["kernel:0", "matmul:1", "fft:0", "cholesky:1", "sparse:0", "convolution:1"]
+    run = on_stand_ins(2, dict.fromkeys([*operations, "collective"], "wrong"))
+    assert_failures(
+        run,
+        "a compiled kernel on GPU 0 gave a wrong result",
+        "a matrix product (cuBLAS) on GPU 1 gave a wrong result",
+        "an FFT (cuFFT) on GPU 0 gave a wrong result",
+        "a factorisation (cuSOLVER) on GPU 1 gave a wrong result",
+        "a sparse product (cuSPARSE) on GPU 0 gave a wrong result",
+        "a convolution (cuDNN) on GPU 1 gave a wrong result",
+        "a collective (NCCL) over all GPUs gave a wrong result",
+    )
+
+
+@pytest.mark.real
+def test_the_step_goes_on_after_a_crash_and_a_hang(on_stand_ins):
+    faults = {"fft:0": "crash", "cholesky:1": "hang", "copy:1,0": "zeros"}
+    assert_failures(
+        on_stand_ins(2, faults, "--timeout", "20"),
+        "an FFT (cuFFT) on GPU 0 crashed with SIGSEGV",
+        "a factorisation (cuSOLVER) on GPU 1 hung",
+        "a copy from GPU 1 to GPU 0 gave a wrong result: all zeros",
+    )
+
+
+@pytest.mark.real
+def test_a_fallback_to_the_cpu_is_refused(on_stand_ins):
+    run = on_stand_ins(1, {"backend": "fallback"})
+    assert_failures(run, "starting the CUDA backend failed: RuntimeError: jax fell back")
+
+
+@pytest.mark.real
+def test_without_jax_it_says_what_is_left_out(on_stand_ins, copy):
+    shutil.rmtree(site_of(copy) / "jax")
+    run = on_stand_ins(2, None, "--select", "runtime-device-failed", "--select", "gpu-required")
+    assert (run.code, run.stages[3]) == (0, "passed"), run
+    assert run.report["details"]["device"].startswith("on 1 GPU")
+    assert "no jax, so cuSOLVER, cuSPARSE" in run.unchecked("runtime-device-failed")
+
+
+@pytest.mark.real
+def test_the_real_backend_on_a_driver_that_cannot_carry_it(copy, tmp_path):
+    variables = {"LD_LIBRARY_PATH": stand_in_driver(tmp_path / "driver")}
+    run = lint(copy, "--runtime", "--gpu-arch", "sm_80", env=variables)
+    assert run.stages[1:3] == ("passed", "passed"), run
+    assert_failures(run, "starting the CUDA backend")
+
+
+@pytest.fixture
+def own_cuda_jax():
+    """The running Python's environment, so that nothing is downloaded."""
+    try:
+        if ctypes.CDLL("libcuda.so.1").cuInit(0):
+            pytest.skip("the NVIDIA driver finds no GPU")
+    except OSError:
+        pytest.skip("there is no NVIDIA driver")
+    if not all(map(importlib.util.find_spec, ("jax", "jax_plugins"))):
+        pytest.skip('this Python has no CUDA jax; pip install "jax[cuda12]"')
+    return sys.prefix
+
+
+@pytest.mark.gpu
+def test_every_step_passes_on_a_real_gpu(own_cuda_jax):
+    run = lint(own_cuda_jax, "--require-gpu")
+    assert (run.code, run.stages) == (0, ("passed",) * 4), run
+    used = {name.partition(".")[0] for name in run.report["origins"]["device"]}
+    assert {"libcublas", "libcufft", "libcusolver", "libcusparse", "libcudnn"} <= used
+
+
+@pytest.mark.gpu
+def test_hiding_the_real_gpus_fails_require_gpu(own_cuda_jax):
+    run = lint(own_cuda_jax, "--require-gpu", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert (run.errors, run.stages[3]) == (["gpu-required"], "skipped"), run
