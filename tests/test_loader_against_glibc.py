@@ -41,6 +41,12 @@ def test_the_model_agrees_with_glibc(tmp_path):
     assert LAYOUTS < 250 or outcomes <= set(+seen)
 
 
+@pytest.mark.parametrize("seed", [3047, 3182], ids=["name-outlives-failure", "origin-in-dlopen"])
+def test_rare_layouts(seed, tmp_path):
+    layout = Generator(tmp_path).layout(seed, tmp_path.resolve() / "layout")
+    compare(layout, load_catalog(()).system_libraries, Counter())
+
+
 def compare(layout, system, seen):
     environment = Environment(
         DiskTree("/", [str(layout.root)]),
@@ -55,7 +61,6 @@ def compare(layout, system, seen):
     process, binder = Process(environment, facts.machine), Binder()
     roots, loaded = [], []
     for number, step in enumerate(run_with_glibc(layout)):
-        # glibc undoes a dlopen that fails.
         attempt = process.fork()
         if number == 0:
             load = attempt.start(program, facts)
@@ -66,6 +71,7 @@ def compare(layout, system, seen):
         roots.append(None if step.error else load.root)
         if step.error:
             seen[same_failure(step.error, load, unbound)] += 1
+            process.keep_names(attempt, load)
             continue
         assert not load.failed and not unbound, f"step {number} works with glibc"
         process = attempt

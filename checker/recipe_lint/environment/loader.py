@@ -4,6 +4,7 @@ import copy
 import posixpath
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from recipe_lint.catalog.facts import SystemLibraries
@@ -124,6 +125,13 @@ class Process:
             self._global = scope
         return load._replace(root=root, scope=scope)
 
+    def keep_names(self, attempt: "Process", failed: Load) -> None:
+        """glibc undoes a fork's failed dlopen, except for new names of objects that stay."""
+        staying = set(self._by_identity.values())
+        for lookup in takewhile(lambda lookup: not lookup.failed, failed.lookups):
+            if (item := attempt._by_name.get(lookup.name)) and item in staying:
+                self._by_name.setdefault(lookup.name, item)
+
     def can_find(self, name: str, caller: Loaded) -> bool:
         return name in self._by_name or self._search(name, caller).winner is not None
 
@@ -142,7 +150,9 @@ class Process:
     def _request(self, name: str, requester: Loaded, kind: Kind, load: Load) -> Loaded | None:
         wanted = expand_origin(name, requester.opened_as)
         result = self._search(wanted, requester)
-        item = self._by_name.get(wanted)
+        # glibc expands $ORIGIN in DT_NEEDED before it compares names, but in a dlopen after.
+        known_as = name if kind == "dlopen" else wanted
+        item = self._by_name.get(known_as)
         outcome: Outcome = "loaded"
         if item is None and result.winner:
             if isinstance(result.winner.facts, Damage):
@@ -159,7 +169,7 @@ class Process:
         if item is None:
             load.lookups.append(Lookup(requester.path, name, kind, "missing", None, None, result))
             return None
-        self._by_name[wanted] = item
+        self._by_name[known_as] = item
         outcome = "system" if item.system else outcome
         load.lookups.append(
             Lookup(requester.path, name, kind, outcome, item.path, item.opened_as, result)
