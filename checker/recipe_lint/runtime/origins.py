@@ -50,7 +50,16 @@ def library_origins(run: ProbeRun, target: Installed) -> dict[str, str]:
     }
 
 
-def from_the_host(origins: Mapping[str, str], target: Installed) -> Iterator[Failure]:
+def from_the_host(origins: Mapping[str, str], target: Installed) -> list[Failure]:
+    """A library of the host's brings its own neighbours, which are no faults of their own."""
+    found = list(_foreign(origins, target))
+    lookups = (edge.lookup for edge in target.graph.edges)
+    lacking = {library_key(target.catalog, lookup.name) for lookup in lookups if lookup.failed}
+    causes = lacking.intersection(f.about[0] for f in found if f.kind == "from-host") - set(_TOOLS)
+    return [f for f in found if not causes or f.about[0] in lacking or f.about[0] in _TOOLS]
+
+
+def _foreign(origins: Mapping[str, str], target: Installed) -> Iterator[Failure]:
     python_needs = _needed_by_python(target)
     for name, path in origins.items():
         library = target.catalog.cuda_library(name)
