@@ -137,6 +137,7 @@ def test_a_healthy_environment_passes_and_is_left_alone(name, has_jax, toolkit_v
         ("lib/libcusolver.so", ("failed", "passed"), "cuda-library-missing", "cuSOLVER"),
         ("lib/libcupti.so", ("failed", "passed"), "cuda-library-missing", "libcupti"),
         ("lib/libcudnn_ops*", ("failed", "passed"), "cuda-library-missing", "libcudnn_ops"),
+        ("**/lib/libnvJitLink.so*", ("failed", "passed"), "cuda-library-missing", "libnvJitLink"),
         ("bin/ptxas", ("passed", "failed"), "cuda-tool-missing", "ptxas"),
         ("nvvm/libdevice", ("passed", "failed"), "cuda-tool-missing", "libdevice"),
     ],

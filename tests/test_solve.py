@@ -202,6 +202,11 @@ def test_a_spec_and_a_url_share_one_verified_download(server):
     assert run.code == 2 and "no build that matches" in run.err, run
 
 
+def test_a_malformed_url_is_a_clear_error():
+    run = lint("http://[bad/a.conda")
+    assert run.code == 2 and "not a valid URL" in run.err, run
+
+
 def test_a_download_with_the_wrong_hash_is_refused(package, tmp_path):
     write(package / "share/file")
     write_channel(tmp_path / "served/main", [package], {package.stem: {"sha256": "0" * 64}})

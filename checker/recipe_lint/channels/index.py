@@ -66,7 +66,11 @@ def find_builds(spec: ChannelSpec, settings: ChannelSettings) -> list[Record]:
 def record_of_url(url: str, settings: ChannelSettings) -> Record:
     """The index's record if the URL is in a channel, which gives the hash to verify."""
     url, _, fragment = url.partition("#")
-    name = unquote(urlsplit(url).path.rpartition("/")[2])
+    try:
+        name = unquote(urlsplit(url).path.rpartition("/")[2])
+    except ValueError:
+        # Its words could hold a password.
+        raise CheckError("it is not a valid URL") from None
     record: Record = {}
     match = re.fullmatch(rf"(.+)/({SUBDIR.pattern})/([^/]+)-[^/-]+-[^/-]+\.(conda|tar\.bz2)", url)
     if match:

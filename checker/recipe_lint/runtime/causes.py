@@ -44,8 +44,12 @@ def unless_our_flag(task: TaskResult) -> TaskResult:
 
 def failures(tasks: Iterable[TaskResult], target: Installed) -> list[Failure]:
     """One failure for each cause, however many tasks it broke."""
-    found = (failure for task in tasks for failure in _judge(task, target))
-    return merged(found)
+    found = [failure for task in tasks for failure in _judge(task, target)]
+    # A version getter knows only that its library failed; opening that library shows why.
+    deeper = {f.about[1]: f.about for f in found if len(f.about) > 1 and f.about[0] != f.about[1]}
+    effects = [f for f in found if f.tasks[0].startswith("version:") and f.about[0] in deeper]
+    causes = [failure for failure in found if failure not in effects]
+    return merged([*causes, *(f._replace(about=deeper[f.about[0]]) for f in effects)])
 
 
 def merged(found: Iterable[Failure]) -> list[Failure]:
