@@ -176,8 +176,9 @@ def test_nor_can_one_among_several_in_a_folder(package, configure, tmp_path):
         ("rules: nowhere", ":2: there is no rule file or folder nowhere"),
         ("ignore: a\nignore: b", ":3: 'ignore' is given twice"),
         ("ignore: !!python/name:os.system x", ":2: YAML tags"),
-        ("ignore:\n\t- a", ":3: this is not valid YAML"),
-        (f"{WAIVE}    file: */lib.so", ":5: this is not valid YAML"),
+        ("ignore:\n\t- a", ":3: this is not valid YAML: indent with spaces"),
+        ("ignore:\xa0a\nselect: b", ":3: this is not valid YAML: there is a no-break space"),
+        (f"{WAIVE}    file: */lib.so", ":5: this is not valid YAML: put a pattern"),
     ],
 )
 def test_a_mistake_names_its_place(faulty, configure, text, expected):

@@ -1,5 +1,6 @@
 """YAML as a tree of text with line numbers. No tag is run, and no scalar is guessed at."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,12 @@ from recipe_lint.support.errors import CheckError, describe
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 32
 _MOST_NODES = 200_000
+_CAUSES = (
+    (r"^ *\t", "indent with spaces, not tabs"),
+    (r"^```", "remove the Markdown fence"),
+    (r"[:-]\xa0", "there is a no-break space here or on the line before; type a plain one"),
+    (r"(: |- |\[|, )\*[^\w\n]", "put a pattern that starts with * in quotes"),
+)
 
 
 class Node(NamedTuple):
@@ -41,9 +48,19 @@ def parse_yaml(content: bytes, file: str) -> Node:
         return _Composer(yaml.parse(content, _Loader), file).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise CheckError(f"{file}:{line}: this is not valid YAML: {error.problem}") from None
+        problem = _likely_cause(content, line) or error.problem
+        raise CheckError(f"{file}:{line}: this is not valid YAML: {problem}") from None
     except (yaml.YAMLError, UnicodeError):
         raise CheckError(f"{file}: this is not UTF-8 or UTF-16 text") from None
+
+
+def _likely_cause(content: bytes, line: int) -> str | None:
+    """The parser's own words seldom name a character that cannot be seen."""
+    encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    lines = content.decode(encoding, "replace").split("\n")
+    # A key without its space is noticed only on the next line.
+    nearby = "\n".join(lines[max(line - 2, 0) : line])
+    return next((cause for pattern, cause in _CAUSES if re.search(pattern, nearby, re.M)), None)
 
 
 class _Composer:
