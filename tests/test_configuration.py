@@ -152,6 +152,12 @@ def test_a_target_cannot_configure_its_own_check(kind, package, configure, reque
             recipe_lint.check(alias, config=config)
 
 
+def test_nor_can_an_image_under_root(prefix, configure, tmp_path):
+    configure(f"ignore: {ERROR}")
+    report = recipe_lint.check("/prefix", root=tmp_path)
+    assert (report.configuration, report.ignored_configurations) == (None, ("recipe-lint.yaml",))
+
+
 def test_nor_can_one_among_several_in_a_folder(package, configure, tmp_path):
     configure(WAIVE, with_error(package).root)
     package.extracted()

@@ -109,11 +109,11 @@ def test_the_test_in_a_recipe(tool, variant, jaxlib, checker_channel, cuda_chann
     # A waiver that matches nothing shows whether the test was given the configuration.
     write(tmp_path / "recipe/recipe-lint.yaml", "format: 1\nwaivers: {rule: rpath-leak, reason: x}")
     if tool == "rattler-build":
-        test = example("ci", "build: [recipe-lint]") + "    files: {recipe: [recipe-lint.yaml]}\n"
+        test = example("ci", "tests:") + example("ci", "cp recipe-lint.yaml")
         write(tmp_path / "recipe/recipe.yaml", recipe + test)
         command = '"$TOOL" build --recipe recipe --output-dir build_artifacts'
     else:
-        test = example("ci", "requires: [recipe-lint]") + "  files: [recipe-lint.yaml]\n"
+        test = example("ci", "commands:") + "  files:\n    - recipe-lint.yaml\n"
         write(tmp_path / "recipe/meta.yaml", recipe + test)
         command = '"$TOOL" recipe --croot build_artifacts --override-channels --no-anaconda-upload'
     channels = f"-c {checker_channel.as_uri()} -c {cuda_channel.as_uri()} -c conda-forge"

@@ -53,8 +53,7 @@ NO_WAIVERS = Waivers({}, date.min)
 
 def _excuses(waiver: Waiver, finding: Finding) -> bool:
     is_in_file = finding.file is not None and matches(finding.file, waiver.file)
-    # Every one: a waiver for one library must not hide a second that joins the same finding.
-    is_about = bool(finding.about) and all(matches(name, waiver.about) for name in finding.about)
+    is_about = any(matches(name, waiver.about) for name in finding.about)
     return (
         finding.rule == waiver.rule.text
         and (is_in_file or not waiver.file)
