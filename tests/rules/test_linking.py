@@ -243,3 +243,14 @@ def test_optional_plugin_is_only_a_warning(package, tmp_path, soname, severity):
     assert (
         check(package.install(tmp_path / "env")).finding("library-missing")["severity"] == severity
     )
+
+
+@pytest.mark.parametrize(("extra", "warnings"), [("blas", []), ("fft", ["dependency-undeclared"])])
+def test_wheel_that_comes_with_an_extra_of_a_dependency(tmp_path, extra, warnings):
+    venv, dep = empty_venv(tmp_path / "venv"), Wheel(tmp_path / "dep", "dep")
+    Wheel(tmp_path / "toolkit", "toolkit", requires=['dep; extra == "blas"']).install(venv)
+    demo = Wheel(tmp_path / "demo", "demo", requires=[f"toolkit[{extra}]==1.0"])
+    extension(
+        demo / "demo/_core.so", links=[library(dep / "dep/libdep.so")], rpath="$ORIGIN/../dep"
+    )
+    assert check(demo.install(dep.install(venv))).warnings == warnings

@@ -94,9 +94,22 @@ def _closure(subject: Subject, available: Sequence[Package]) -> frozenset[Packag
         for name in {package.key, *_distributions(package)}:
             by_name.setdefault(name, []).append(package)
 
+    asked = {
+        (need.name, canonical(extra.strip()))
+        for package in available
+        for need in package.depends
+        for extra in need.text.partition("[")[2].partition("]")[0].split(",")
+    }
+
     def dependencies(package: Package) -> Iterator[Package]:
-        # Nothing records which extras were asked for, so those of the subject all count.
-        needs = [n.name for n in package.depends if not n.extra or package in subject.packages]
+        # Nothing records which extras the user asked for, so those of the subject all count.
+        needs = [
+            need.name
+            for need in package.depends
+            if not need.extra
+            or package in subject.packages
+            or (package.key, canonical(need.extra)) in asked
+        ]
         for name in [*needs, "python"] if package.ecosystem == "pip" else needs:
             yield from by_name.get(name, ())
 

@@ -133,6 +133,8 @@ class _Builder:
                 if load.root and not load.failed:
                     process = attempt
                     self._record(load._replace(lookups=load.lookups[1:]), load.root.path)
+                else:
+                    process.keep_names(attempt, load)
         return process
 
     def _record(
