@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from fixtures import small_jax
+from fixtures import nix_jax, small_jax
 from fixtures.cli import lint
 from fixtures.compiler import library
 from fixtures.machine import beyond_the_probe, doctor, installed_driver, machine
@@ -191,3 +191,14 @@ def test_loader_cache_agrees_with_ldconfig(tmp_path):
     assert expected and {(name, file) for name in cache for file in cache[name]} == expected
     cut = write(tmp_path / "cache", Path("/etc/ld.so.cache").read_bytes()[:100])
     assert read_loader_cache(cut) == {}
+
+
+def test_nix_environment(tmp_path):
+    packages = nix_jax.small(tmp_path / "nix")
+    python = packages.build("withPackages [ jax ]")
+    packages.store.make_removable()
+    driver, root = installed_driver(tmp_path / "driver", init=999), machine(tmp_path / "machine")
+    options = "--python", python, "--machine-root", root
+    result = doctor(*options, LD_LIBRARY_PATH=driver)
+    assert [finding["rule"] for finding in result.findings] == ["host-driver-broken"], result
+    assert result.report["outcomes"]["cuda-library-missing"] == "passed"

@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 from fixtures.machine import doctor, installed_driver, machine, without_driver
+from fixtures.nix_jax import real_driver_stub
 from fixtures.published import environment, linked_copy, wheel
 from fixtures.stand_in_gpu import stand_in_backend
 
@@ -71,6 +72,13 @@ def test_older_library_on_the_path_agrees_with_the_loader(tmp_path):
     log = subprocess.run(command, env=variables, capture_output=True, text=True).stderr
     searches = re.findall(r"(?s)find library=libnvJitLink\.so\.12 .*?\n\s*\d+:\s*\n", log)
     assert {re.findall(r"trying file=(\S+)", search)[-1] for search in searches} == {old}
+
+
+def test_nvidias_own_stub():
+    stub = real_driver_stub()
+    result = doctor("--python", environment("pip-cpu"), LD_PRELOAD=stub)
+    assert f"error 34: {stub}" in result.finding("driver-stub")["message"]
+    assert "LD_PRELOAD" in result.finding("driver-stub")["fix"]
 
 
 def test_healthy_gpus(with_gpus):

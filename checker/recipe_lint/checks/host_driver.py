@@ -9,7 +9,7 @@ from recipe_lint.support.text import listing
 from recipe_lint.support.versions import dotted, release
 
 if TYPE_CHECKING:
-    from recipe_lint.host.facts import Call, Host
+    from recipe_lint.host.facts import Call, Driver, Host
 
 
 class CudaError(NamedTuple):
@@ -84,13 +84,19 @@ def _state(host: "Host") -> Iterator[str]:
         yield f"NVIDIA GPUs on the PCI bus: {', '.join(machine.cards) or 'none'}"
 
 
+def _entry(driver: "Driver") -> str:
+    """What to take out of `driver.via` so that another library is found."""
+    path = driver.path or ""
+    return path if driver.via == "LD_PRELOAD" else posixpath.dirname(path)
+
+
 @check("driver-is-no-stub", NoParameters, "host")
 def driver_is_no_stub(context: Context, _: NoParameters) -> Results:
     """`doctor` runs this for the rule driver-stub."""
     assert context.host
     driver = context.host.driver
     if driver.is_stub and driver.path:
-        values = {"stub": driver.path, "folder": posixpath.dirname(driver.path), "via": driver.via}
+        values = {"stub": driver.path, "folder": _entry(driver), "via": driver.via}
         lines = ("cuInit gives error 34 (CUDA_ERROR_STUB_LIBRARY)", *_state(context.host))
         yield Hit(values, None, lines, "host")
 
@@ -151,7 +157,7 @@ def _init_failure(host: "Host", init: "Call", facts: DriverFacts, state: tuple[s
         "nodes": listing(closed),
         "version": driver.version or "of an unknown version",
         "module": machine.module or "of an unknown version",
-        "folder": posixpath.dirname(driver.path or ""),
+        "folder": _entry(driver),
         "via": driver.via,
     }
     return Hit(values, None, tuple(lines), case)

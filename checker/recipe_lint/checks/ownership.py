@@ -3,7 +3,7 @@
 import posixpath
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.absences import NEEDS_PROVIDERS
+from recipe_lint.checks.absences import NEEDS_PROVIDERS, is_cargo
 from recipe_lint.checks.base import (
     CannotTell,
     Context,
@@ -25,6 +25,9 @@ def providers_declared(context: Context, _: NoParameters) -> Results:
     environment = context.environment
     if context.subject.ecosystem == "nix":
         yield DoesNotApply()  # Whatever a store path refers to is in its closure.
+        return
+    if is_cargo(context):
+        yield DoesNotApply()  # A noarch package cannot declare what one platform needs.
         return
     if environment.basis == "declared":
         yield CannotTell(f"needs the real providers; {NEEDS_PROVIDERS}")

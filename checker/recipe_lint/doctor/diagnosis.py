@@ -152,7 +152,7 @@ def _place(finding: Finding, context: Context) -> Place:
 
 
 def _stub_place(host: Host, context: Context) -> Place:
-    if host.driver.via == "LD_LIBRARY_PATH":
+    if host.driver.via in host.variables:
         return "variables"
     return "packages" if context.environment.owner(host.driver.path or "/") else "machine"
 

@@ -51,11 +51,13 @@ def examine(given: str | None, machine_root: Path, options: Options) -> Diagnosi
         scratch = Path(folder).resolve()
         variables = for_probe(os.environ, scratch)
         launcher = RecordingLauncher(path, scratch, options.timeout)
-        python = ask_interpreter(path, chosen_by, launcher, variables)
+        python, search_paths = ask_interpreter(path, chosen_by, launcher, variables)
         subject = subject_of(read_installation(python), catalog, request)
         if not subject.framework:
             rules = [bound for bound in rules if bound.check.reads == "host"]
-        environment = host_environment(subject, catalog, request, os.environ)
+        environment = host_environment(
+            subject, catalog, request, python, {**os.environ, **search_paths}
+        )
         context = Context(subject, environment, catalog, options)
         target = Installed(subject, environment, context.graph, catalog)
         driver = examine_driver(target, launcher, variables)

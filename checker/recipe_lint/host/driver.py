@@ -6,8 +6,9 @@ import re
 from collections.abc import Mapping
 from glob import glob
 
+from recipe_lint.elf.facts import ElfFacts
 from recipe_lint.environment.loader import Process
-from recipe_lint.environment.search import Search
+from recipe_lint.environment.search import Candidate, Search
 from recipe_lint.host.facts import Call, Driver, Gpu
 from recipe_lint.host.variables import without
 from recipe_lint.runtime.launcher import Launcher, TaskResult
@@ -26,6 +27,9 @@ _USUAL_FOLDERS = (
 
 def examine_driver(target: Installed, launcher: Launcher, variables: Mapping[str, str]) -> Driver:
     search = _search(target)
+    if preloaded := _preloaded(target):
+        losers = (search.winner, *search.losers) if search.winner else ()
+        search = Search(preloaded, (), losers)
     # By its path, since the backend may reach it through a run path that the probe lacks.
     library = search.winner.path if search.winner else _NAME
     driver = _ask(library, launcher, variables, contexts=True)
@@ -58,6 +62,18 @@ def _search(target: Installed) -> Search:
     process = Process(target.environment, platform.machine())
     process.assume_program(target.environment.host_rpath)
     return process.dlopen(_NAME, process.program).lookups[0].search
+
+
+def _preloaded(target: Installed) -> Candidate | None:
+    """A file in LD_PRELOAD answers to its soname, whatever it is called."""
+    environment = target.environment
+    for entry in environment.preloaded:
+        if entry.startswith("/") and (found := environment.tree.find(entry)):
+            is_file = found.entry.kind == "file"
+            facts = environment.tree.binary(found.path, environment.request) if is_file else None
+            if isinstance(facts, ElfFacts) and facts.soname == _NAME:
+                return Candidate(entry, found, "LD_PRELOAD", facts)
+    return None
 
 
 def _unreached(driver: Driver) -> tuple[str, ...]:

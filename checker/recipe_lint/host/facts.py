@@ -13,8 +13,9 @@ class Interpreter(NamedTuple):
     path: str
     chosen_by: str
     version: str
-    # The program behind any shim.
+    # The program behind any shim or wrapper, and the folder of the libc that it runs on.
     executable: str
+    libc_folder: str | None
     prefix: str
     # The folders that it imports from, in order.
     folders: tuple[str, ...]

@@ -11,7 +11,7 @@ from recipe_lint.host.facts import Interpreter
 from recipe_lint.model.disk_tree import DiskTree
 from recipe_lint.model.package import Ecosystem, Package
 from recipe_lint.model.source import Source
-from recipe_lint.model.tree import is_under
+from recipe_lint.model.store import store_path_of
 from recipe_lint.readers.conda_prefix import read_conda_prefix
 from recipe_lint.readers.site_packages import installed_distributions
 
@@ -26,7 +26,7 @@ class _Imported(Source):
 
 
 def is_from_nix(path: str) -> bool:
-    return is_under(os.path.realpath(path), os.environ.get("NIX_STORE_DIR") or "/nix/store")
+    return store_path_of(os.path.realpath(path)) is not None
 
 
 def read_installation(python: Interpreter) -> Source:

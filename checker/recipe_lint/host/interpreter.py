@@ -1,6 +1,7 @@
 """Which Python the user would run, and what it says of itself."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from recipe_lint.host.facts import Interpreter
 from recipe_lint.runtime.launcher import Launcher
 from recipe_lint.support.errors import CheckError, describe
 
+_LIBC = re.compile(r"/libc(\.so\.6|-[\d.]+\.so)$")
 _ACTIVE = ("VIRTUAL_ENV", "CONDA_PREFIX")
 
 
@@ -46,7 +48,8 @@ def _is_only_ours(folder: str) -> bool:
 
 def ask_interpreter(
     path: str, chosen_by: str, launcher: Launcher, variables: Mapping[str, str]
-) -> Interpreter:
+) -> tuple[Interpreter, Mapping[str, str]]:
+    """Also LD_LIBRARY_PATH and PATH, as they are once Python runs."""
     try:
         task = launcher.run("interpreter", {}, variables).tasks[0]
     except OSError as error:
@@ -55,12 +58,14 @@ def ask_interpreter(
         said = "".join(f": {line[:300]}" for line in task.output.strip().splitlines()[-1:])
         raise CheckError(f"{path} does not work as Python 3.8 or later; it {task.error}{said}")
     data = task.data
-    return Interpreter(
+    python = Interpreter(
         path=path,
         chosen_by=chosen_by,
         version=data["version"],
-        executable=data["executable"] or path,
+        executable=data["executable"],
+        libc_folder=next((os.path.dirname(p) for p in task.mapped if _LIBC.search(p)), None),
         prefix=os.path.realpath(data["prefix"]),
         folders=tuple(dict.fromkeys(map(os.path.realpath, data["folders"]))),
         modules=data["modules"],
     )
+    return python, data["search_paths"]

@@ -13,6 +13,7 @@ from recipe_lint.environment.providers import environment_of
 from recipe_lint.environment.search import FROM_DEFAULTS
 from recipe_lint.environment.subject import Subject
 from recipe_lint.environment.tools import find_tool
+from recipe_lint.host.facts import Interpreter
 from recipe_lint.host.installation import is_from_nix
 from recipe_lint.host.loader_cache import read_loader_cache
 from recipe_lint.host.variables import cuda_data_folder, entries
@@ -21,11 +22,16 @@ _TOOLKITS = ("/usr/local/cuda", "/opt/cuda")
 
 
 def host_environment(
-    subject: Subject, catalog: Catalog, request: ElfRequest, variables: Mapping[str, str]
+    subject: Subject,
+    catalog: Catalog,
+    request: ElfRequest,
+    python: Interpreter,
+    variables: Mapping[str, str],
 ) -> Environment:
     alone = environment_of(subject, catalog, request)
-    # Nix's glibc reads neither the machine's cache nor its default folders.
-    uses_system = not is_from_nix(subject.source.python or "/")
+    # Nix's glibc reads neither the machine's cache nor its default folders, only its own.
+    uses_system = not is_from_nix(python.executable)
+    own = (Folder(python.libc_folder, FROM_DEFAULTS),) if python.libc_folder else ()
     roots = {"XLA_FLAGS": cuda_data_folder(variables), "CUDA_ROOT": variables.get("CUDA_ROOT")}
     environment = replace(
         alone,
@@ -36,7 +42,7 @@ def host_environment(
         library_path=_folders(variables, "LD_LIBRARY_PATH"),
         preloaded=tuple(entries(variables, "LD_PRELOAD").values()),
         cached=read_loader_cache(Path("/etc/ld.so.cache")) if uses_system else {},
-        default_folders=_default_folders() if uses_system else (),
+        default_folders=_default_folders() if uses_system else own,
         tool_roots=tuple(Folder(os.path.abspath(r), via) for via, r in roots.items() if r),
         program_path=_folders(variables, "PATH"),
     )

@@ -21,7 +21,9 @@ def _describe() -> dict[str, Any]:
     specs = {name: importlib.util.find_spec(name) for name in ("jax", "jaxlib")}
     return {
         "version": platform.python_version(),
-        "executable": sys.executable,
+        # A wrapper, as in Nix, starts another program than itself, and may add to the paths.
+        "executable": os.path.realpath("/proc/self/exe"),
+        "search_paths": {n: os.environ[n] for n in ("LD_LIBRARY_PATH", "PATH") if n in os.environ},
         "prefix": sys.prefix,
         "folders": folders,
         "modules": {name: spec.origin for name, spec in specs.items() if spec and spec.origin},
