@@ -199,6 +199,7 @@ def test_nix_environment(tmp_path):
     packages.store.make_removable()
     driver, root = installed_driver(tmp_path / "driver", init=999), machine(tmp_path / "machine")
     options = "--python", python, "--machine-root", root
-    result = doctor(*options, LD_LIBRARY_PATH=driver)
-    assert [finding["rule"] for finding in result.findings] == ["host-driver-broken"], result
+    old = small_jax.cuda_library(tmp_path / "old", "cufft").parent
+    result = doctor(*options, LD_LIBRARY_PATH=f"{old}:{driver}")
+    assert (result.errors, result.warnings) == (["host-driver-broken"], ["library-shadowed"])
     assert result.report["outcomes"]["cuda-library-missing"] == "passed"

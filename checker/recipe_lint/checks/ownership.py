@@ -17,6 +17,7 @@ from recipe_lint.elf.facts import ElfFacts
 from recipe_lint.environment.loader import Lookup
 from recipe_lint.environment.search import FROM_CACHE, FROM_DEFAULTS, Candidate
 from recipe_lint.model.package import Package
+from recipe_lint.model.store import store_path_of
 from recipe_lint.support.text import listing
 
 
@@ -118,15 +119,18 @@ def _loser(lookup: Lookup, context: Context) -> Candidate | None:
         if candidate.via in (FROM_CACHE, FROM_DEFAULTS) or not isinstance(facts, ElfFacts):
             continue
         # On a real machine, a copy from outside the packages does no harm by losing.
-        if context.environment.includes_host and not _is_packaged(candidate, context):
+        names = candidate.path, candidate.found.path
+        if context.environment.includes_host and not is_packaged(context, *names):
             continue
         if candidate.found.path != lookup.path and winner and facts.soname == winner.soname:
             return candidate
     return None
 
 
-def _is_packaged(candidate: Candidate, context: Context) -> bool:
-    return any(map(context.environment.owner, (candidate.path, candidate.found.path)))
+def is_packaged(context: Context, *paths: str) -> bool:
+    """Whether a file, under any of its names, came with the packages rather than the machine."""
+    in_store = context.subject.ecosystem == "nix" and any(map(store_path_of, paths))
+    return in_store or any(map(context.environment.owner, paths))
 
 
 def _how_it_won(lookup: Lookup, context: Context) -> tuple[str, str]:

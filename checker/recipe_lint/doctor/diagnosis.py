@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from recipe_lint.catalog.rules import SEVERITIES
 from recipe_lint.checks.base import EVERYTHING, Context
 from recipe_lint.checks.evidence import keys_of
+from recipe_lint.checks.ownership import is_packaged
 from recipe_lint.doctor.remedies import for_the_user, takes_cuda_from_machine
 from recipe_lint.engine.findings import confirmed
 from recipe_lint.host.facts import Host
@@ -154,17 +155,16 @@ def _place(finding: Finding, context: Context) -> Place:
 def _stub_place(host: Host, context: Context) -> Place:
     if host.driver.via in host.variables:
         return "variables"
-    return "packages" if context.environment.owner(host.driver.path or "/") else "machine"
+    return "packages" if is_packaged(context, host.driver.path or "/") else "machine"
 
 
 def _from_machine(context: Context) -> set[str]:
     """The libraries and tools that the packages take from the machine, or leave to it."""
-    environment = context.environment
     is_local = takes_cuda_from_machine(context)
     keys: set[str] = set()
     for lookup in (edge.lookup for edge in context.graph.edges):
         if lookup.path and lookup.opened_as:
-            is_foreign = not any(map(environment.owner, (lookup.path, lookup.opened_as)))
+            is_foreign = not is_packaged(context, lookup.path, lookup.opened_as)
         else:
             is_cuda = lookup.kind == "exec" or context.catalog.cuda_library(lookup.name)
             is_foreign = is_local and bool(is_cuda)
