@@ -55,8 +55,11 @@ def _cudnn_floors(context: Context, cudnn: Cudnn) -> Iterator[tuple[tuple[int, .
     subject = context.subject
     by_version = cudnn.floors.get(subject.framework.name, {}) if subject.framework else {}
     core = subject.packages[0]
+    # The Python code enforces the floor, so the version that Python sees is the one that counts.
+    folders = context.source.in_site(f"{core.key}-*.dist-info")
+    seen = folders[0].removesuffix(".dist-info").rpartition("-")[2] if folders else core.version
     for versions, floor in by_version.items():
-        if within(core.version, versions):
+        if within(seen, versions):
             yield release(floor)[:2], f"{core} needs"
     for package in subject.packages:
         for need in package.depends:
