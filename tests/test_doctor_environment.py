@@ -130,8 +130,10 @@ def test_local_cuda_is_judged_with_the_machine(examine, venv, tmp_path):
     origins = {each["name"]: each["via"] for each in result.report["host"]["libraries"]}
     assert (origins["libcufft.so.11"], origins["ptxas"]) == ("LD_LIBRARY_PATH", "CUDA_ROOT")
     (toolkit / "lib/libcudnn_ops.so.9").unlink()
+    (toolkit / "lib/libnccl.so.2").unlink()
     result = examine(toolkit / "lib", CUDA_ROOT=toolkit)
-    assert "LD_LIBRARY_PATH" in result.finding("cuda-library-missing")["fix"]
+    finding = result.finding("cuda-library-missing")
+    assert "cuDNN and NCCL" in finding["message"] and "LD_LIBRARY_PATH" in finding["fix"]
     assert result.report["fault_in"] == ["machine"]
 
 

@@ -107,6 +107,8 @@ def _causes(found: Sequence[Finding], context: Context) -> list[Finding]:
     of_copies = [f for f in found if f.rule in ("cuda-version-mismatch", "symbol-missing")]
     findings = confirmed(shadows, of_copies) if shadows else of_copies
     findings += [f for f in found if f not in shadows and f not in of_copies]
+    if takes_cuda_from_machine(context):
+        findings = _one_absent_toolkit(findings, context)
     errors = [f for f in findings if f.severity == "error"]
     if any(f.rule in _FATAL or EVERYTHING in f.about for f in errors):
         return [f for f in findings if not f.rule.startswith("runtime-")]
@@ -122,6 +124,24 @@ def _causes(found: Sequence[Finding], context: Context) -> list[Finding]:
         if f.rule not in effects
         and (f.rule != "runtime-load-failed" or unloadable.isdisjoint(f.about))
     ]
+
+
+def _one_absent_toolkit(findings: list[Finding], context: Context) -> list[Finding]:
+    """Where CUDA is left to the machine, its libraries are absent for one reason."""
+    absent = sorted((f for f in findings if f.rule == "cuda-library-missing"), key=_rank)
+    if len(absent) < 2:
+        return findings
+    about = tuple(dict.fromkeys(key for finding in absent for key in finding.about))
+    titles = listing(
+        (lib.title for lib in context.catalog.cuda_libraries if lib.title in about), 12
+    )
+    merged = replace(
+        absent[0],
+        message=f"this JAX takes CUDA from the machine, and cannot find all of {titles} there",
+        evidence=tuple(dict.fromkeys(line for finding in absent for line in finding.evidence)),
+        about=about,
+    )
+    return [merged, *(finding for finding in findings if finding not in absent)]
 
 
 def _linked_to(causes: Sequence[Finding], context: Context) -> set[str]:
