@@ -149,12 +149,19 @@ with open("{tmp_path}/seen", "w") as file:
     assert [name for name, value in variables.items() if str(host) in value] == []
 
 
-def test_wheels_are_installed_whatever_they_are_named(cpu_wheel, tmp_path):
-    write(cpu_wheel / "jaxlib/xla_client.py", "raise ImportError('broken in ' + __file__)")
-    path = cpu_wheel.pack(tmp_path).rename(tmp_path / "download (1)")
-    run = lint(path, "--runtime")
-    message = run.finding("runtime-load-failed")["message"]
-    assert f"broken in lib/python3.{sys.version_info.minor}/site-packages/jaxlib/" in message
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the small wheels are for Python 3.11")
+def test_wheels_are_installed_with_their_cuda_extras_whatever_they_are_named(tmp_path):
+    wheels = small_jax.jax_wheels(tmp_path / "parts")
+    source = "import nvidia.cufft\nraise ImportError(f'it has {nvidia.cufft.__path__[0]}')"
+    write(wheels[0] / "jaxlib/xla_client.py", source)
+    # pip ignores an extra that the metadata does not declare.
+    wheels[1].requires[-1] += "\nProvides-Extra: with-cuda"
+    paths = [wheel.pack(tmp_path / "wheels") for wheel in wheels]
+    paths[0] = paths[0].rename(tmp_path / "download (1)")
+    for wheel in small_jax.nvidia_wheels(tmp_path / "parts"):
+        wheel.pack(tmp_path / "index")
+    run = lint(*paths, "--runtime", env={"PIP_NO_INDEX": 1, "PIP_FIND_LINKS": tmp_path / "index"})
+    assert f"it has {SITE}/nvidia/cufft" in run.finding("runtime-load-failed")["message"]
 
 
 def test_a_package_for_another_cpu_is_skipped(tmp_path):
