@@ -10,7 +10,8 @@ from recipe_lint.support.errors import CheckError
 # A unit is about one byte that stays in memory, or ten nanoseconds.
 FILE = 25_000
 RECORD = 3000
-LIBRARY = 4000
+LIBRARY = 12_000
+IMPORT = 600
 PLACE = 200
 MATCH = 600
 READ = 200

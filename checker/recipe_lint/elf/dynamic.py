@@ -84,6 +84,7 @@ class Dynamic:
                 self._image.spend(cost.NAME + footprint(versioned[-1]))
                 if index == _FIRST_VERSION or not version_index & _HIDDEN:
                     versioned.append(name)
+        self._image.spend(cost.IMPORT * len(imports))  # Each will have to be bound.
         return Symbols(
             tuple(imports),
             frozenset(plain),

@@ -36,10 +36,10 @@ class Info:
             if size > _LARGEST[name]:
                 raise CheckError(f"{name} is implausibly large: {size} bytes")
             return True
-        if not _RECIPE_FILE.fullmatch(name) or size > limits.TEXT_BYTES:
+        if not _RECIPE_FILE.fullmatch(name) or self._recipe_bytes + size > limits.TEXT_BYTES:
             return False
         self._recipe_bytes += size
-        return self._recipe_bytes <= 2 * limits.TEXT_BYTES
+        return True
 
     @property
     def is_complete(self) -> bool:
