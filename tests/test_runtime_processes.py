@@ -32,8 +32,8 @@ time.sleep(600)
 
 @pytest.fixture
 def cpu_wheel(tmp_path):
-    wheel = Wheel(tmp_path / "wheel", "jaxlib", "0.9.2", tag="py3-none-any")
-    write(wheel / "jaxlib/__init__.py")
+    wheel = Wheel(tmp_path / "wheel", "jaxlib", "0.9.2")
+    small_jax.core(wheel.root)
     return wheel
 
 
