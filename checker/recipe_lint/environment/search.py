@@ -8,6 +8,8 @@ from typing import NamedTuple
 from recipe_lint.elf.facts import Damage, ElfFacts
 from recipe_lint.environment.environment import Environment, Folder
 from recipe_lint.model.tree import Found
+from recipe_lint.support import limits
+from recipe_lint.support.errors import CheckError
 
 _ORIGIN = re.compile(r"\$ORIGIN(?!\w)|\$\{ORIGIN\}")
 
@@ -61,9 +63,14 @@ class Searcher:
         # By search path: its folders that exist, each with its list's number and its real path.
         self._existing: dict[SearchPath, list[tuple[int, Folder, str]]] = {}
         self._results: dict[tuple[str, str], Candidate | str] = {}
+        self._places = 0
 
     def search(self, name: str, path: SearchPath) -> Search:
         lists, file_name = self._lists(name, path), name.rpartition("/")[2]
+        # Run paths are inherited, so a small package can ask for billions of attempts.
+        self._places += sum(map(len, lists))
+        if self._places > limits.SEARCHED_PLACES:
+            raise CheckError("its libraries are looked for in more places than the limit allows")
         candidates: dict[str, Candidate] = {}
         problems: dict[Folder, str] = {}
         ended = -1
