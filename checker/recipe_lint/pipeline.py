@@ -137,6 +137,9 @@ class Pipeline:
         except UnsolvableError as error:
             context.unsolvable = str(error)
             context.runtime = dict.fromkeys(STEPS, StepResult("skipped", "it cannot be installed"))
+        except CheckError as error:
+            # What the static stage found still stands.
+            context.runtime = dict.fromkeys(STEPS, StepResult("inconclusive", str(error)))
 
     def _installed(self, context: Context, prefix: Path | None) -> "Installed":
         from recipe_lint.runtime.plans import Installed

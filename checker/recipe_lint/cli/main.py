@@ -1,5 +1,6 @@
 """The entry point: finds the command, and makes every ending a clean one."""
 
+import gc
 import importlib
 import io
 import os
@@ -78,7 +79,10 @@ def run() -> NoReturn:
             signal.signal(number, _stop)
     # Decompression waits this long for the interpreter each time that it returns a block.
     sys.setswitchinterval(0.0002)
+    # Nearly all that we build lives until we exit, so looking for cycles in it is wasted.
+    gc.set_threshold(200_000)
     status = _status()
+    gc.freeze()
     _ignore_signals()
     try:
         sys.stderr.flush()

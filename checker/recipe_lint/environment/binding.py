@@ -66,7 +66,13 @@ class Binder:
         missing: list[Import] = []
         undecided: list[Import] = []
         opaque = [other for other in scope if other.facts is None]
-        for symbol in (wanted[s] for s in sorted(spellings) if wanted[s].name in names):
+        left = [
+            wanted[spelling] for spelling in sorted(spellings) if wanted[spelling].name in names
+        ]
+        if any(other.path and not other.system for other in opaque):
+            # A library that is known by name alone may define anything.
+            return [s for s in left if s.version], [s for s in left if not s.version]
+        for symbol in left:
             answers = {other: _defines(other, symbol) for other in opaque if not symbol.version}
             if definer := next((other for other, answer in answers.items() if answer), None):
                 definers.add(definer.path)
@@ -80,9 +86,7 @@ class Binder:
 def _defines(item: Loaded, symbol: Import) -> bool | None:
     if item.system:
         return system_defines(item.system, symbol.name)
-    if not item.path:  # An assumed program.
-        return None if is_python_api(symbol) else False
-    return None
+    return None if is_python_api(symbol) else False  # An assumed program.
 
 
 def _missing_versions(item: Loaded) -> Iterator[tuple[str, str]]:

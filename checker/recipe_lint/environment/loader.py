@@ -85,6 +85,7 @@ class Process:
         # Shared between forks, since a search does not depend on what is loaded.
         self._searcher = Searcher(environment, machine)
         self._searches: dict[SearchPath, dict[str, Search]] = {}
+        self._first_searches: dict[tuple[str, str], Search] = {}
         self.program = Loaded("", "")
 
     def fork(self) -> "Process":
@@ -149,10 +150,14 @@ class Process:
 
     def _request(self, name: str, requester: Loaded, kind: Kind, load: Load) -> Loaded | None:
         wanted = expand_origin(name, requester.opened_as)
-        result = self._search(wanted, requester)
         # glibc expands $ORIGIN in DT_NEEDED before it compares names, but in a dlopen after.
         known_as = name if kind == "dlopen" else wanted
         item = self._by_name.get(known_as)
+        # For what is already loaded the search only tells of other copies, so one is enough.
+        result = self._first_searches.get((requester.path, wanted)) if item else None
+        if result is None:
+            result = self._search(wanted, requester)
+            self._first_searches.setdefault((requester.path, wanted), result)
         outcome: Outcome = "loaded"
         if item is None and result.winner:
             if isinstance(result.winner.facts, Damage):
