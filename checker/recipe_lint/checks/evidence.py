@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 
 from recipe_lint.catalog.facts import stem_of
 from recipe_lint.checks.base import Context
@@ -45,6 +46,7 @@ def loaded_through(path: str, context: Context) -> str:
 def places_searched(lookup: Lookup, context: Context) -> Iterator[str]:
     """In order, with neighbours that have the same origin and problem on one line."""
     lines: list[tuple[str, str, list[str]]] = []
+    dead: set[str] = set()
     for folder, problem in lookup.search.attempts:
         found = context.environment.tree.walk(folder.path)
         path = found.path if isinstance(found, Found) else posixpath.normpath(folder.path)
@@ -54,15 +56,26 @@ def places_searched(lookup: Lookup, context: Context) -> Iterator[str]:
         if not lines or lines[-1][:2] != (folder.via, problem):
             lines.append((folder.via, problem, []))
         lines[-1][2].append(shown)
+        if not isinstance(found, Found):
+            dead.add(shown)
     for via, problem, folders in lines:
         outcome = (
             ""
             if problem == "absent"
             else f": {lookup.name} is there, but {_WHY.get(problem, problem)}"
         )
-        yield f"searched {', '.join(dict.fromkeys(folders))} ({via}){outcome}"
+        yield f"searched {_folder_list(list(dict.fromkeys(folders)), dead)} ({via}){outcome}"
     if not lines:
         yield f"{name_of(lookup.requester)} has no run path to search"
+
+
+def _folder_list(folders: list[str], dead: set[str]) -> str:
+    """Bazel leaves dozens of run paths that lead nowhere, which would bury the real ones."""
+    parts: list[str] = []
+    for is_dead, group in groupby(folders, dead.__contains__):
+        run = list(group)
+        parts += [f"{len(run)} folders that do not exist"] if is_dead and len(run) > 4 else run
+    return ", ".join(parts)
 
 
 _WHY = {
