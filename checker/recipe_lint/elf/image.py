@@ -15,7 +15,7 @@ from recipe_lint.support import limits
 from recipe_lint.support.text import decode
 
 SHT_NOBITS = 8
-_CHUNK = limits.MIB
+_CHUNK = limits.MIB // 4
 _MACHINES = {
     "EM_X86_64": "x86_64",
     "EM_386": "i686",
@@ -157,7 +157,7 @@ class Image:
         if header.e_shstrndx >= len(rows):
             return []
         self.spend(2 * cost.NAME * len(rows))
-        names = self.peek(rows[header.e_shstrndx][2], min(rows[header.e_shstrndx][3], _CHUNK))
+        names = self.peek(rows[header.e_shstrndx][2], min(rows[header.e_shstrndx][3], limits.MIB))
         return [
             Section(decode(names[name : name + 64].partition(b"\0")[0]), *rest)
             for name, *rest in rows

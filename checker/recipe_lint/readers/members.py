@@ -1,9 +1,11 @@
 """Archive members on their way into a tree: checked, counted, and spooled only if they are ELF."""
 
 import errno
+import os
 import posixpath
 import tempfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import IO, NamedTuple
 
 from recipe_lint.elf.allowance import Allowance
@@ -97,6 +99,10 @@ def _spool(head: bytes, read: Read, remaining: int) -> IO[bytes]:
     # The file has no name, so nothing is left behind however we end.
     spool = tempfile.TemporaryFile()  # noqa: SIM115
     try:
+        if remaining > limits.MIB and hasattr(os, "posix_fallocate"):
+            # Reserving the blocks at once makes writing them much faster.
+            with suppress(OSError):
+                os.posix_fallocate(spool.fileno(), 0, len(head) + remaining)
         spool.write(head)
         while remaining:
             piece = read(min(remaining, limits.MIB))

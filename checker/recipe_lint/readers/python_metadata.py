@@ -79,7 +79,8 @@ def _requirements(lines: list[str], platform: Platform) -> Iterator[Requirement]
 
 def _for_another_platform(marker: str, platform: Platform, extra: str | None) -> bool:
     """Markers are settled only as far as the package itself tells: by system and CPU."""
-    if "python" in marker or "platform" not in marker:
+    # The commonest marker is spared the import of a parser.
+    if "python" in marker or "platform" not in marker.replace('sys_platform == "linux"', ""):
         return False
     from packaging.markers import Marker
 

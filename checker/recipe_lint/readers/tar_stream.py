@@ -23,7 +23,8 @@ else:
 Compression = Literal["zstd", "bz2"]
 DECODING_ERRORS = (EOFError, tarfile.TarError, zstd.ZstdError)
 
-_CHUNK = limits.MIB
+# Larger blocks leave the CPU's cache; smaller ones cost more hand-overs between threads.
+_CHUNK = limits.MIB // 4
 _DECOMPRESSORS: dict[Compression, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
     "bz2": bz2.BZ2Decompressor,
@@ -108,7 +109,7 @@ def tar_stream(
 
     with (
         prefetched(packed_chunks(), depth=4) as packed,
-        prefetched(_decompress(packed, compression), depth=16) as plain,
+        prefetched(_decompress(packed, compression), depth=128) as plain,
     ):
         yield TarStream(plain, most_bytes)
 
