@@ -132,14 +132,13 @@ def scaling(scratch: Path, repeats: int) -> None:
         for name in names:
             part = CondaPackage(root / name, name)
             write(part / f"lib/lib{name}.so", template)
-            for index in range(20):
-                write(part / f"include/{name}/{index}.h")
+            write(part / f"include/{name}.h")
             part.install(root / "prefix")
         user = CondaPackage(root / "user", "user", depends=names)
         library(user / "lib/libuser.so", links=[f"lib{name}.so" for name in names], rpath="$ORIGIN")
         return [user.install(root / "prefix"), "--package", "user"]
 
-    makers = {"200 MB of payload": large, "5,000 files": many_files, "100 packages": many_packages}
+    makers = {"100 packages": many_packages, "200 MB of payload": large, "5,000 files": many_files}
     for name, make in makers.items():
         inputs = {
             f"{times} x {name}": make(scratch / "inputs" / str(times), times) for times in (1, 10)
