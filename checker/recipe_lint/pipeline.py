@@ -13,13 +13,14 @@ from recipe_lint.engine.evaluation import evaluate
 from recipe_lint.engine.selection import read_request
 from recipe_lint.engine.setup import Setup
 from recipe_lint.engine.waivers import with_stale_waivers
+from recipe_lint.environment.choice import choose_packages
 from recipe_lint.environment.providers import environment_of, siblings_of
-from recipe_lint.environment.subject import choose_packages, make_subject
+from recipe_lint.environment.subject import make_subject
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source
 from recipe_lint.options import Options
 from recipe_lint.report import Report, SubjectReport
-from recipe_lint.runtime.results import STEPS, StepResult
+from recipe_lint.runtime.results import all_steps
 from recipe_lint.support.errors import CheckError, NothingAppliesError, describe
 from recipe_lint.support.workers import default_jobs, map_in_processes
 from recipe_lint.targets import Target, find_targets, read_environment
@@ -136,10 +137,10 @@ class Pipeline:
                 context.unsolvable = context.unsolvable or ""
         except UnsolvableError as error:
             context.unsolvable = str(error)
-            context.runtime = dict.fromkeys(STEPS, StepResult("skipped", "it cannot be installed"))
+            context.runtime = all_steps("skipped", "it cannot be installed")
         except CheckError as error:
             # What the static stage found still stands.
-            context.runtime = dict.fromkeys(STEPS, StepResult("inconclusive", str(error)))
+            context.runtime = all_steps("inconclusive", str(error))
 
     def _installed(self, context: Context, prefix: Path | None) -> "Installed":
         from recipe_lint.runtime.plans import Installed

@@ -10,6 +10,7 @@ from recipe_lint.runtime.results import STEPS, Status
 
 STAGES = ("static", *STEPS)
 Outcome = Literal["passed", "failed", "not-applicable", "unchecked", "waived"]
+NOTHING_CHECKED = "nothing to check: no rule applies to any target"
 
 
 class RecipeLine(NamedTuple):
@@ -76,6 +77,13 @@ class SubjectReport:
     def skipped(cls, target: str, reason: str) -> "SubjectReport":
         """A target to which no rule applies."""
         return cls(target, stages("skipped"), details={"static": reason})
+
+    @property
+    def unchecked_by_reason(self) -> dict[str, list[str]]:
+        rules: dict[str, list[str]] = {}
+        for rule, reason in self.unchecked:
+            rules.setdefault(reason, []).append(rule)
+        return rules
 
     def exit_code(self, fail_on: Severity | None = None) -> int:
         if self.error:

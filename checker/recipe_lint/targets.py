@@ -5,16 +5,16 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from recipe_lint.model.disk_tree import DiskTree
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.model.store import store_path_of
 from recipe_lint.model.tree import Found
-from recipe_lint.readers.conda_archive import conda_source, read_conda_archive
+from recipe_lint.readers.conda_archive import read_conda_archive
 from recipe_lint.readers.conda_folder import read_conda_folder
 from recipe_lint.readers.conda_prefix import read_conda_prefix
-from recipe_lint.readers.detect import file_kind, folder_kind, packages_in
+from recipe_lint.readers.detect import IS_A_RECIPE, file_kind, folder_kind, packages_in
 from recipe_lint.readers.nix_closure import Store
 from recipe_lint.readers.nix_results import leads_into_store, results_in, why_absent
 from recipe_lint.readers.nix_store import read_store_path
@@ -67,11 +67,8 @@ def _fail(error: CheckError, request: ReadRequest) -> Source:
 def _recognise(argument: str, root: Path | None, stores: _Stores) -> Sequence[Target | _Wheel]:
     if not argument:
         raise CheckError("the target is an empty string")
-    if not os.path.lexists(argument):
-        if re.search(r"::(?![^/]*\])", argument):
-            return [Target(redact(argument), partial(_read_spec, argument))]
-        if re.match(r"(https?|file)://", argument, re.I):
-            return [Target(redact(argument), partial(_read_url, argument))]
+    if not os.path.lexists(argument) and (published := _published(argument)):
+        return [published]
     if root and os.path.isdir(argument) and (results := results_in(Path(argument))):
         return _results(results, root, stores)
     tree, inside = _place(argument, root)
@@ -97,6 +94,16 @@ def _recognise(argument: str, root: Path | None, stores: _Stores) -> Sequence[Ta
         raise CheckError("it is a whole store; give one of its paths, or a result link")
     links = [os.path.join(argument, link.relative_to(path)) for link in results_in(path)]
     return [*_results(links, root, stores), *_folder_of_packages(argument, path, bool(links))]
+
+
+def _published(argument: str) -> Target | None:
+    is_spec = re.search(r"::(?![^/]*\])", argument)
+    if not is_spec and not re.match(r"(https?|file)://", argument, re.I):
+        return None
+    # Imported late: `requests` alone takes as long as a --quick check.
+    from recipe_lint.channels.published import read_spec, read_url
+
+    return Target(redact(argument), partial(read_spec if is_spec else read_url, argument))
 
 
 def _results(
@@ -152,9 +159,7 @@ def _folder_of_packages(label: str, folder: Path, may_have_none: bool) -> list[T
     paths = packages_in(folder)
     if not paths and not may_have_none:
         if (folder / "meta.yaml").exists() or (folder / "recipe.yaml").exists():
-            raise CheckError(
-                "it is a recipe, not a built package; build it, then check the .conda file"
-            )
+            raise CheckError(IS_A_RECIPE)
         state = "has no package, and is no environment" if any(folder.iterdir()) else "is empty"
         raise CheckError(f"nothing to check: the folder {state}")
     found: list[Target | _Wheel] = []
@@ -179,42 +184,3 @@ def _wheel_sets(wheels: Sequence[_Wheel]) -> Iterator[Target]:
         chosen = [builds[min(index, len(builds) - 1)] for builds in by_project.values()]
         label = ", ".join(wheel.label for wheel in chosen)
         yield Target(label, partial(read_wheels, [wheel.path for wheel in chosen], label))
-
-
-# The channel modules are imported late: `requests` alone takes as long as a --quick check.
-
-
-def _read_spec(text: str, request: ReadRequest) -> Source:
-    from recipe_lint.channels.index import ChannelSpec, find_builds
-    from recipe_lint.channels.settings import load_settings
-
-    builds = find_builds(ChannelSpec.parse(text), load_settings())
-    if not builds:
-        raise CheckError("the channel has no build that matches")
-    return read_published(builds[-1], request)
-
-
-def _read_url(url: str, request: ReadRequest) -> Source:
-    from recipe_lint.channels.index import record_of_url
-    from recipe_lint.channels.settings import load_settings
-
-    return read_published(record_of_url(url, load_settings()), request)
-
-
-def read_published(
-    record: dict[str, Any], request: ReadRequest, folder: Path | None = None
-) -> Source:
-    """A channel's build, with its patched dependencies. `folder` is used instead of the cache."""
-    from recipe_lint.channels.download import download, remote_info
-    from recipe_lint.channels.settings import load_settings
-
-    label = record["fn"]
-    patched = {key: record.get(key, []) for key in ("depends", "constrains") if "depends" in record}
-    if request.quick and label.endswith((".conda", ".tar.bz2")):
-        return conda_source(
-            label, remote_info(record, load_settings()).package(patched), None, None
-        )
-    path = download(record, load_settings(), folder)
-    if file_kind(path) == "wheel":
-        return read_wheels([path], label, request)
-    return read_conda_archive(path, label, request, patched)

@@ -110,6 +110,11 @@ class Catalog:
             self._cuda_library[stem] = next(known, None)
         return self._cuda_library[stem]
 
+    def library_key(self, name: str) -> str:
+        """What findings about a library are matched by."""
+        library = self.cuda_library(name)
+        return library.title if library else stem_of(name)
+
     @cached_property
     def cuda_wheels(self) -> tuple[str, ...]:
         """How the names of the wheels that hold CUDA start."""

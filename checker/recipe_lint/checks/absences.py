@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from recipe_lint.catalog.facts import stem_of
 from recipe_lint.checks.base import CannotTell, Context
+from recipe_lint.checks.providers import Wanted, wanted_by
 from recipe_lint.environment.loader import Lookup
 from recipe_lint.environment.providers import leaves_cuda_to_host
 from recipe_lint.support.text import listing, matches
@@ -22,55 +23,64 @@ class Absence(NamedTuple):
     evidence: tuple[str, ...] = ()
 
 
-def judge_absence(
-    lookup: Lookup, path: str, provider: str | None, is_cuda: bool, context: Context
-) -> Absence | CannotTell | None:
-    """`path` is where conda would have it. None means that it is optional on purpose."""
-    environment, subject = context.environment, context.subject
-    file_name = path.rpartition("/")[2]
-    if subject.ecosystem == "conda" and _is_optional(file_name, provider, context):
+def judge_absence(lookup: Lookup, context: Context) -> Absence | CannotTell | None:
+    """For a lookup that failed. None means that what it asks for is optional on purpose."""
+    wanted = wanted_by(lookup, context)
+    if context.subject.ecosystem == "conda" and _is_optional(wanted, context):
         return None
     if is_cargo(context):
         return CannotTell("a noarch package cannot depend on the provider of {names}")
+    return _out_of_reach(lookup, wanted.file_name, context) or _not_provided(wanted, context)
+
+
+def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | CannotTell | None:
+    """A package of the closure has it, or had it, but not where it is looked for."""
+    environment, source = context.environment, context.source
     for folder, why in lookup.search.attempts if lookup.kind == "exec" else ():
-        if why == "dangling link" and (owner := environment.owner(f"{folder.path}/{file_name}")):
+        if why == "dangling link" and (owner := environment.owner(f"{folder.path}/{name}")):
             return Absence("removed", owner.name)
-    for copy in _usable_copies(file_name, context):
+    for copy in _usable_copies(name, context):
         owner = environment.owner(copy)
         if owner is None or owner not in environment.closure:
             continue
         if lookup.kind == "needed" and _may_be_imported_first(lookup, copy, context):
             return CannotTell(f"{{names}} is on no run path; importing {owner.name} may load it")
-        shown = context.source.show(copy)
-        if lookup.kind != "exec" or context.source.installed:
-            return Absence("unreachable", owner.name, (f"{owner.name} has it at {shown}",))
+        if lookup.kind != "exec" or source.installed:
+            where = f"{owner.name} has it at {source.show(copy)}"
+            return Absence("unreachable", owner.name, (where,))
     # In an archive, a link may well dangle until its target's package is installed.
-    for listed in environment.listed_as(file_name) if context.source.installed else ():
+    for listed in environment.listed_as(name) if source.installed else ():
         owner = environment.owner(listed)
         if owner in environment.closure and owner and not environment.tree.find(listed):
             problem = environment.tree.locate(listed)
-            return Absence("removed", owner.name, (f"{context.source.show(listed)}: {problem}",))
-    if other := environment.elsewhere(file_name):
+            return Absence("removed", owner.name, (f"{source.show(listed)}: {problem}",))
+    if other := environment.elsewhere(name):
         return Absence("unreachable", other[0].name, (f"{other[0].name} has it at {other[1]}",))
-    if is_cuda and leaves_cuda_to_host(subject, environment, context.catalog):
-        if not context.source.installed:
-            return CannotTell(
-                "{names}: NVIDIA's wheels were not given; check an installed environment"
-            )
+    return None
+
+
+def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
+    """No package that is known here has it. Who should, and could an unknown one?"""
+    environment, subject = context.environment, context.subject
+    if wanted.is_cuda and leaves_cuda_to_host(subject, environment, context.catalog):
         return CannotTell(
             "{names}: this install takes CUDA from the machine; run `recipe-lint doctor`"
+            if context.source.installed
+            else "{names}: NVIDIA's wheels were not given; check an installed environment"
         )
-    if subject.framework and matches(file_name, subject.framework.own_libraries):
-        if others := absent_members(context):
+    if subject.framework and matches(wanted.file_name, subject.framework.own_libraries):
+        listed = [package for package in environment.packages if package.paths]
+        others = [n for n in subject.needs_beyond(listed) if matches(n, subject.framework.packages)]
+        if others and not context.source.installed:
             return CannotTell(f"{{names}} may be in {listing(others)}, which is not at hand")
         return Absence("own", subject.packages[0].name)
-    if subject.package(*context.catalog.conda_providers(path)):
+    if subject.package(*context.catalog.conda_providers(wanted.path)):
         return Absence("own", subject.packages[0].name)
     if environment.basis != "declared":
-        return Absence("default", provider)
+        return Absence("default", wanted.provider)
     if subject.ecosystem == "pip":
-        return _among_wheels(provider, context)
-    return _by_the_table(provider, is_cuda, context)
+        return _among_wheels(wanted.provider, context)
+    return _by_the_table(wanted, context)
 
 
 def is_cargo(context: Context) -> bool:
@@ -78,25 +88,13 @@ def is_cargo(context: Context) -> bool:
     return context.subject.ecosystem == "conda" and context.subject.platform.system is None
 
 
-def absent_members(context: Context) -> list[str]:
-    """The framework's packages that the subject depends on, and whose files are not known."""
-    subject = context.subject
-    if context.source.installed or not subject.framework:
-        return []
-    known = {package.key for package in context.environment.packages if package.paths}
-    needs = {
-        need.name for package in subject.packages for need in package.depends if not need.extra
-    }
-    return sorted(name for name in needs - known if matches(name, subject.framework.packages))
-
-
-def _is_optional(name: str, provider: str | None, context: Context) -> bool:
-    optional = context.environment.optional
+def _is_optional(wanted: Wanted, context: Context) -> bool:
+    optional, provider = context.environment.optional, wanted.provider
     if provider:
         return provider in optional and not any(
             p.key == provider for p in context.environment.closure
         )
-    stem = stem_of(name).lower()
+    stem = stem_of(wanted.path).lower()
     return stem in optional or stem.removeprefix("lib") in optional
 
 
@@ -130,11 +128,11 @@ def _among_wheels(provider: str | None, context: Context) -> Absence | CannotTel
     return Absence("default", provider)
 
 
-def _by_the_table(provider: str | None, is_cuda: bool, context: Context) -> Absence | CannotTell:
-    catalog, packages = context.catalog, context.environment.closure
+def _by_the_table(wanted: Wanted, context: Context) -> Absence | CannotTell:
+    catalog, packages, provider = context.catalog, context.environment.closure, wanted.provider
     if provider is None:
         return CannotTell(f"the provider table does not know {{names}}; {NEEDS_PROVIDERS}")
-    if is_cuda:
+    if wanted.is_cuda:
         suspects = {need.name for need in catalog.gpu_dependencies(packages)}
     else:
         suspects = {package.key for package in packages} - set(catalog.conda_packages)

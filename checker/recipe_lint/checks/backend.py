@@ -26,17 +26,7 @@ def uses_cuda(context: Context, _: NoParameters) -> Results:
     if subject.damaged:
         yield CannotTell("the GPU code may be in a damaged file")
         return
-    # A framework has its backend in its own packages; any other may leave it to a dependency.
-    at_hand = {package.key for package in subject.packages}
-    helpers = {need.name for need in context.catalog.gpu_dependencies(subject.packages)}
-    if subject.framework:
-        needs = (need for package in subject.packages for need in package.depends if not need.extra)
-        helpers = {
-            n.name for n in needs if context.catalog.framework_of(n.name) is subject.framework
-        }
-    else:
-        helpers |= set(_unread_libraries(context))
-    if others := sorted(helpers - at_hand):
+    if others := _may_hold_gpu_code(context):
         yield CannotTell(
             f"its GPU code may be in {listing(others)}; check that too, or {NEEDS_PROVIDERS}"
         )
@@ -52,6 +42,16 @@ def uses_cuda(context: Context, _: NoParameters) -> Results:
 def _touches_cuda(facts: ElfFacts, context: Context) -> bool:
     names = (*facts.needed, *facts.library_names, facts.soname or "")
     return facts.has_gpu_code or bool(facts.stubs) or any(map(context.catalog.cuda_library, names))
+
+
+def _may_hold_gpu_code(context: Context) -> list[str]:
+    """A framework has its backend in its own packages; any other may leave it to a dependency."""
+    subject, catalog = context.subject, context.catalog
+    if subject.framework:
+        absent = subject.needs_beyond(subject.packages)
+        return [name for name in absent if catalog.framework_of(name) is subject.framework]
+    helpers = {need.name for need in catalog.gpu_dependencies(subject.packages)}
+    return sorted(helpers.union(_unread_libraries(context)) - {p.key for p in subject.packages})
 
 
 def _unread_libraries(context: Context) -> list[str]:

@@ -1,16 +1,13 @@
-"""Words for how a library was asked for, where it was looked for, and who would provide it."""
+"""Words for how a library was asked for, and where it was looked for."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from recipe_lint.catalog.facts import stem_of
 from recipe_lint.checks.base import Context
-from recipe_lint.environment.loader import Lookup
-from recipe_lint.model.package import Ecosystem
+from recipe_lint.environment.loader import VERBS, Kind, Lookup
 from recipe_lint.model.tree import Found
-
-_VERBS = {"needed": "links", "dlopen": "opens", "exec": "uses"}
 
 
 def name_of(path: str) -> str:
@@ -29,12 +26,12 @@ def in_order(lookups: Iterable[Lookup], context: Context) -> list[Lookup]:
 
 def requests(lookups: list[Lookup], context: Context) -> Iterator[str]:
     """One line for each requester, with the chain that loads it if it is a dependency's."""
-    by_requester: dict[tuple[str, str], list[str]] = {}
+    by_requester: dict[tuple[str, Kind], list[str]] = {}
     for lookup in lookups:
         by_requester.setdefault((lookup.requester, lookup.kind), []).append(lookup.name)
     for (requester, kind), names in by_requester.items():
         when = " at run time" if kind != "needed" else ""
-        line = f"{context.source.show(requester)} {_VERBS[kind]} {', '.join(names)}{when}"
+        line = f"{context.source.show(requester)} {VERBS[kind]} {', '.join(names)}{when}"
         yield line + loaded_through(requester, context)
 
 
@@ -91,25 +88,6 @@ def library_label(name: str, context: Context) -> str:
     return f"{name} ({library.title})" if library else name
 
 
-def package_to_add(path: str, packages: Mapping[Ecosystem, str], context: Context) -> str | None:
-    """The provider of a path under a conda prefix, in the subject's ecosystem."""
-    subject = context.subject
-    if subject.ecosystem == "conda":
-        return next(iter(context.catalog.conda_providers(path, subject.cuda_major)), None)
-    name = packages.get(subject.ecosystem)
-    if name is None or subject.ecosystem != "pip":
-        return name
-    declared = (need.name for package in subject.packages for need in package.depends)
-    suffix = f"-cu{subject.cuda_major}" if (subject.cuda_major or 99) < 13 else ""
-    return next((n for n in declared if name in (n, n.rpartition("-cu")[0])), name + suffix)
-
-
-def library_provider(name: str, context: Context) -> str | None:
-    library = context.catalog.cuda_library(name)
-    return package_to_add(f"lib/{name}", library.packages if library else {}, context)
-
-
 def keys_of(name: str, context: Context) -> tuple[str, ...]:
     """What a finding about this library is about."""
-    library = context.catalog.cuda_library(name)
-    return (library.title, stem_of(name)) if library else (stem_of(name),)
+    return tuple(dict.fromkeys((context.catalog.library_key(name), stem_of(name))))

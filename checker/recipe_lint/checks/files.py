@@ -67,9 +67,7 @@ def required_files(context: Context, required: RequiredFiles) -> Results:
 def _absent_provider(file: RequiredFile, context: Context) -> str | None:
     if context.source.installed:
         return None
-    at_hand = {package.key for package in context.source.packages}
-    needs = (need for package in context.subject.packages for need in package.depends)
-    absent = [need.name for need in needs if need.name not in at_hand and not need.extra]
+    absent = context.subject.needs_beyond(context.source.packages)
     return next((name for name in absent if matches(name, file.from_)), None)
 
 

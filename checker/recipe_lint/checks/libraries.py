@@ -1,6 +1,6 @@
-"""Libraries and tools that are asked for and not found."""
+"""Libraries that are asked for and not found."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from recipe_lint.catalog.facts import suffix_of
@@ -11,10 +11,10 @@ from recipe_lint.checks.base import (
     Context,
     DoesNotApply,
     Hit,
-    NoParameters,
     Results,
     check,
 )
+from recipe_lint.checks.providers import library_provider
 from recipe_lint.environment.loader import Lookup
 from recipe_lint.environment.providers import ASSUMED_RPATH
 from recipe_lint.graph.graph import Edge
@@ -43,7 +43,7 @@ def libraries_resolve(context: Context, which: Which) -> Results:
     unknown: dict[str, list[str]] = {}
     for edge in edges:
         name = edge.lookup.name
-        verdict = _judge(edge, which.cuda, context)
+        verdict = _judge(edge, context)
         if isinstance(verdict, CannotTell):
             unknown.setdefault(verdict.reason, []).append(name)
         elif verdict:
@@ -58,11 +58,10 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         yield _hit(group, context)
 
 
-def _judge(edge: Edge, is_cuda: bool, context: Context) -> Absence | CannotTell | None:
+def _judge(edge: Edge, context: Context) -> Absence | CannotTell | None:
     lookup = edge.lookup
     if lookup.outcome == "missing":
-        provider = evidence.library_provider(lookup.name, context)
-        verdict = judge_absence(lookup, f"lib/{lookup.name}", provider, is_cuda, context)
+        verdict = judge_absence(lookup, context)
         if isinstance(verdict, Absence) and edge.need == "several-gpus":
             return verdict._replace(case="several-gpus")
         if isinstance(verdict, Absence) and _is_accessory(lookup.requester, context):
@@ -71,7 +70,7 @@ def _judge(edge: Edge, is_cuda: bool, context: Context) -> Absence | CannotTell 
     # Only conda's builds of XLA have been seen to ask for bare names.
     if edge.suffix_unknown and suffix_of(lookup.name) and context.subject.ecosystem == "conda":
         bare = lookup.name.partition(".so")[0] + ".so"
-        return Absence("suffix-unknown", evidence.library_provider(bare, context))
+        return Absence("suffix-unknown", library_provider(bare, context))
     winner = lookup.search.winner
     relies_on_program = lookup.outcome == "found" and winner and winner.via == ASSUMED_RPATH
     if relies_on_program and lookup.name not in COMPILER_RUNTIME:
@@ -82,7 +81,7 @@ def _judge(edge: Edge, is_cuda: bool, context: Context) -> Absence | CannotTell 
 def _is_accessory(path: str, context: Context) -> bool:
     """Whether the package works without this binary of its own."""
     binary = context.subject.binaries.get(path)
-    if binary is None or any(e.target == path for e in context.graph.edges):
+    if binary is None or path in context.graph.targets:
         return False
     if binary.facts.kind == "executable":
         return "-packages/" in path  # It is on nobody's PATH.
@@ -121,46 +120,7 @@ def _versioned_instead(lookup: Lookup, context: Context) -> Iterator[str]:
     names = library.versioned_names(lookup.name.removesuffix(".so"), context.subject.cuda_major)
     present = {package.key for package in context.environment.closure}
     for name in names[:1]:
-        provider = evidence.library_provider(name, context)
+        provider = library_provider(name, context)
         by_table = context.environment.basis == "declared" and provider in present
         if by_table or context.environment.copies(name):
             yield f"{name} is provided, but this build asks for the bare name {lookup.name}"
-
-
-@check("tools-resolve", NoParameters, "binaries")
-def tools_resolve(context: Context, _: NoParameters) -> Results:
-    framework = context.subject.framework
-    lookups = [edge.lookup for edge in context.graph.edges if edge.lookup.kind == "exec"]
-    if not framework or not lookups:
-        yield DoesNotApply()
-        return
-    groups: dict[tuple[str, str | None], list[tuple[Lookup, Absence]]] = {}
-    for tool in framework.tools:
-        for lookup in (each for each in lookups if each.name == tool.name and each.failed):
-            provider = evidence.package_to_add(tool.path, tool.packages, context)
-            verdict = judge_absence(lookup, tool.path, provider, True, context)
-            if isinstance(verdict, CannotTell):
-                yield CannotTell(verdict.reason.replace("{names}", tool.name))
-            elif verdict:
-                groups.setdefault((verdict.case, verdict.package), []).append((lookup, verdict))
-    for (case, package), group in groups.items():
-        yield _tool_hit(group, case, package, context)
-
-
-def _tool_hit(
-    group: Iterable[tuple[Lookup, Absence]], case: str, package: str | None, context: Context
-) -> Hit:
-    lookups = [lookup for lookup, _ in group]
-    names = tuple(dict.fromkeys(lookup.name for lookup in lookups))
-    lines = [
-        *evidence.requests(lookups, context),
-        *(line for lookup in lookups for line in evidence.places_searched(lookup, context)),
-        *(line for _, absence in group for line in absence.evidence),
-    ]
-    values = {
-        "tool": listing(names),
-        "it": "it" if len(names) == 1 else "them",
-        "binary": evidence.name_of(lookups[0].requester),
-        "package": package or "the CUDA compiler",
-    }
-    return Hit(values, lookups[0].requester, tuple(dict.fromkeys(lines)), case, names)

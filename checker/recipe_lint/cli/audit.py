@@ -7,8 +7,13 @@ from typing import Any
 import click
 
 from recipe_lint.api import make_options
+from recipe_lint.cli.destinations import require_writable
 from recipe_lint.cli.output import complain, emit, wants_colour
-from recipe_lint.cli.view_options import output_options, require_writable, rule_options
+from recipe_lint.cli.shared_options import (
+    fail_on_option,
+    output_options,
+    rule_options,
+)
 from recipe_lint.views.audit.builds import Shard
 from recipe_lint.views.audit.render import render_json, render_text
 from recipe_lint.views.audit.run import run_audit
@@ -28,11 +33,7 @@ from recipe_lint.views.audit.run import run_audit
 @click.option("--fresh", is_flag=True, help="Take no result from an earlier run.")
 @output_options("text", "json")
 @rule_options
-@click.option(
-    "--fail-on",
-    type=click.Choice(["error", "warning"], case_sensitive=False),
-    help="The least severity that gives exit status 1.  [default: error]",
-)
+@fail_on_option
 def command(
     spec: str, shard: str, fresh: bool, format_name: str, output: Path | None, **given: Any
 ) -> int:

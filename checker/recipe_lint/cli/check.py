@@ -8,27 +8,23 @@ import click
 from recipe_lint.api import make_options
 from recipe_lint.cli.destinations import plan_destinations
 from recipe_lint.cli.output import complain, emit, wants_colour
-from recipe_lint.cli.shared_options import complete_rule, configuration_options
+from recipe_lint.cli.shared_options import (
+    fail_on_option,
+    output_options,
+    rule_options,
+    subject_options,
+    targets_argument,
+)
 from recipe_lint.formats.rendering import FORMATS, render
 from recipe_lint.options import Options
 from recipe_lint.pipeline import Pipeline
+from recipe_lint.report import NOTHING_CHECKED
 from recipe_lint.targets import find_targets
 
 
 @click.command("check")
-@click.argument(
-    "targets", metavar="TARGET...", nargs=-1, required=True, type=click.Path(readable=False)
-)
+@targets_argument
 @click.option("--quick", is_flag=True, help="Read the metadata and file list only.")
-@click.option("--solve", is_flag=True, help="Resolve the dependencies, without installing them.")
-@click.option(
-    "-c",
-    "--channel",
-    "channels",
-    multiple=True,
-    metavar="CHANNEL",
-    help="A channel to resolve against.",
-)
 @click.option(
     "--runtime", is_flag=True, help="Also start the backend. This runs the package's code."
 )
@@ -41,28 +37,10 @@ from recipe_lint.targets import find_targets
     metavar="SECONDS",
     help="The time limit for each runtime task.",
 )
-@click.option(
-    "--package", multiple=True, metavar="NAME", help="In an environment: a package to check."
-)
-@click.option("--expect", metavar="cpu|cuda|cuda12|...", help="What the build was meant to be.")
-@click.option(
-    "--gpu-arch", multiple=True, metavar="sm_90[,...]", help="GPUs that the build must cover."
-)
-@click.option("--root", type=click.Path(), metavar="DIR", help="Look absolute paths up under DIR.")
-@click.option(
-    "--format",
-    "format_name",
-    type=click.Choice(FORMATS, case_sensitive=False),
-    default="text",
-    help="The format of the report.",
-)
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path, readable=False),
-    metavar="FILE",
-    help="Write the report to FILE, and print it as text.",
-)
+@subject_options
+@rule_options
+@fail_on_option
+@output_options(*FORMATS, writing="Write the report to FILE, and print it as text.")
 @click.option(
     "--also", multiple=True, metavar="FORMAT=FILE", help="Write it in another format as well."
 )
@@ -73,26 +51,6 @@ from recipe_lint.targets import find_targets
     type=click.Path(readable=False),
     metavar="DIR",
     help="Where the recipe is in the repository, for annotations and SARIF.",
-)
-@configuration_options
-@click.option(
-    "--select",
-    multiple=True,
-    metavar="RULE",
-    shell_complete=complete_rule,
-    help="Run only these rules.",
-)
-@click.option(
-    "--ignore",
-    multiple=True,
-    metavar="RULE",
-    shell_complete=complete_rule,
-    help="Leave these rules out.",
-)
-@click.option(
-    "--fail-on",
-    type=click.Choice(["error", "warning"], case_sensitive=False),
-    help="The least severity that gives exit status 1.  [default: error]",
 )
 @click.option(
     "-j",
@@ -125,7 +83,7 @@ def command(
         if each.error:
             complain(f"{each.target}: {each.error}")
     if report.checked_nothing:
-        complain("nothing to check: no rule applies to any target")
+        complain(NOTHING_CHECKED)
     for name, file in destinations:
         emit(render(report, name, wants_colour() and file is None, recipe_dir), file)
     return report.exit_code

@@ -1,4 +1,4 @@
-"""Where a check's report goes, and in which formats. Settled before the slow work starts."""
+"""Where a report goes, and in which formats. Settled before the slow work starts."""
 
 import os
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from recipe_lint.formats.rendering import FORMATS
 from recipe_lint.pipeline import folders_among
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import suggest
-from recipe_lint.targets import Target
+from recipe_lint.targets import Target, find_targets
 
 # A format and a file, which is None for standard output.
 Destination = tuple[str, Path | None]
@@ -30,8 +30,16 @@ def plan_destinations(
         if places.count(place) > 1:
             raise CheckError(f"two reports would go to {path or 'standard output'}")
         if path:
-            _require_writable(path, arguments, targets)
+            _require_harmless(path, arguments, targets)
     return planned if None in places else [("text", None), *planned]
+
+
+def require_writable(
+    output: Path | None, arguments: Sequence[str], root: Path | None = None
+) -> None:
+    """For a command with one report."""
+    if output:
+        plan_destinations("text", output, (), arguments, find_targets(arguments, root))
 
 
 def _parse(text: str) -> Destination:
@@ -43,7 +51,7 @@ def _parse(text: str) -> Destination:
     return name.lower(), Path(file)
 
 
-def _require_writable(path: Path, arguments: Sequence[str], targets: Sequence[Target]) -> None:
+def _require_harmless(path: Path, arguments: Sequence[str], targets: Sequence[Target]) -> None:
     # The label of a set of wheels lists their paths.
     names = [*arguments, *(part for t in targets for part in (t.label, *t.label.split(", ")))]
     if path.is_dir():

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from recipe_lint.api import make_options
+from recipe_lint.cli.destinations import require_writable
 from recipe_lint.cli.output import emit, wants_colour
-from recipe_lint.cli.view_options import (
+from recipe_lint.cli.shared_options import (
     output_options,
-    require_writable,
     rule_options,
     subject_options,
 )

@@ -6,6 +6,7 @@ import click
 
 from recipe_lint.api import make_options
 from recipe_lint.cli.output import emit, wants_colour
+from recipe_lint.cli.shared_options import output_options
 from recipe_lint.doctor.examination import examine
 from recipe_lint.formats.diagnosis import render_json, render_markdown, render_text
 
@@ -16,19 +17,11 @@ from recipe_lint.formats.diagnosis import render_json, render_markdown, render_t
     metavar="EXE",
     help="The Python, or environment, to examine instead of the active one.",
 )
-@click.option(
-    "--format",
-    "format_name",
-    type=click.Choice(["text", "markdown", "json"], case_sensitive=False),
-    default="text",
-    help="Markdown is for pasting into an issue, and leaves your names out.",
-)
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Write the report to FILE.",
+@output_options(
+    "text",
+    "markdown",
+    "json",
+    choosing="Markdown is for pasting into an issue, and leaves your names out.",
 )
 @click.option(
     "--timeout",

@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from recipe_lint.api import make_options
+from recipe_lint.cli.destinations import require_writable
 from recipe_lint.cli.output import emit, wants_colour
-from recipe_lint.cli.view_options import (
+from recipe_lint.cli.shared_options import (
     output_options,
-    require_writable,
     rule_options,
     subject_options,
+    targets_argument,
 )
 from recipe_lint.views.graph.document import render_html, render_json
 from recipe_lint.views.graph.dot import render_dot
@@ -22,9 +23,7 @@ from recipe_lint.views.single import judge_one
 
 
 @click.command("graph")
-@click.argument(
-    "targets", metavar="TARGET...", nargs=-1, required=True, type=click.Path(readable=False)
-)
+@targets_argument
 @output_options("tree", "dot", "json", "html")
 @click.option("--why", metavar="LIBRARY", help="Show only the chains that lead to LIBRARY.")
 @click.option("--all", "unfolded", is_flag=True, help="Fold nothing, not even the base system.")

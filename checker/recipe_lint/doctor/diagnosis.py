@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from recipe_lint.catalog.rules import SEVERITIES
 from recipe_lint.checks.base import EVERYTHING, Context
 from recipe_lint.checks.evidence import keys_of
-from recipe_lint.checks.ownership import is_packaged
+from recipe_lint.checks.shadowing import is_packaged
 from recipe_lint.doctor.remedies import for_the_user, takes_cuda_from_machine
 from recipe_lint.engine.findings import confirmed
 from recipe_lint.host.facts import Host

@@ -25,7 +25,7 @@ from recipe_lint.host.trials import RecordingLauncher, Trials
 from recipe_lint.host.variables import for_probe, relevant
 from recipe_lint.options import Options
 from recipe_lint.runtime.plans import Installed
-from recipe_lint.runtime.results import STEPS, StepResult
+from recipe_lint.runtime.results import STEPS, StepResult, all_steps
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.progress import progress
 
@@ -85,7 +85,7 @@ def _rules(catalog: Catalog, options: Options) -> list[BoundRule]:
 def _run(context: Context, trials: Trials, rules: Sequence[BoundRule]) -> Mapping[str, StepResult]:
     assert context.host
     if not context.subject.framework:
-        return dict.fromkeys(STEPS, StepResult("skipped", "no jaxlib is installed"))
+        return all_steps("skipped", "no jaxlib is installed")
     with progress("running the load, compile and device steps", len(STEPS)) as advance:
         results = {"load": trials.load()}
         advance(1)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import Context
+from recipe_lint.checks.providers import library_provider, package_to_add
 from recipe_lint.environment.providers import leaves_cuda_to_host
 from recipe_lint.report import Finding
 from recipe_lint.support.text import listing
@@ -54,13 +55,9 @@ def _to_provide(finding: Finding, context: Context) -> str | None:
         )
     tools = subject.framework.tools if subject.framework else ()
     providers = [
+        *(package_to_add(t.path, t.packages, context) for t in tools if t.name in finding.about),
         *(
-            evidence.package_to_add(t.path, t.packages, context)
-            for t in tools
-            if t.name in finding.about
-        ),
-        *(
-            evidence.library_provider(edge.lookup.name, context)
+            library_provider(edge.lookup.name, context)
             for edge in context.graph.edges
             if edge.lookup.failed
             and evidence.keys_of(edge.lookup.name, context)[-1] in finding.about

@@ -126,6 +126,10 @@ class Image:
     def section(self, name: str) -> Section | None:
         return next((s for s in self.sections if s.name == name and s.type != SHT_NOBITS), None)
 
+    def interpreter(self) -> str | None:
+        segment = self.segment("PT_INTERP")
+        return decode(self.peek(segment.offset, 4096).partition(b"\0")[0]) if segment else None
+
     def offset_of(self, address: int) -> int | None:
         self.spend(8 * len(self.segments))
         for segment in self.segments:

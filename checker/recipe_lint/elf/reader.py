@@ -11,7 +11,7 @@ from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, Symbols
 from recipe_lint.elf.image import SHT_NOBITS, Image, MalformedError
 from recipe_lint.elf.search import find_strings, find_symbols
 from recipe_lint.elf.stubs import read_stubs
-from recipe_lint.support.text import decode, matches
+from recipe_lint.support.text import matches
 
 _EXECUTE = 1
 _PIE = 0x08000000
@@ -48,7 +48,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     places = len(runpath or rpath)
     image.spend(cost.MATCH * places + len(needed) * (cost.LIBRARY + cost.PLACE * places))
     symbols = dynamic.symbols()
-    interpreter = _interpreter(image)
+    interpreter = image.interpreter()
     wants_names = request.contents or matches(soname or "", request.names_in)
     return ElfFacts(
         machine=image.machine,
@@ -68,11 +68,6 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),
         found_symbols=_answer_queries(image, request, needed, symbols),
     )
-
-
-def _interpreter(image: Image) -> str | None:
-    segment = image.segment("PT_INTERP")
-    return decode(image.peek(segment.offset, 4096).partition(b"\0")[0]) if segment else None
 
 
 def _kind(image: Image, dynamic: Dynamic, runnable: bool) -> Literal["library", "executable"]:

@@ -2,7 +2,7 @@
 
 import copy
 import posixpath
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal, NamedTuple
@@ -20,6 +20,7 @@ from recipe_lint.environment.search import (
 )
 
 Kind = Literal["needed", "dlopen", "exec"]
+VERBS: Mapping[Kind, str] = {"needed": "links", "dlopen": "opens", "exec": "uses"}
 # "loaded": an object that is already in the process answers to the name.
 Outcome = Literal["found", "loaded", "system", "missing", "unloadable"]
 

@@ -1,12 +1,11 @@
 """What `doctor` found: for a terminal, for an issue, and for programs."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from recipe_lint.doctor.diagnosis import Diagnosis, Library
 from recipe_lint.formats.anonymous import Anonymiser
+from recipe_lint.formats.escaping import as_json, fence_for
 from recipe_lint.formats.json_report import SCHEMA, subject_as_json
 from recipe_lint.formats.text import Painter, finding_lines, summary_lines
 from recipe_lint.host.facts import Driver, Machine, Pair
@@ -37,7 +36,7 @@ def render_markdown(diagnosis: Diagnosis) -> str:
 
     def code(lines: Iterable[str]) -> str:
         text = anonymous("\n".join(lines))
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+        fence = fence_for(text, 3)
         return f"{fence}text\n{text}\n{fence}"
 
     blocks = [f"## recipe-lint doctor {VERSION}", code(_overview(diagnosis, paint, ()))]
@@ -69,7 +68,7 @@ def render_json(diagnosis: Diagnosis) -> str:
             "pairs": _plain(host.pairs),
         },
     }
-    return json.dumps({"schema": SCHEMA, "reports": [report]}, indent=2) + "\n"
+    return as_json({"schema": SCHEMA, "reports": [report]})
 
 
 def _gpu_modules(machine: Machine) -> frozenset[str]:

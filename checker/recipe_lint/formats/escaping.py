@@ -19,5 +19,10 @@ def for_log(text: str) -> str:
     return re.sub(r"^( *):(?=:)", r"\1\\x3a", without_commands(printable(text), r"\x23"))
 
 
+def fence_for(text: str, shortest: int) -> str:
+    """Backticks that nothing in the text can close."""
+    return "`" * max(shortest, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
 def as_json(document: object) -> str:
     return without_commands(json.dumps(document, indent=2), r"\u0023") + "\n"

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from recipe_lint.report import Finding, SubjectReport
 
-NOTHING_CHECKED = "nothing to check: no rule applies to any target"
-
 
 class Place(NamedTuple):
     file: str
@@ -40,10 +38,3 @@ def trouble(report: SubjectReport) -> str | None:
         if status == "inconclusive"
     )
     return report.error or "; ".join(reasons) or None
-
-
-def unchecked_by_reason(report: SubjectReport) -> dict[str, list[str]]:
-    rules: dict[str, list[str]] = {}
-    for rule, reason in report.unchecked:
-        rules.setdefault(reason, []).append(rule)
-    return rules

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from recipe_lint.formats.escaping import for_log
 from recipe_lint.formats.for_ci import (
-    NOTHING_CHECKED,
     Place,
     description,
     place_in_repository,
     trouble,
 )
 from recipe_lint.formats.text import Painter, summary_lines, waiver_note
-from recipe_lint.report import Report, SubjectReport
+from recipe_lint.report import NOTHING_CHECKED, Report, SubjectReport
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 

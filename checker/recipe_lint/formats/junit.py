@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from recipe_lint.formats.escaping import without_commands
-from recipe_lint.formats.for_ci import NOTHING_CHECKED, description, trouble
+from recipe_lint.formats.for_ci import description, trouble
 from recipe_lint.formats.text import waiver_note
-from recipe_lint.report import Finding, Report, SubjectReport, fails
+from recipe_lint.report import NOTHING_CHECKED, Finding, Report, SubjectReport, fails
 from recipe_lint.support.text import printable
 
 

@@ -1,12 +1,10 @@
 """Markdown for a job summary or a pull request."""
 
-import re
 from collections.abc import Iterator
 
-from recipe_lint.formats.escaping import for_log
-from recipe_lint.formats.for_ci import NOTHING_CHECKED, unchecked_by_reason
+from recipe_lint.formats.escaping import fence_for, for_log
 from recipe_lint.formats.text import counts, waiver_note
-from recipe_lint.report import Finding, Report, SubjectReport
+from recipe_lint.report import NOTHING_CHECKED, Finding, Report, SubjectReport
 
 _VERDICTS = ("passed", "failed", "could not check")
 _MOST_EVIDENCE = 30
@@ -26,7 +24,7 @@ def render_markdown(report: Report) -> str:
 def code(text: str) -> str:
     """A code span: only there does GitHub leave links, @names and #numbers alone."""
     text = for_log(text)
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = fence_for(text, 1)
     return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
 
 
@@ -64,7 +62,7 @@ def _subject(report: SubjectReport) -> Iterator[str]:
         yield "<details><summary>Not checked</summary>"
         yield "\n".join(
             f"- {', '.join(map(code, rules))}: {code(reason)}"
-            for reason, rules in unchecked_by_reason(report).items()
+            for reason, rules in report.unchecked_by_reason.items()
         )
         yield "</details>"
 

@@ -11,14 +11,13 @@ from urllib.parse import quote
 from recipe_lint.catalog.rules import Rule
 from recipe_lint.formats.escaping import as_json
 from recipe_lint.formats.for_ci import (
-    NOTHING_CHECKED,
     Place,
     description,
     place_in_repository,
     trouble,
 )
 from recipe_lint.formats.text import waiver_note
-from recipe_lint.report import Finding, Report, SubjectReport
+from recipe_lint.report import NOTHING_CHECKED, Finding, Report, SubjectReport
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.text import printable
 

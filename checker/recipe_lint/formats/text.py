@@ -103,10 +103,8 @@ def summary_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
         yield f"  {stage:<8} {paint(status.replace('-', ' '), status)}" + (
             f": {paint(detail)}" if detail else ""
         )
-    by_reason: dict[str, list[str]] = {}
-    for rule, reason in report.unchecked:
-        if reason not in report.details.values():
-            by_reason.setdefault(reason, []).append(rule)
+    told = report.details.values()
+    by_reason = {why: rules for why, rules in report.unchecked_by_reason.items() if why not in told}
     if by_reason:
         yield "not checked:"
     for reason, names in by_reason.items():

@@ -87,6 +87,11 @@ class LibraryGraph:
                     pending.append(edge.target)
         return seen
 
+    @cached_property
+    def targets(self) -> frozenset[str]:
+        """The nodes that something asks for."""
+        return frozenset(edge.target for edge in self._edges)
+
     def edges_from(self, node: str) -> Sequence[Edge]:
         return self._outgoing.get(node, ())
 

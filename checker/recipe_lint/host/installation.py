@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from recipe_lint.catalog.catalog import Catalog
 from recipe_lint.elf.facts import ElfRequest
-from recipe_lint.environment.subject import Subject, choose_packages, make_subject
+from recipe_lint.environment.choice import choose_packages
+from recipe_lint.environment.subject import Subject, make_subject
 from recipe_lint.host.facts import Interpreter
 from recipe_lint.model.disk_tree import DiskTree
 from recipe_lint.model.package import Ecosystem, Package

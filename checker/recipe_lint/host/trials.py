@@ -11,7 +11,7 @@ from recipe_lint.host.facts import Driver, Harm, Pair
 from recipe_lint.host.pairs import read_pairs, task_of
 from recipe_lint.host.variables import cuda_data_folder, without
 from recipe_lint.runtime.launcher import Launcher, ProbeRun
-from recipe_lint.runtime.plans import Installed
+from recipe_lint.runtime.plans import Installed, data_folder_flag
 from recipe_lint.runtime.results import StepResult
 from recipe_lint.runtime.steps import Steps
 
@@ -97,7 +97,5 @@ class Trials:
             return variables
         if winner.via != "CUDA_ROOT" and not winner.via.endswith("site-packages"):
             return variables
-        root = winner.path.rpartition("/nvvm/")[0]
-        quote = "'" if '"' in root else '"'
-        flags = f"{variables.get('XLA_FLAGS', '')} --xla_gpu_cuda_data_dir={quote}{root}{quote}"
+        flags = f"{variables.get('XLA_FLAGS', '')} {data_folder_flag(winner.path)}"
         return {**variables, "XLA_FLAGS": flags.strip()}

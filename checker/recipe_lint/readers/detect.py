@@ -16,6 +16,8 @@ from recipe_lint.support.errors import CheckError
 FileKind = Literal["conda-archive", "wheel"]
 FolderKind = Literal["extracted", "conda-prefix", "venv"]
 
+IS_A_RECIPE = "it is a recipe, not a built package; build it, then check the .conda file"
+
 _SCRATCH_FOLDERS = ("src_cache", "pkg_cache", "bld", "broken", "work", "node_modules")
 _PACKAGE_ENDINGS = (".conda", ".tar.bz2", ".whl")
 _DEEPEST_SEARCH = 3
@@ -52,7 +54,7 @@ def _what_else(head: bytes, path: Path) -> str:
     if head.startswith(ELF_MAGIC):
         return "it is a single ELF file; give the package or the environment that holds it"
     if b"package:" in text or b"{% set" in text or path.name in ("meta.yaml", "recipe.yaml"):
-        return "it is a recipe, not a built package; build it, then check the .conda file"
+        return IS_A_RECIPE
     return "it is not a conda package or a wheel"
 
 

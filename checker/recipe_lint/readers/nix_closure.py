@@ -197,8 +197,7 @@ def _loader_paths(file: BinaryIO) -> list[str]:
         image.read_tables()
         dynamic = Dynamic(image)
         lists = [s for tag in ("DT_RUNPATH", "DT_RPATH", "DT_NEEDED") for s in dynamic.strings(tag)]
-        if segment := image.segment("PT_INTERP"):
-            lists.append(decode(image.peek(segment.offset, 4096).partition(b"\0")[0]))
+        lists.append(image.interpreter() or "")
     except MalformedError:
         return []
     return [path for each in lists for path in each.split(":") if path.startswith("/")]

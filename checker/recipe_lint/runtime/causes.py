@@ -28,12 +28,6 @@ _DEVICE_TASKS = {
 }
 
 
-def library_key(catalog: Catalog, name: str) -> str:
-    """What findings about a library are matched by."""
-    library = catalog.cuda_library(name)
-    return library.title if library else stem_of(name)
-
-
 def unless_our_flag(task: TaskResult) -> TaskResult:
     """XLA aborts on a flag that it does not know, and the only flags are the probe's."""
     refusal = re.search(r"Unknown flags? in XLA_FLAGS: [^\s=]+", task.output)
@@ -117,7 +111,7 @@ def _describe(kind: str, name: str, target: Installed) -> tuple[str, tuple[str, 
         "import": (f"importing {name}", (name.rpartition(".")[2],)),
         "cpu": ("a computation on the CPU", ()),
         "plugin": ("opening the CUDA plugin", ("xla_cuda_plugin",)),
-        "open": (f"opening {name}", (library_key(target.catalog, name),)),
+        "open": (f"opening {name}", (target.catalog.library_key(name),)),
         "cudnn": (f"loading cuDNN's part {name}", ("cuDNN",)),
         "compile": (f"compiling for {name}", ()),
         "backend": ("starting the CUDA backend", ()),
@@ -144,7 +138,7 @@ def _raw_output(task: TaskResult, doing: str) -> tuple[str, ...]:
 def _loader_cause(failure: Failure, task: TaskResult, catalog: Catalog) -> Failure:
     text = task.error + (task.output if task.state == "died" else "")
     if match := _NOT_OPENED.search(text):
-        about = (library_key(catalog, match[1]), *failure.about)
+        about = (catalog.library_key(match[1]), *failure.about)
         title = f" ({about[0]})" if catalog.cuda_library(match[1]) else ""
         return failure._replace(summary=f"{match[1]}{title} could not be opened", about=about)
     if match := _NO_SYMBOL.search(text):

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping
 
 from recipe_lint.catalog.facts import stem_of
-from recipe_lint.runtime.causes import library_key
 from recipe_lint.runtime.launcher import ProbeRun
 from recipe_lint.runtime.plans import Installed
 from recipe_lint.runtime.results import Failure
@@ -54,7 +53,7 @@ def from_the_host(origins: Mapping[str, str], target: Installed) -> list[Failure
     """A library of the host's brings its own neighbours, which are no faults of their own."""
     found = list(_foreign(origins, target))
     lookups = (edge.lookup for edge in target.graph.edges)
-    lacking = {library_key(target.catalog, lookup.name) for lookup in lookups if lookup.failed}
+    lacking = {target.catalog.library_key(lookup.name) for lookup in lookups if lookup.failed}
     causes = lacking.intersection(f.about[0] for f in found if f.kind == "from-host") - set(_TOOLS)
     return [f for f in found if not causes or f.about[0] in lacking or f.about[0] in _TOOLS]
 
@@ -69,7 +68,7 @@ def _foreign(origins: Mapping[str, str], target: Installed) -> Iterator[Failure]
             continue
         yield Failure(
             f"{name} came from this machine, not from the target",
-            (name if name in _TOOLS else library_key(target.catalog, name),),
+            (name if name in _TOOLS else target.catalog.library_key(name),),
             (f"{name} was taken from {path}, which is outside the target",),
             "several-gpus" if library and library.need == "several-gpus" else "from-host",
         )
@@ -79,6 +78,6 @@ def _needed_by_python(target: Installed) -> set[str]:
     """A base Python's own libraries come from wherever that Python lives."""
     environment, graph = target.environment, target.graph
     python = environment.tree.find(environment.python) if environment.python else None
-    if not python or python.path not in graph.network or target.subject.source.kind != "venv":
+    if not python or target.subject.source.kind != "venv" or not graph.edges_from(python.path):
         return set()
     return {stem_of(node) for node in graph.reachable([python.path])}

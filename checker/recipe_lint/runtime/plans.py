@@ -107,7 +107,12 @@ def tool_variables(target: Installed) -> dict[str, str]:
         folders.insert(0, posixpath.dirname(ptxas.opened_as))
     variables = {"PATH": ":".join(folders)}
     if libdevice and libdevice.opened_as:
-        root = libdevice.opened_as.rpartition("/nvvm/")[0]
-        quote = "'" if '"' in root else '"'
-        variables["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={quote}{root}{quote}"
+        variables["XLA_FLAGS"] = data_folder_flag(libdevice.opened_as)
     return variables
+
+
+def data_folder_flag(libdevice: str) -> str:
+    """Tells XLA of the CUDA root that this file is under."""
+    root = libdevice.rpartition("/nvvm/")[0]
+    quote = "'" if '"' in root else '"'
+    return f"--xla_gpu_cuda_data_dir={quote}{root}{quote}"

@@ -27,3 +27,7 @@ class StepResult(NamedTuple):
     origins: Mapping[str, str] = {}
     # What a step that ran had to leave out.
     left_out: str = ""
+
+
+def all_steps(status: Status, detail: str) -> dict[str, StepResult]:
+    return dict.fromkeys(STEPS, StepResult(status, detail))

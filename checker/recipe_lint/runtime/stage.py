@@ -16,14 +16,10 @@ from recipe_lint.runtime.installing import CannotRunHereError, install_conda, in
 from recipe_lint.runtime.isolation import driver_routes, isolated_variables
 from recipe_lint.runtime.launcher import Launcher
 from recipe_lint.runtime.plans import Installed, tool_variables
-from recipe_lint.runtime.results import STEPS, StepResult
+from recipe_lint.runtime.results import STEPS, StepResult, all_steps
 from recipe_lint.runtime.steps import Steps
 from recipe_lint.support.errors import describe
 from recipe_lint.support.progress import progress
-
-
-def all_steps(result: StepResult) -> dict[str, StepResult]:
-    return dict.fromkeys(STEPS, result)
 
 
 def run_stage(
@@ -45,7 +41,7 @@ def run_stage(
                 prefix = install_wheels(subject, catalog.cuda_wheels, scratch)
             return _run_steps(examine(prefix), scratch, options)
     except CannotRunHereError as error:
-        return all_steps(StepResult("skipped", str(error)))
+        return all_steps("skipped", str(error))
 
 
 def _require_runnable(subject: Subject) -> None:
@@ -65,7 +61,7 @@ def _run_steps(target: Installed, scratch: Path, options: Options) -> dict[str, 
     if not source.in_site("jaxlib"):
         raise CannotRunHereError("a plugin cannot run without jaxlib; check them together")
     if not source.python or not os.access(source.python, os.X_OK):
-        return all_steps(StepResult("inconclusive", "the target has no Python that can be run"))
+        return all_steps("inconclusive", "the target has no Python that can be run")
     variables = isolated_variables(scratch, target.catalog, driver_routes(target.subject))
     variables |= tool_variables(target)
     if source.store and source.store.python_path:
@@ -84,4 +80,4 @@ def _run_steps(target: Installed, scratch: Path, options: Options) -> dict[str, 
                 advance(1)
             return results
     except OSError as error:
-        return all_steps(StepResult("inconclusive", f"the probe could not run: {describe(error)}"))
+        return all_steps("inconclusive", f"the probe could not run: {describe(error)}")

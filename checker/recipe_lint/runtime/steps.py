@@ -14,7 +14,6 @@ from recipe_lint.runtime.results import Failure, StepResult
 from recipe_lint.support.text import listing, plural
 
 _NO_GPU = {
-    None: "there is no NVIDIA driver on this machine",
     0: "the driver sees no GPU",
     34: "this machine has only the stub of the NVIDIA driver",
     100: "the driver sees no GPU",
@@ -78,7 +77,11 @@ class Steps:
         return result if target.has_jax else result._replace(left_out=_WITHOUT_JAX)
 
     def _why_no_gpu(self) -> StepResult | None:
-        task = self._launcher.run("gpus", {}, self._variables).tasks[0]
+        plan = {"library": "libcuda.so.1", "contexts": False}
+        opened, *later = self._launcher.run("driver", plan, self._variables).tasks
+        if opened.state == "failed":
+            return StepResult("skipped", "there is no NVIDIA driver on this machine")
+        task = later[0] if later else opened
         if task.state == "passed" and task.data["count"] > 0:
             return None
         if task.state == "passed" and task.data["status"] in _NO_GPU:

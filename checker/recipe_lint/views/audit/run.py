@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recipe_lint.channels.index import Record
+from recipe_lint.channels.published import read_published
 from recipe_lint.options import Options
 from recipe_lint.pipeline import Pipeline
 from recipe_lint.report import Report, SubjectReport
 from recipe_lint.support.errors import redact
 from recipe_lint.support.text import plural
 from recipe_lint.support.workers import default_jobs, map_in_processes
-from recipe_lint.targets import Target, read_published
+from recipe_lint.targets import Target
 from recipe_lint.views.audit.builds import Shard, builds_of
 from recipe_lint.views.audit.saved import SavedReports
 

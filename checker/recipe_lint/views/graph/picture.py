@@ -18,7 +18,6 @@ FAULTS = STATES[:3]
 BASE_SYSTEM = "base system"
 NOT_FOUND = "not found"
 NO_PACKAGE = "no package"
-VERBS: Mapping[Kind, str] = {"needed": "links", "dlopen": "opens", "exec": "uses"}
 
 
 class Node(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from recipe_lint.catalog.facts import stem_of
 from recipe_lint.checks import evidence
-from recipe_lint.checks.absences import Absence, judge_absence
+from recipe_lint.checks.absences import judge_absence
 from recipe_lint.checks.base import CannotTell, Context
 from recipe_lint.environment.loader import Lookup
 from recipe_lint.graph.graph import Edge
@@ -24,7 +24,7 @@ class Verdict(NamedTuple):
 def verdict_on(edge: Edge, context: Context, findings: Sequence[Finding]) -> Verdict:
     """Only a finding makes it a fault, so the picture never says more than the report."""
     lookup = edge.lookup
-    absence = None if edge.need == "optional" else _absence(lookup, context)
+    absence = None if edge.need == "optional" else judge_absence(lookup, context)
     if absence is None:
         return Verdict("optional", "not there, and not required")
     if isinstance(absence, CannotTell):
@@ -34,17 +34,6 @@ def verdict_on(edge: Edge, context: Context, findings: Sequence[Finding]) -> Ver
         return Verdict("unchecked", "not found, and the rule for that is switched off or waived")
     worst = findings[numbers[0]]
     return Verdict("missing" if worst.severity == "error" else "doubtful", worst.fix, numbers)
-
-
-def _absence(lookup: Lookup, context: Context) -> Absence | CannotTell | None:
-    framework = context.subject.framework
-    if framework and lookup.kind == "exec":
-        tool = next(tool for tool in framework.tools if tool.name == lookup.name)
-        provider = evidence.package_to_add(tool.path, tool.packages, context)
-        return judge_absence(lookup, tool.path, provider, True, context)
-    is_cuda = context.catalog.cuda_library(lookup.name) is not None
-    provider = evidence.library_provider(lookup.name, context)
-    return judge_absence(lookup, f"lib/{lookup.name}", provider, is_cuda, context)
 
 
 def _findings_about(

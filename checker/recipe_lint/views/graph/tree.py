@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from recipe_lint.environment.loader import VERBS
 from recipe_lint.formats.text import Painter
 from recipe_lint.support.text import plural
-from recipe_lint.views.graph.picture import BASE_SYSTEM, FAULTS, STATES, VERBS, Link, Node, Picture
+from recipe_lint.views.graph.picture import BASE_SYSTEM, FAULTS, STATES, Link, Node, Picture
 
 _STYLES = {"missing": "error", "faulty": "error", "doubtful": "warning", "unchecked": "note"}
 # More libraries than this from one package, under one binary, are counted instead of listed.

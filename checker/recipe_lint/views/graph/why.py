@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from recipe_lint.environment.loader import VERBS
 from recipe_lint.formats.text import Painter
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import suggest
 from recipe_lint.support.text import matches, plural
-from recipe_lint.views.graph.picture import VERBS, Link, Node, Picture
+from recipe_lint.views.graph.picture import Link, Node, Picture
 from recipe_lint.views.graph.tree import node_text
 
 Chain = tuple[Link, ...]

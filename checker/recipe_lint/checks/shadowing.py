@@ -1,0 +1,126 @@
+"""Libraries of which one copy is found ahead of another."""
+
+import posixpath
+
+from recipe_lint.checks import evidence
+from recipe_lint.checks.base import (
+    CannotTell,
+    Context,
+    Hit,
+    NoParameters,
+    Results,
+    check,
+)
+from recipe_lint.elf.facts import ElfFacts
+from recipe_lint.environment.loader import Lookup
+from recipe_lint.environment.search import FROM_CACHE, FROM_DEFAULTS, Candidate
+from recipe_lint.model.store import store_path_of
+from recipe_lint.support.text import listing
+
+
+@check("one-copy-wins", NoParameters, "binaries")
+def one_copy_wins(context: Context, _: NoParameters) -> Results:
+    if context.environment.basis != "installed":
+        yield CannotTell("needs an installed environment")
+        return
+    groups: dict[tuple[str, str], list[tuple[Lookup, Candidate]]] = {}
+    for edge in context.graph.edges:
+        lookup = edge.lookup
+        if lookup.path and edge.need != "optional" and (loser := _loser(lookup, context)):
+            groups.setdefault((lookup.name, lookup.path), []).append((lookup, loser))
+    by_entry: dict[object, list[Hit]] = {}
+    for group in groups.values():
+        hit = _shadowing(group, context)
+        if hit.case.startswith("variable"):
+            by_entry.setdefault(hit.values["entry"], []).append(hit)
+        else:
+            yield hit
+    yield from map(_of_one_entry, by_entry.values())
+
+
+def _of_one_entry(hits: list[Hit]) -> Hit:
+    """One folder in a variable is one cause, however many libraries it has. The worst speaks."""
+    hits = sorted(hits, key=lambda hit: hit.case == "variable")
+    return hits[0]._replace(
+        evidence=tuple(line for hit in hits for line in hit.evidence),
+        about=tuple(dict.fromkeys(key for hit in hits for key in hit.about)),
+    )
+
+
+def _loser(lookup: Lookup, context: Context) -> Candidate | None:
+    """The first other copy that the requester's search reaches."""
+    if lookup.kind == "exec" or lookup.outcome not in ("found", "loaded"):
+        return None
+    winner = context.graph.facts.get(lookup.path or "")
+    for candidate in filter(None, (lookup.search.winner, *lookup.search.losers)):
+        facts = candidate.facts
+        # Winning over the machine's own folders is what a run path is for.
+        if candidate.via in (FROM_CACHE, FROM_DEFAULTS) or not isinstance(facts, ElfFacts):
+            continue
+        # On a real machine, a copy from outside the packages does no harm by losing.
+        names = candidate.path, candidate.found.path
+        if context.environment.includes_host and not is_packaged(context, *names):
+            continue
+        if candidate.found.path != lookup.path and winner and facts.soname == winner.soname:
+            return candidate
+    return None
+
+
+def is_packaged(context: Context, *paths: str) -> bool:
+    """Whether a file, under any of its names, came with the packages rather than the machine."""
+    in_store = context.subject.ecosystem == "nix" and any(map(store_path_of, paths))
+    return in_store or any(map(context.environment.owner, paths))
+
+
+def _how_it_won(lookup: Lookup, context: Context) -> tuple[str, str]:
+    """What led to the winner, and the entry in it."""
+    environment = context.environment
+    for entry in environment.preloaded:
+        if entry == lookup.opened_as:
+            return "LD_PRELOAD", entry
+    # On a host it matters which variable let the first requester find it.
+    others = (edge.lookup for edge in context.graph.edges if environment.includes_host)
+    for each in (lookup, *(other for other in others if other.outcome == "found")):
+        if (winner := each.search.winner) and winner.found.path == lookup.path:
+            return winner.via, posixpath.dirname(winner.path)
+    return "it is already loaded", ""
+
+
+def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
+    lookups = evidence.in_order((lookup for lookup, _ in group), context)
+    first = lookups[0]
+    loser = next(candidate for lookup, candidate in group if lookup.requester == first.requester)
+    assert first.path and first.opened_as and isinstance(loser.facts, ElfFacts)
+    show, symbols = context.source.show, loser.facts.symbols
+    unbound = [binding.unbound for binding in context.graph.bindings]
+    broken = [
+        *(
+            v
+            for u in unbound
+            for name, v in u.versions
+            if name == first.name and v in symbols.defined_versions
+        ),
+        *(symbol.name for u in unbound for symbol in u.symbols if symbols.defines(symbol)),
+    ]
+    via, entry = _how_it_won(first, context)
+    lines = [
+        *evidence.requests(lookups, context),
+        f"{show(first.path)} wins ({via})",
+        f"{show(loser.found.path)} loses ({loser.via})",
+        *([f"only the losing copy defines {listing(broken)}"] if broken else []),
+    ]
+    values = {
+        "library": first.name,
+        "winner": show(first.path),
+        "loser": show(loser.found.path),
+        "via": via,
+        "entry": entry,
+        "symbols": listing(broken, 2),
+    }
+    about = (*evidence.keys_of(first.name, context), *broken)
+    if via in ("LD_LIBRARY_PATH", "LD_PRELOAD"):
+        case = "variable-breaks" if broken else "variable"
+        return Hit(values, first.requester, tuple(lines), case, (*about, via))
+    if broken:
+        return Hit(values, first.requester, tuple(lines), "breaks", about)
+    return Hit(values, first.requester, tuple(lines))
