@@ -9,6 +9,7 @@ from fixtures.compiler import compile_c
 from fixtures.elf_edits import without_section_headers
 from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, SymbolQuery
 from recipe_lint.elf.reader import read_elf
+from recipe_lint.support.extent import Extent
 
 _REQUEST = ElfRequest(symbols=(SymbolQuery("FLAGS_", "lib*"),))
 _SOURCE = """
@@ -61,4 +62,4 @@ def parse(data: bytes) -> None:
     file.seek(0)
     file.write(data)
     file.truncate()
-    assert isinstance(read_elf(file.fileno(), _REQUEST), ElfFacts | Damage)
+    assert isinstance(read_elf(Extent.of_file(file.fileno()), _REQUEST), ElfFacts | Damage)

@@ -8,7 +8,6 @@ import tarfile
 import tempfile
 from contextlib import suppress
 from functools import cache
-from io import BytesIO
 from pathlib import Path
 
 import pytest
@@ -20,7 +19,7 @@ from fuzz import HARNESSES
 from recipe_lint.model.disk_tree import DiskTree
 from recipe_lint.model.tree import Found
 from recipe_lint.readers.conda_metadata import Info
-from recipe_lint.readers.tar_stream import tar_stream
+from recipe_lint.readers.tar_stream import BufferedStream, tar_members
 from recipe_lint.support.errors import CheckError
 
 seeded = settings(
@@ -94,8 +93,8 @@ NAMES = st.text(st.sampled_from("a1 =\né\udcff/"), min_size=1, max_size=300).ma
 )
 def test_what_tarfile_writes_is_read_back(members, dialect):
     pieces = [raw.member(name, data, dialect, linkname=target) for name, target, data in members]
-    with tar_stream(BytesIO(raw.compressed(pieces)), "zstd", 1 << 20) as stream:
-        assert members == [(m.name, m.linkname, stream.read(m.size)) for m in stream.members()]
+    found = tar_members(BufferedStream(pieces), 1 << 20)
+    assert members == [(m.name, m.linkname, content.read(0, m.size)) for m, content in found]
 
 
 PATHS = st.lists(st.sampled_from([*"abcdf.", "..", "d"]), min_size=1, max_size=4).map("/".join)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from recipe_lint.elf.facts import GpuArch
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.limits import TASK_SECONDS
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Options:
     runtime: bool = False
     require_gpu: bool = False
     # Seconds for each task of a runtime step.
-    timeout: float = 120
+    timeout: float = TASK_SECONDS
     packages: tuple[str, ...] = ()
     # "cpu", "cuda", or "cuda" with a major.
     expect: str | None = None

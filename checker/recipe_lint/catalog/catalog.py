@@ -1,6 +1,7 @@
 """All rule files together, and the questions that are asked of them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -141,14 +142,24 @@ class Catalog:
             for item in file.system_libraries
         ]
 
+    @cached_property
+    def _conda_files(self) -> list[tuple[str, str, str]]:
+        """(the pattern's literal start, the pattern, the package)."""
+        return [
+            (re.split(r"[*?[]", pattern, maxsplit=1)[0], pattern, package)
+            for package, provider in self.conda_packages.items()
+            for pattern in provider.files
+        ]
+
     def conda_providers(self, path: str, cuda: int | None = None) -> list[str]:
         """The table's packages that hold a path under the prefix, the best one for `cuda` first."""
         name = path.removeprefix("lib/")
-        holders = [
+        # Few of the table's patterns start as the name does.
+        holders = dict.fromkeys(
             package
-            for package, provider in self.conda_packages.items()
-            if matches(name, provider.files)
-        ]
+            for start, pattern, package in self._conda_files
+            if name.startswith(start) and matches(name, [pattern])
+        )
         return sorted(
             holders, key=lambda p: not within(str(cuda or 99), self.conda_packages[p].cuda)
         )

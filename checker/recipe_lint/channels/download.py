@@ -16,9 +16,9 @@ from conda_package_streaming.lazy_wheel import HTTPRangeRequestUnsupported, Lazy
 
 from recipe_lint.channels.index import Record
 from recipe_lint.channels.settings import ChannelSettings
-from recipe_lint.readers.conda_archive import read_info, read_info_of, reading_archive
+from recipe_lint.readers.conda_archive import read_info, read_info_of
 from recipe_lint.readers.conda_metadata import Info
-from recipe_lint.readers.zip_files import open_zip
+from recipe_lint.readers.zip_files import open_zip, reading_archive
 from recipe_lint.support import limits
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.cache import cache_folder, replacing, temporary_folder

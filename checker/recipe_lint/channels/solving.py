@@ -13,8 +13,8 @@ from recipe_lint.channels.index import SUBDIR, Record, ask, native_subdir
 from recipe_lint.channels.settings import ChannelSettings, load_settings
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source
-from recipe_lint.readers.conda_archive import BZ2_MAGIC
 from recipe_lint.readers.conda_metadata import subdir_of
+from recipe_lint.readers.conda_payload import compression_of
 from recipe_lint.support.cache import cache_folder
 from recipe_lint.support.errors import CheckError
 
@@ -125,11 +125,8 @@ def _file_name(source: Source) -> str:
     stem = f"{package.name}-{package.version}-{package.build}"
     if not re.fullmatch(r"\w[\w.+!-]*", stem, re.ASCII):
         raise CheckError(f"{stem!r} is not a valid name, version and build for a conda package")
-    if source.archives and source.archives[0].is_file():
-        with source.archives[0].open("rb") as file:
-            if file.read(3) == BZ2_MAGIC:
-                return f"{stem}.tar.bz2"
-    return f"{stem}.conda"
+    is_bz2 = any(path.is_file() and compression_of(path) == "bz2" for path in source.archives)
+    return f"{stem}.tar.bz2" if is_bz2 else f"{stem}.conda"
 
 
 def _record(package: Package, subdir: str) -> Record:

@@ -71,7 +71,9 @@ def _recipe_lists(recipe: Mapping[str, str], variables: tuple[str, ...]) -> Iter
     names = "|".join(map(re.escape, variables))
     setting = re.compile(rf"(?:{names})(?::STRING)?(?:=|: +)(\"[^\"]*\"|'[^']*'|\S+)", re.I)
     for file, text in sorted(recipe.items()):
-        for number, line in enumerate(text.split("\n"), 1):
+        lower = text.lower()
+        is_set = any(name.lower() in lower for name in variables)
+        for number, line in enumerate(text.split("\n") if is_set else (), 1):
             code = line[:4096].partition("#")[0]
             for match in setting.finditer(code):
                 value = match[1].strip("\"'")

@@ -1,13 +1,10 @@
-"""`recipe-lint check`."""
+"""`recipe-lint check`. It imports little: the rest is loaded while the payload is unpacked."""
 
-from pathlib import Path
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
-from recipe_lint.api import make_options
-from recipe_lint.cli.destinations import plan_destinations
-from recipe_lint.cli.output import complain, emit, wants_colour
 from recipe_lint.cli.shared_options import (
     fail_on_option,
     output_options,
@@ -15,11 +12,9 @@ from recipe_lint.cli.shared_options import (
     subject_options,
     targets_argument,
 )
-from recipe_lint.formats.rendering import FORMATS, render
-from recipe_lint.options import Options
-from recipe_lint.pipeline import Pipeline
-from recipe_lint.report import NOTHING_CHECKED
-from recipe_lint.targets import find_targets
+from recipe_lint.formats.rendering import FORMATS
+from recipe_lint.readers.conda_payload import head_start
+from recipe_lint.support.limits import TASK_SECONDS
 
 
 @click.command("check")
@@ -32,7 +27,7 @@ from recipe_lint.targets import find_targets
 @click.option(
     "--timeout",
     type=float,
-    default=Options.timeout,
+    default=TASK_SECONDS,
     show_default=True,
     metavar="SECONDS",
     help="The time limit for each runtime task.",
@@ -59,31 +54,15 @@ from recipe_lint.targets import find_targets
     metavar="N",
     help="Check N packages at once.  [default: one for each CPU, at most 4]",
 )
-def command(
-    targets: tuple[str, ...],
-    format_name: str,
-    output: Path | None,
-    also: tuple[str, ...],
-    recipe_dir: str,
-    **given: Any,
-) -> int:
+def command(targets: tuple[str, ...], **given: Any) -> int:
     """Check packages or environments.
 
     A TARGET is a .conda or .tar.bz2 file, an extracted package, a folder of packages, a URL, a
     channel spec (conda-forge::jaxlib=0.9.2=cuda*), wheels, a conda prefix, a virtual environment
     or a Nix store path.
     """
-    options = make_options(**given)
-    found = find_targets(targets, options.root)
-    destinations = plan_destinations(format_name, output, also, targets, found)
-    report = Pipeline(options, found).run()
-    for path in report.ignored_configurations:
-        complain(f"{path} is inside what is being checked, and so is not obeyed", "note")
-    for each in report.reports:
-        if each.error:
-            complain(f"{each.target}: {each.error}")
-    if report.checked_nothing:
-        complain(NOTHING_CHECKED)
-    for name, file in destinations:
-        emit(render(report, name, wants_colour() and file is None, recipe_dir), file)
-    return report.exit_code
+    is_alone = len(targets) == 1 and not given["quick"]
+    with head_start(targets[0]) if is_alone else nullcontext():
+        from recipe_lint.cli.checking import run_check
+
+        return run_check(targets, **given)

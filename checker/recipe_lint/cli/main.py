@@ -15,7 +15,7 @@ import click
 
 from recipe_lint.cli.output import complain
 from recipe_lint.support.about import VERSION
-from recipe_lint.support.errors import CheckError, describe, redact
+from recipe_lint.support.errors import CheckError, describe, describe_fault, redact
 
 _COMMANDS = ("check", "doctor", "graph", "diff", "audit", "rules", "explain")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -77,7 +77,7 @@ def run() -> NoReturn:
     for number in _SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
-    # Decompression waits this long for the interpreter each time that it returns a block.
+    # A thread that unpacks waits this long for the interpreter, after each of its pieces.
     sys.setswitchinterval(0.0002)
     # Nearly all that we build lives until we exit, so looking for cycles in it is wasted.
     gc.set_threshold(200_000)
@@ -115,7 +115,7 @@ def _status() -> int:
         if os.environ.get("RECIPE_LINT_DEBUG"):
             _log(traceback.format_exc())
         complain(
-            f"a fault of recipe-lint itself: {type(error).__name__}: {error}. "
+            f"{describe_fault(error)}. "
             "Please report it, with the output of a run under RECIPE_LINT_DEBUG=1"
         )
     return 2

@@ -6,8 +6,6 @@ from typing import Any
 
 import click
 
-from recipe_lint.api import make_options
-from recipe_lint.engine.setup import Setup
 from recipe_lint.support.errors import CheckError
 
 Command = Callable[..., Any]
@@ -15,6 +13,9 @@ Decorator = Callable[[Command], Command]
 
 
 def complete_rule(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from recipe_lint.api import make_options
+    from recipe_lint.engine.setup import Setup
+
     given = context.params
     try:
         options = make_options(rules=given.get("rules") or (), config=given.get("config"))

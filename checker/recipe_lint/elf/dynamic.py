@@ -1,7 +1,6 @@
 """The dynamic section and dynamic symbols, found as the loader finds them: through segments."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from elftools.elf.enums import ENUM_D_TAG_COMMON
 
@@ -12,6 +11,7 @@ from recipe_lint.support import limits
 from recipe_lint.support.text import decode, footprint
 
 _TAG_NAMES = {number: name for name, number in ENUM_D_TAG_COMMON.items() if isinstance(number, int)}
+_VERDEF, _VERNEED, _VERNAUX = "4xH6xII", "4xIII", "4xHHII"
 _LOCAL, _WEAK = 0, 2
 _WEAK_VERSION = 2
 _HIDDEN = 0x8000
@@ -140,13 +140,15 @@ class Dynamic:
                 return last + step + 1
         raise MalformedError("its symbol hash table has no end")
 
-    def _chain(self, layout: str, link: str, offset: int) -> Iterator[tuple[int, Any]]:
+    def _chain(self, layout: str, offset: int) -> Iterator[tuple[int, list[int]]]:
+        """Records whose last field is the distance to the next, each with its offset."""
         for _ in range(limits.ELF_ENTRIES):
-            record = self._image.record(layout, offset)
-            yield offset, record
-            if not record[link]:
+            self._image.spend(cost.RECORD)
+            *fields, step = next(self._image.table(layout, offset, 1))
+            yield offset, fields
+            if not step:
                 return
-            offset += record[link]
+            offset += step
         raise MalformedError("a list of symbol versions has no end")
 
     def _version_name(self, offset: int) -> str:
@@ -154,18 +156,18 @@ class Dynamic:
 
     def _defined_versions(self) -> Iterator[tuple[int, str]]:
         if "DT_VERDEF" in self._tags:
-            for offset, entry in self._chain("Elf_Verdef", "vd_next", self._offset("DT_VERDEF")):
-                (name,) = next(self._image.table("I", offset + entry.vd_aux, 1))
-                yield entry.vd_ndx, self._version_name(name)
+            for offset, (index, to_name) in self._chain(_VERDEF, self._offset("DT_VERDEF")):
+                (name,) = next(self._image.table("I", offset + to_name, 1))
+                yield index, self._version_name(name)
 
     def _needed_versions(self) -> Iterator[tuple[int, str, str, bool]]:
         if "DT_VERNEED" not in self._tags:
             return
         seen = 0
-        for offset, entry in self._chain("Elf_Verneed", "vn_next", self._offset("DT_VERNEED")):
-            library = self._string(entry.vn_file)
-            for _, need in self._chain("Elf_Vernaux", "vna_next", offset + entry.vn_aux):
+        for offset, (file, to_versions) in self._chain(_VERNEED, self._offset("DT_VERNEED")):
+            library = self._string(file)
+            for _, (flags, index, name) in self._chain(_VERNAUX, offset + to_versions):
                 if (seen := seen + 1) > limits.ELF_ENTRIES:
                     raise MalformedError("it needs implausibly many symbol versions")
-                weak = bool(need.vna_flags & _WEAK_VERSION)
-                yield need.vna_other & ~_HIDDEN, library, self._version_name(need.vna_name), weak
+                weak = bool(flags & _WEAK_VERSION)
+                yield index & ~_HIDDEN, library, self._version_name(name), weak

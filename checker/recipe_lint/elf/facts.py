@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 ELF_MAGIC = b"\x7fELF"
-HEAD_BYTES = 4096
 
 _LIBRARY_NAME = re.compile(r"\.so(\.\d+)*\Z")
 
@@ -129,13 +128,3 @@ class Damage(NamedTuple):
     """Why a file that should be a binary cannot be read as one."""
 
     reason: str
-
-
-def judge_other(path: str, head: bytes) -> Damage | None:
-    """Judge a file that is not ELF by its first bytes. Only a library has to be ELF."""
-    if not is_library_name(path):
-        return None
-    if not head:
-        return Damage("it is empty")
-    is_linker_script = b"\0" not in head and re.search(rb"(INPUT|GROUP) *\(|GNU ld script", head)
-    return None if is_linker_script else Damage("it is not an ELF file")

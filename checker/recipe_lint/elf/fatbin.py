@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from recipe_lint.elf import allowance as cost
 from recipe_lint.elf.facts import GpuArch
 from recipe_lint.elf.image import Image
-from recipe_lint.elf.search import loaded_ranges, occurrences
+from recipe_lint.elf.search import loaded_ranges
 
 _SECTIONS = (".nv_fatbin", "__nv_relfatbin")
 _SIGNATURE = struct.pack("<IH", 0xBA55ED50, 1)
@@ -46,7 +46,7 @@ def _archs(image: Image) -> Iterator[GpuArch]:
 def _containers(image: Image) -> Iterator[int]:
     if not image.sections:
         for offset, size in loaded_ranges(image):
-            yield from occurrences(image, offset, size, _SIGNATURE)
+            yield from image.occurrences(offset, size, _SIGNATURE)
     for section in filter(None, map(image.section, _SECTIONS)):
         offset, end = section.offset, min(section.offset + section.size, image.size)
         while offset + _CONTAINER.size <= end:

@@ -1,21 +1,23 @@
 """Bounded access to an ELF file's header, segments and sections."""
 
-import os
 import struct
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 from elftools.construct import ConstructError
+from elftools.elf.enums import ENUM_P_TYPE_BASE
 from elftools.elf.structs import ELFStructs
 
 from recipe_lint.elf import allowance as cost
 from recipe_lint.elf.allowance import Allowance
 from recipe_lint.support import limits
+from recipe_lint.support.byte_search import find_all
+from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode
 
 SHT_NOBITS = 8
-_CHUNK = limits.MIB // 4
+_SEGMENT_TYPES = {code: name for name, code in ENUM_P_TYPE_BASE.items() if isinstance(code, int)}
 _MACHINES = {
     "EM_X86_64": "x86_64",
     "EM_386": "i686",
@@ -30,7 +32,7 @@ class MalformedError(Exception):
 
 
 class Segment(NamedTuple):
-    type: str | int
+    type: str
     flags: int
     offset: int
     address: int
@@ -54,20 +56,20 @@ def _structs(little_endian: bool, bits: int) -> Any:
 
 
 class Image:
-    """An open ELF file. Reads go through `pread`, so no large file is mapped or held."""
+    """An ELF file, read piece by piece: no large file is mapped or held."""
 
-    def __init__(self, descriptor: int, allowance: Allowance | None = None) -> None:
+    def __init__(self, content: Extent, allowance: Allowance | None = None) -> None:
         self.spend = (allowance or Allowance()).spend
         self.spend(cost.FILE)
-        self._descriptor = descriptor
-        self.size = os.fstat(descriptor).st_size
+        self._content = content
+        self.size = content.size
         width, order = self.read(0, 16, "the ELF header")[4:6]
         if width not in (1, 2) or order not in (1, 2):
             raise MalformedError("the ELF header names no known word size or byte order")
         self.wide = width == 2
         self.order = "<" if order == 1 else ">"
         self._structs = _structs(order == 1, 32 * width)
-        self.header = self.record("Elf_Ehdr", 0)
+        self.header = self._header()
 
     @property
     def machine(self) -> str:
@@ -96,29 +98,30 @@ class Image:
     def peek(self, offset: int, size: int) -> bytes:
         """Up to `size` bytes, fewer at the end of the file."""
         self.spend(cost.READ + size // cost.BYTES_READ_PER_UNIT)
-        return os.pread(self._descriptor, size, offset) if 0 <= offset < self.size else b""
+        return self._content.read(offset, size)
 
-    def record(self, name: str, offset: int) -> Any:
-        """One of pyelftools' fixed-size structures."""
+    def _header(self) -> Any:
         self.spend(cost.RECORD)
-        layout = getattr(self._structs, name)
+        layout = self._structs.Elf_Ehdr
         try:
-            return layout.parse(self.read(offset, layout.sizeof(), "an ELF header"))
+            return layout.parse(self.read(0, 64 if self.wide else 52, "an ELF header"))
         except ConstructError as error:
             raise MalformedError(f"an ELF header is unreadable: {error}") from None
 
     def table(self, layout: str, offset: int, count: int) -> Iterator[tuple[int, ...]]:
-        """A table's rows in bulk, which is a hundred times faster than record by record."""
+        """A table's rows in bulk, which is a hundred times faster than pyelftools' records."""
         row = struct.Struct(self.order + layout)
         content = self.read(offset, row.size * count)
         self.spend(cost.ROW * count)
         return row.iter_unpack(content)
 
-    def chunks(self, offset: int, size: int, overlap: int = 0) -> Iterator[tuple[int, bytes]]:
-        """A range in pieces, each running `overlap` bytes into the next."""
-        end = min(offset + size, self.size)
-        for start in range(offset, end, _CHUNK):
-            yield start, self.peek(start, min(_CHUNK + overlap, end - start))
+    def occurrences(self, offset: int, size: int, *needles: bytes) -> Iterator[int]:
+        """The offsets at which a needle stands within a range, in no particular order."""
+        size = max(0, min(size, self.size - offset))
+        self.spend(size // cost.BYTES_READ_PER_UNIT)
+        for at in find_all(self._content.part(offset, size), needles):
+            self.spend(cost.MATCH)
+            yield offset + at
 
     def segment(self, kind: str) -> Segment | None:
         return next((segment for segment in self.segments if segment.type == kind), None)
@@ -141,15 +144,17 @@ class Image:
         header = self.header
         if header.e_phnum > 256:
             raise MalformedError(f"it claims an implausible {header.e_phnum} segments")
-        if header.e_phnum and header.e_phentsize != self._structs.Elf_Phdr.sizeof():
+        if header.e_phnum and header.e_phentsize != (56 if self.wide else 32):
             raise MalformedError("its program headers have the wrong size")
-        for index in range(header.e_phnum):
-            entry = self.record("Elf_Phdr", header.e_phoff + index * header.e_phentsize)
-            if entry.p_type == "PT_LOAD" and entry.p_filesz:
-                self.require(entry.p_offset, entry.p_filesz, "a loaded segment")
-            yield Segment(
-                entry.p_type, entry.p_flags, entry.p_offset, entry.p_vaddr, entry.p_filesz
-            )
+        layout = "IIQQ8xQ16x" if self.wide else "III4xI4xI4x"
+        rows = self.table(layout, header.e_phoff, header.e_phnum) if header.e_phnum else ()
+        for code, *fields in rows:
+            flags, offset, address, size = fields if self.wide else (fields[3], *fields[:3])
+            kind = _SEGMENT_TYPES.get(code, "")
+            if kind == "PT_LOAD" and size:
+                self.require(offset, size, "a loaded segment")
+            self.spend(cost.RECORD)
+            yield Segment(kind, flags, offset, address, size)
 
     def _sections(self) -> list[Section]:
         header = self.header

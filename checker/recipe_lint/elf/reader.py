@@ -1,4 +1,4 @@
-"""One open file in, one frozen record out."""
+"""One file's bytes in, one frozen record out."""
 
 import re
 from typing import Literal
@@ -9,8 +9,9 @@ from recipe_lint.elf.allowance import Allowance
 from recipe_lint.elf.dynamic import Dynamic
 from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, Symbols
 from recipe_lint.elf.image import SHT_NOBITS, Image, MalformedError
-from recipe_lint.elf.search import find_strings, find_symbols
-from recipe_lint.elf.stubs import read_stubs
+from recipe_lint.elf.search import Symbol, find_strings, find_symbols
+from recipe_lint.elf.stubs import getter_prefixes, read_stubs, stub_names
+from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import matches
 
 _EXECUTE = 1
@@ -21,11 +22,11 @@ _STACK_EXECUTABLE_BY_DEFAULT = ("x86_64", "i686")
 
 
 def read_elf(
-    descriptor: int, request: ElfRequest, allowance: Allowance | None = None
+    content: Extent, request: ElfRequest, allowance: Allowance | None = None
 ) -> ElfFacts | Damage:
     """Read a file that starts with the ELF magic. The files of a target share an allowance."""
     try:
-        return _facts(Image(descriptor, allowance), request)
+        return _facts(Image(content, allowance), request)
     except MalformedError as error:
         return Damage(str(error))
 
@@ -50,6 +51,10 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     symbols = dynamic.symbols()
     interpreter = image.interpreter()
     wants_names = request.contents or matches(soname or "", request.names_in)
+    stubs = stub_names(image) if request.contents else []
+    queried = [q.prefix for q in request.symbols if any(matches(n, [q.if_linking]) for n in needed)]
+    # One pass for both, since the full symbol table may have a hundred megabytes.
+    defined = find_symbols(image, [*queried, *getter_prefixes(image, stubs)])
     return ElfFacts(
         machine=image.machine,
         kind=_kind(image, dynamic, bool(interpreter and not soname)),
@@ -64,9 +69,9 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         stripped=image.section(".symtab") is None,
         has_gpu_code=fatbin.has_gpu_code(image),
         gpu_archs=fatbin.gpu_archs(image) if request.contents else frozenset(),
-        stubs=read_stubs(image) if request.contents else (),
+        stubs=read_stubs(image, stubs, defined),
         library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),
-        found_symbols=_answer_queries(image, request, needed, symbols),
+        found_symbols=_answer_queries(queried, defined, symbols),
     )
 
 
@@ -83,17 +88,11 @@ def _wants_executable_stack(image: Image) -> bool:
 
 
 def _answer_queries(
-    image: Image, request: ElfRequest, needed: tuple[str, ...], symbols: Symbols
+    prefixes: list[str], defined: list[Symbol], dynamic: Symbols
 ) -> dict[str, frozenset[str]]:
-    prefixes = [
-        query.prefix
-        for query in request.symbols
-        if any(matches(name, [query.if_linking]) for name in needed)
-    ]
     if not prefixes:
         return {}
-    names = [symbol.name for symbol in find_symbols(image, prefixes)]
-    names += symbols.plain | symbols.versioned
+    names = [*(symbol.name for symbol in defined), *dynamic.plain, *dynamic.versioned]
     return {
         prefix: frozenset(name for name in names if name.startswith(prefix) and "@" not in name)
         for prefix in prefixes

@@ -12,7 +12,7 @@ from recipe_lint.elf.image import Image, Section
 from recipe_lint.support.text import decode
 
 _REACH = 256
-_ROWS_AT_ONCE = 32_768
+_ROWS_AT_ONCE = 4096
 
 
 class Symbol(NamedTuple):
@@ -31,17 +31,6 @@ def loaded_ranges(image: Image) -> list[tuple[int, int]]:
     return ranges
 
 
-def occurrences(image: Image, offset: int, size: int, needle: bytes) -> Iterator[int]:
-    """File offsets at which `needle` stands within a range, in no particular order."""
-    for start, chunk in image.chunks(offset, size, overlap=len(needle) - 1):
-        # For a short needle, CPython searches backwards about twice as fast.
-        at = chunk.rfind(needle)
-        while at >= 0:
-            image.spend(cost.MATCH)
-            yield start + at
-            at = chunk.rfind(needle, 0, at + len(needle) - 1)
-
-
 def find_strings(image: Image, needle: bytes, pattern: re.Pattern[bytes]) -> set[str]:
     """Group 1 of `pattern`, in each constant string that contains `needle`."""
     section = image.section(".rodata")
@@ -49,7 +38,7 @@ def find_strings(image: Image, needle: bytes, pattern: re.Pattern[bytes]) -> set
     hits = (
         hit
         for offset, size in (ranges if image.sections else loaded_ranges(image))
-        for hit in occurrences(image, offset, size, needle)
+        for hit in image.occurrences(offset, size, needle)
     )
     found: set[str] = set()
     for hit in hits:
@@ -63,14 +52,11 @@ def find_strings(image: Image, needle: bytes, pattern: re.Pattern[bytes]) -> set
 def find_symbols(image: Image, prefixes: Sequence[str]) -> list[Symbol]:
     """The defined symbols of `.symtab` whose names start with one of `prefixes`."""
     table = image.section(".symtab")
-    if not table or table.link >= len(image.sections):
+    if not prefixes or not table or table.link >= len(image.sections):
         return []
     names = image.sections[table.link]
-    starts = {
-        hit - names.offset
-        for prefix in prefixes
-        for hit in occurrences(image, names.offset, names.size, prefix.encode())
-    }
+    hits = image.occurrences(names.offset, names.size, *map(str.encode, prefixes))
+    starts = {hit - names.offset for hit in hits}
     return list(_symbols_named_at(image, table, names, starts))
 
 
@@ -90,7 +76,7 @@ def _symbols_named_at(
     for offset in range(table.offset, end, row.size * _ROWS_AT_ONCE):
         block = image.peek(offset, min(row.size * _ROWS_AT_ONCE, end - offset))
         whole_rows = memoryview(block)[: len(block) - len(block) % row.size]
-        column = whole_rows.cast("I")[:: row.size // 4].tolist()
+        column = whole_rows.cast("I")[:: row.size // 4]
         image.spend(8 * len(column))
         if wanted.keys().isdisjoint(column):
             continue

@@ -7,12 +7,12 @@ in the function `DsoLoader::Get<Name>DsoHandle`.
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 from recipe_lint.elf.facts import Stub
 from recipe_lint.elf.image import Image
-from recipe_lint.elf.search import Symbol, find_strings, find_symbols
+from recipe_lint.elf.search import Symbol, find_strings
 
 _MARK = re.compile(rb"(?:tsl|stream_executor)/cuda/(\w+)_stub\.cc")
 _LOADER_PREFIX = "_ZN3tsl8internal9DsoLoader"
@@ -24,13 +24,21 @@ _VERSION = re.compile(rb"\d{1,2}(?:\.\d{1,2})?")
 _LARGEST_GETTER = 2048
 
 
-def read_stubs(image: Image) -> tuple[Stub, ...]:
-    names = sorted(find_strings(image, b"_stub.cc", _MARK))[:64]
-    getters: dict[str, Symbol] = {}
-    if names and image.machine == "x86_64":
-        for symbol in find_symbols(image, [_LOADER_PREFIX]):
-            if match := _GETTER.fullmatch(symbol.name):
-                getters[_GETTER_NAMES.get(match[1].lower(), match[1].lower())] = symbol
+def stub_names(image: Image) -> list[str]:
+    return sorted(find_strings(image, b"_stub.cc", _MARK))[:64]
+
+
+def getter_prefixes(image: Image, names: Sequence[str]) -> list[str]:
+    """How the symbols start that `read_stubs` needs."""
+    return [_LOADER_PREFIX] if names and image.machine == "x86_64" else []
+
+
+def read_stubs(image: Image, names: Sequence[str], symbols: Iterable[Symbol]) -> tuple[Stub, ...]:
+    getters = {
+        _GETTER_NAMES.get(match[1].lower(), match[1].lower()): symbol
+        for symbol in symbols
+        if (match := _GETTER.fullmatch(symbol.name))
+    }
     return tuple(
         Stub(name, _suffix(image, getters[name.lower()]) if name.lower() in getters else None)
         for name in names

@@ -47,12 +47,17 @@ class Binder:
 
     def _bind_object(self, item: Loaded, scope: list[Loaded]) -> tuple[list[Import], list[Import]]:
         assert item.facts
-        wanted: dict[str, Import] = {}
-        for symbol in item.facts.symbols.imports:
-            linked_with = item.dependencies.get(symbol.library or "")
-            # The system's symbols are judged by their version, against the declared floor.
-            if not (linked_with and linked_with.facts is None):
-                wanted[str(symbol)] = symbol
+        opaque = [other for other in scope if other.facts is None]
+        # A library that is known by name alone may define any unversioned symbol.
+        is_open = any(other.path and not other.system for other in opaque)
+        # Nor are the versioned symbols of such a library known. The system's are judged by their
+        # version, against the declared floor.
+        unread = {name for name, other in item.dependencies.items() if other and not other.facts}
+        wanted = {
+            str(symbol): symbol
+            for symbol in item.facts.symbols.imports
+            if symbol.library not in unread and (symbol.version or not is_open)
+        }
         names = {symbol.name for symbol in wanted.values()}
         spellings, definers = set(wanted), set()
         for other in scope:
@@ -65,13 +70,11 @@ class Binder:
                     spellings -= versioned | plain
         missing: list[Import] = []
         undecided: list[Import] = []
-        opaque = [other for other in scope if other.facts is None]
         left = [
             wanted[spelling] for spelling in sorted(spellings) if wanted[spelling].name in names
         ]
-        if any(other.path and not other.system for other in opaque):
-            # A library that is known by name alone may define anything.
-            return [s for s in left if s.version], [s for s in left if not s.version]
+        if is_open:
+            return left, []
         for symbol in left:
             answers = {other: _defines(other, symbol) for other in opaque if not symbol.version}
             if definer := next((other for other, answer in answers.items() if answer), None):

@@ -12,6 +12,7 @@ from recipe_lint.elf.facts import Damage, ElfFacts
 from recipe_lint.environment.environment import Environment, Folder
 from recipe_lint.environment.search import (
     Candidate,
+    Route,
     Search,
     Searcher,
     SearchPath,
@@ -35,9 +36,8 @@ class Loaded:
     system: SystemLibraries | None = None
     # Its DT_RPATH, then those of the objects that caused it to be loaded.
     rpaths: SearchPath = ()
-    search_path: SearchPath = ()
-    # By name. Objects with the same search path share this.
-    searches: dict[str, Search] = field(default_factory=dict)
+    # Where it looks for libraries; None if it asks for none.
+    route: Route | None = None
     # By DT_NEEDED name; None for one that could not be loaded.
     dependencies: dict[str, "Loaded | None"] = field(default_factory=dict)
 
@@ -85,7 +85,6 @@ class Process:
         self._program_rpath: tuple[Folder, ...] = ()
         # Shared between forks, since a search does not depend on what is loaded.
         self._searcher = Searcher(environment, machine)
-        self._searches: dict[SearchPath, dict[str, Search]] = {}
         self._first_searches: dict[tuple[str, str], Search] = {}
         self.program = Loaded("", "")
 
@@ -112,7 +111,9 @@ class Process:
     def assume_program(self, rpath: tuple[Folder, ...]) -> None:
         """Stand in for a program of which only the run path is known."""
         self._program_rpath = rpath
-        self.program = Loaded("", "", search_path=(rpath, self._environment.library_path))
+        self.program = Loaded(
+            "", "", route=self._searcher.route(rpath, self._environment.library_path)
+        )
         load = Load(None, [], [], [])
         libc = self._request("libc.so.6", self.program, "needed", load)
         self._load_dependencies([self.program, *filter(None, [libc])], load)
@@ -183,9 +184,7 @@ class Process:
         return item
 
     def _search(self, name: str, requester: Loaded) -> Search:
-        if name not in requester.searches:
-            requester.searches[name] = self._searcher.search(name, requester.search_path)
-        return requester.searches[name]
+        return self._searcher.search(name, requester.route or self._searcher.route())
 
     def _map(self, candidate: Candidate, inherited: SearchPath, load: Load) -> Loaded:
         found = candidate.found
@@ -211,6 +210,4 @@ class Process:
             order = (*rpaths, self._program_rpath, variable)
         else:
             order = (variable, run_path(facts.runpath, opened_as, f"DT_RUNPATH of {name}"))
-        search_path = tuple(dict.fromkeys(filter(None, order)))
-        searches = self._searches.setdefault(search_path, {})
-        return Loaded(path, opened_as, facts, None, rpaths, search_path, searches)
+        return Loaded(path, opened_as, facts, None, rpaths, self._searcher.route(*order))

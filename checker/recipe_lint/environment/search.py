@@ -3,11 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from recipe_lint.elf.facts import Damage, ElfFacts
 from recipe_lint.environment.environment import Environment, Folder
-from recipe_lint.model.tree import Found
+from recipe_lint.model.tree import FileTree, Found
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 
@@ -45,7 +46,7 @@ class Search(NamedTuple):
 
 
 def expand_origin(entry: str, opened_as: str) -> str:
-    return _ORIGIN.sub(lambda _: posixpath.dirname(opened_as), entry)
+    return _ORIGIN.sub(lambda _: posixpath.dirname(opened_as), entry) if "$" in entry else entry
 
 
 def run_path(entries: Iterable[str], opened_as: str, via: str) -> tuple[Folder, ...]:
@@ -54,27 +55,63 @@ def run_path(entries: Iterable[str], opened_as: str, via: str) -> tuple[Folder, 
     return tuple(Folder(folder, via) for folder in folders if folder.startswith("/"))
 
 
+class Route:
+    """A search path, and what searches along it have found."""
+
+    def __init__(self, lists: SearchPath, tree: FileTree) -> None:
+        self.lists = lists
+        self.places = sum(map(len, lists))
+        self.searches: dict[str, Search] = {}
+        self._tree = tree
+
+    @cached_property
+    def existing(self) -> list[tuple[int, Folder, str]]:
+        """Its folders that exist, each with its list's number and its real path."""
+        return [
+            (number, folder, found.path)
+            for number, folders in enumerate(self.lists)
+            for folder in folders
+            if isinstance(found := self._tree.walk(folder.path), Found)
+        ]
+
+
 class Searcher:
     """Remembers what it has seen: tens of thousands of requests go over the same few folders."""
 
     def __init__(self, environment: Environment, machine: str) -> None:
         self._environment = environment
         self._machine = machine
-        # By search path: its folders that exist, each with its list's number and its real path.
-        self._existing: dict[SearchPath, list[tuple[int, Folder, str]]] = {}
+        self._routes: dict[SearchPath, Route] = {}
         self._results: dict[tuple[str, str], Candidate | str] = {}
         self._places = 0
 
-    def search(self, name: str, path: SearchPath) -> Search:
-        lists, file_name = self._lists(name, path), name.rpartition("/")[2]
+    def route(self, *lists: tuple[Folder, ...]) -> Route:
+        """Along these lists, and then the default folders."""
+        return self._along((*dict.fromkeys(filter(None, lists)), self._environment.default_folders))
+
+    def search(self, name: str, route: Route) -> Search:
+        if "/" in name:
+            own = (Folder(posixpath.dirname(name), "its path"),)
+            route, name = self._along((own,) if name[0] == "/" else ()), name.rpartition("/")[2]
+        elif files := self._environment.cached.get(name):
+            cached = tuple(Folder(posixpath.dirname(file), FROM_CACHE) for file in files)
+            route = self.route(*route.lists[:-1], cached)
+        if name not in route.searches:
+            route.searches[name] = self._search(name, route)
+        return route.searches[name]
+
+    def _along(self, lists: SearchPath) -> Route:
+        return self._routes.setdefault(lists, Route(lists, self._environment.tree))
+
+    def _search(self, file_name: str, route: Route) -> Search:
         # Run paths are inherited, so a small package can ask for billions of attempts.
-        self._places += sum(map(len, lists))
+        self._places += route.places
         if self._places > limits.SEARCHED_PLACES:
             raise CheckError("its libraries are looked for in more places than the limit allows")
         candidates: dict[str, Candidate] = {}
         problems: dict[Folder, str] = {}
         ended = -1
-        for number, folder, real in self._existing_folders(lists):
+        for number, folder, real in route.existing:
             if number == ended:
                 continue
             if (real, file_name) not in self._results:
@@ -88,29 +125,10 @@ class Searcher:
                 candidates[result.found.path] = Candidate(
                     opened_as, result.found, folder.via, result.facts
                 )
-        winner, *losers = candidates.values() or [None]
-        if winner:
-            return Search(winner, (), tuple(filter(None, losers)))
-        folders = (folder for each in lists for folder in each)
+        if found := tuple(candidates.values()):
+            return Search(found[0], (), found[1:])
+        folders = (folder for each in route.lists for folder in each)
         return Search(None, tuple(Attempt(f, problems.get(f, "absent")) for f in folders))
-
-    def _lists(self, name: str, path: SearchPath) -> SearchPath:
-        if "/" in name:
-            return ((Folder(posixpath.dirname(name), "its path"),),) if name[0] == "/" else ()
-        files = self._environment.cached.get(name, ())
-        cached = tuple(Folder(posixpath.dirname(file), FROM_CACHE) for file in files)
-        return (*path, cached, self._environment.default_folders)
-
-    def _existing_folders(self, lists: SearchPath) -> list[tuple[int, Folder, str]]:
-        existing = self._existing.get(lists)
-        if existing is None:
-            existing = self._existing[lists] = [
-                (number, folder, found.path)
-                for number, folders in enumerate(lists)
-                for folder in folders
-                if isinstance(found := self._environment.tree.walk(folder.path), Found)
-            ]
-        return existing
 
     def _try(self, folder: str, name: str) -> Candidate | str:
         tree, path = self._environment.tree, posixpath.join(folder, name)

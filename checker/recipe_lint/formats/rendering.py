@@ -1,11 +1,14 @@
 """A report in any format. A format's module is imported only when it is asked for."""
 
-from recipe_lint.report import Report
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from recipe_lint.report import Report
 
 FORMATS = ("text", "json", "sarif", "junit", "github", "markdown")
 
 
-def render(report: Report, name: str, colour: bool = False, recipe_dir: str = "recipe") -> str:
+def render(report: "Report", name: str, colour: bool = False, recipe_dir: str = "recipe") -> str:
     if name == "json":
         from recipe_lint.formats.json_report import render_json
 

@@ -5,17 +5,11 @@ import stat
 from collections.abc import Iterable
 
 from recipe_lint.elf.allowance import Allowance
-from recipe_lint.elf.facts import (
-    ELF_MAGIC,
-    HEAD_BYTES,
-    Damage,
-    ElfFacts,
-    ElfRequest,
-    is_library_name,
-    judge_other,
-)
+from recipe_lint.elf.contents import judge_content
+from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, is_library_name
 from recipe_lint.model.tree import FOLDER, Entry, FileTree, is_under
 from recipe_lint.support import limits
+from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode
 
 
@@ -78,14 +72,9 @@ def read_binary(
     path: str, request: ElfRequest, allowance: Allowance | None = None
 ) -> ElfFacts | Damage | None:
     """Read a regular file on disk."""
-    from recipe_lint.elf.reader import read_elf
-
     try:
         with open(path, "rb", buffering=0) as file:
-            head = file.read(HEAD_BYTES)
-            if head.startswith(ELF_MAGIC):
-                return read_elf(file.fileno(), request, allowance)
+            return judge_content(path, Extent.of_file(file.fileno()), request, allowance)
     except OSError as error:
         matters = is_library_name(path) or os.path.dirname(path).endswith("/bin")
         return Damage(f"it is unreadable: {error.strerror}") if matters else None
-    return judge_other(path, head)

@@ -3,11 +3,11 @@
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator
-from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
 from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest
 from recipe_lint.support import limits
+from recipe_lint.support.text import matches
 
 _MOST_LINKS = 40
 
@@ -89,7 +89,7 @@ class FileTree(ABC):
         """Paths under `folder` that match, dangling links included. `*` stays within a name."""
         first, _, rest = pattern.partition("/")
         for name in self.names(folder):
-            if fnmatchcase(name, first):
+            if matches(name, [first]):
                 path = posixpath.join(folder, name)
                 yield from self.glob(path, rest) if rest else [path]
 

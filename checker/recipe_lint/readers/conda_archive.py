@@ -1,10 +1,7 @@
 """`.conda` and `.tar.bz2` archives, in one pass over the payload."""
 
 import tarfile
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -13,37 +10,16 @@ from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest, Source
 from recipe_lint.model.tree import Entry
+from recipe_lint.readers.budget import Budget, safe_path
+from recipe_lint.readers.compression import Compression, decompress, packed_chunks
 from recipe_lint.readers.conda_metadata import Info, installed_path
-from recipe_lint.readers.members import (
-    Budget,
-    Member,
-    file_member,
-    fill_tree,
-    read_exactly,
-    safe_path,
-)
-from recipe_lint.readers.tar_stream import DECODING_ERRORS, Compression, TarStream, tar_stream
-from recipe_lint.readers.zip_files import open_zip, open_zip_member
-from recipe_lint.support.background import prefetched
-from recipe_lint.support.errors import CheckError, describe
+from recipe_lint.readers.conda_payload import component, compression_of, open_payload
+from recipe_lint.readers.members import Member, fill_tree
+from recipe_lint.readers.tar_stream import BufferedStream, Stream, tar_members
+from recipe_lint.readers.zip_files import open_zip, reading_archive
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.extent import Extent
 from recipe_lint.support.progress import progress
-
-BZ2_MAGIC = b"BZh"
-
-
-@contextmanager
-def reading_archive() -> Iterator[None]:
-    """Turn the many ways in which a decoder gives up into one error."""
-    try:
-        yield
-    except (
-        *DECODING_ERRORS,
-        zipfile.BadZipFile,
-        zlib.error,
-        NotImplementedError,
-        UnicodeDecodeError,
-    ) as error:
-        raise CheckError(f"the archive is truncated or damaged: {describe(error)}") from None
 
 
 def read_conda_archive(
@@ -51,29 +27,22 @@ def read_conda_archive(
 ) -> Source:
     if request.quick:
         return conda_source(label, read_info_of(path).package(patched), None, path)
-    tree, info = MemoryTree(), Info()
-    with path.open("rb") as file, reading_archive():
-        is_bz2 = file.read(3) == BZ2_MAGIC
-        file.seek(0)
-        size = path.stat().st_size
-        budget = Budget(size)
-        payload = file if is_bz2 else _component(open_zip(file), "pkg")
-        with (
-            progress(f"reading {label}", size) as advance,
-            tar_stream(payload, "bz2" if is_bz2 else "zstd", budget.most_bytes, advance) as stream,
-            prefetched(_members(stream, info, request, budget), depth=256) as members,
-        ):
-            if not is_bz2:
-                info = read_info_of(path)
-            anomalies = fill_tree(tree, members, request)
+    size = path.stat().st_size
+    tree, budget = MemoryTree(), Budget(size)
+    with (
+        reading_archive(),
+        open_payload(path) as payload,
+        progress(f"reading {label}", size) as advance,
+    ):
+        payload.advance = advance
+        info = Info() if compression_of(path) == "bz2" else read_info_of(path)
+        anomalies = fill_tree(tree, _members(payload, info, budget), request, budget)
     return conda_source(label, info.package(patched), tree, path, tuple(anomalies))
 
 
 def read_info_of(path: Path) -> Info:
     with path.open("rb") as file:
-        is_bz2 = file.read(3) == BZ2_MAGIC
-        file.seek(0)
-        return read_info(file, "bz2" if is_bz2 else "zstd", path.stat().st_size)
+        return read_info(file, compression_of(path), path.stat().st_size)
 
 
 def read_info(file: IO[bytes], compression: Compression, packed_bytes: int = 0) -> Info:
@@ -81,16 +50,16 @@ def read_info(file: IO[bytes], compression: Compression, packed_bytes: int = 0) 
     info, budget = Info(), Budget(packed_bytes)
     with reading_archive():
         if compression == "zstd":
-            file = _component(open_zip(file), "info")
-        with tar_stream(file, compression, budget.most_bytes) as stream:
-            for member in stream.members():
-                name = safe_path(member.name)
-                budget.admit(name, member.size)
-                if member.isfile() and info.wants(name, member.size):
-                    info.files[name] = read_exactly(stream.take, member.size)
-                # A .tar.bz2 has info/ first, if conda's tools made it.
-                if compression == "bz2" and not name.startswith("info") and info.is_complete:
-                    break
+            file = component(open_zip(file), "info")
+        stream = BufferedStream(decompress(packed_chunks(file), compression))
+        for member, content in tar_members(stream, budget.most_bytes):
+            name = safe_path(member.name)
+            budget.admit(name, member.size)
+            if member.isfile():
+                info.offer(name, content)
+            # A .tar.bz2 has info/ first, if conda's tools made it.
+            if compression == "bz2" and not name.startswith("info") and info.is_complete:
+                break
     return info
 
 
@@ -122,22 +91,8 @@ def conda_source(
     )
 
 
-def _component(archive: zipfile.ZipFile, kind: str) -> IO[bytes]:
-    # The members are named after the original file, which may since have been renamed.
-    members = [
-        member
-        for member in archive.infolist()
-        if member.filename.startswith(f"{kind}-") and member.filename.endswith(".tar.zst")
-    ]
-    if len(members) != 1:
-        raise CheckError(f"a .conda file has one {kind}-*.tar.zst, and this has {len(members)}")
-    return open_zip_member(archive, members[0])
-
-
-def _members(
-    stream: TarStream, info: Info, request: ReadRequest, budget: Budget
-) -> Iterator[Member]:
-    for member in stream.members():
+def _members(stream: Stream, info: Info, budget: Budget) -> Iterator[Member]:
+    for member, content in tar_members(stream, budget.most_bytes):
         name = safe_path(member.name)
         budget.admit(name + member.linkname, member.size)
         if member.isdir() or not name:
@@ -145,17 +100,15 @@ def _members(
         if not (member.isfile() or member.issym() or member.islnk()):
             raise CheckError(f"it is unsafe: {name} is a device or another special file")
         if not name.startswith("info/"):
-            yield _payload_member(installed_path(name), member, stream, request, budget)
-        elif member.isfile() and info.wants(name, member.size):
-            info.files[name] = read_exactly(stream.take, member.size)
+            yield _payload_member(installed_path(name), member, content)
+        elif member.isfile():
+            info.offer(name, content)
 
 
-def _payload_member(
-    path: str, member: tarfile.TarInfo, stream: TarStream, request: ReadRequest, budget: Budget
-) -> Member:
+def _payload_member(path: str, member: tarfile.TarInfo, content: Extent) -> Member:
     if member.issym():
         return Member(path, Entry("link", target=member.linkname))
     entry = Entry("file", member.size, executable=bool(member.mode & 0o111))
     if member.islnk():
         return Member(path, entry, same_as=installed_path(safe_path(member.linkname)))
-    return file_member(path, entry, stream.take, request, budget)
+    return Member(path, entry, content)

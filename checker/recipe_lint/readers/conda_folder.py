@@ -9,9 +9,10 @@ from recipe_lint.model.disk_tree import DiskTree, read_binary
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.model.tree import Entry
+from recipe_lint.readers.budget import Budget, safe_path
 from recipe_lint.readers.conda_archive import conda_source
 from recipe_lint.readers.conda_metadata import Info, installed_path
-from recipe_lint.readers.members import Budget, safe_path, stray_links
+from recipe_lint.readers.members import stray_links
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import decode, matches
 

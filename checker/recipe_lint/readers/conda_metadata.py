@@ -7,9 +7,10 @@ from typing import Any
 
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE
-from recipe_lint.readers.members import Budget, safe_path
+from recipe_lint.readers.budget import Budget, safe_path
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode
 from recipe_lint.support.versions import dotted
 
@@ -40,6 +41,10 @@ class Info:
             return False
         self._recipe_bytes += size
         return True
+
+    def offer(self, name: str, content: Extent) -> None:
+        if self.wants(name, content.size):
+            self.files[name] = content.read(0, content.size)
 
     @property
     def is_complete(self) -> bool:

@@ -7,9 +7,9 @@ from typing import Literal
 
 from recipe_lint.elf.facts import ELF_MAGIC
 from recipe_lint.model.disk_tree import DiskTree
-from recipe_lint.readers.conda_archive import BZ2_MAGIC, reading_archive
+from recipe_lint.readers.compression import BZ2_MAGIC
 from recipe_lint.readers.nix_results import leads_into_store, why_no_output
-from recipe_lint.readers.zip_files import open_zip
+from recipe_lint.readers.zip_files import open_zip, reading_archive
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 

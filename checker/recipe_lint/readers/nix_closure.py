@@ -17,6 +17,7 @@ from recipe_lint.model.package import ListedFile
 from recipe_lint.model.store import STORE_NAME, store_path_of
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode, listing
 
 # Reading a file of this size whole is quicker than parsing it.
@@ -193,7 +194,7 @@ def _loader_paths(file: BinaryIO) -> list[str]:
     from recipe_lint.elf.image import Image, MalformedError
 
     try:
-        image = Image(file.fileno())
+        image = Image(Extent.of_file(file.fileno()))
         image.read_tables()
         dynamic = Dynamic(image)
         lists = [s for tag in ("DT_RUNPATH", "DT_RPATH", "DT_NEEDED") for s in dynamic.strings(tag)]

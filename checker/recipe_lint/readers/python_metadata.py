@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.tree import FileTree
-from recipe_lint.readers.members import Budget
+from recipe_lint.readers.budget import Budget
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import header_values

@@ -3,25 +3,31 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE, ReadRequest, Source
 from recipe_lint.model.tree import Entry
-from recipe_lint.readers.conda_archive import reading_archive
-from recipe_lint.readers.members import Budget, Member, file_member, fill_tree, safe_path
+from recipe_lint.readers.budget import Budget, safe_path
+from recipe_lint.readers.members import Member, fill_tree
 from recipe_lint.readers.python_metadata import METADATA_FILES, read_distribution
-from recipe_lint.readers.zip_files import open_zip, open_zip_member
+from recipe_lint.readers.zip_files import open_zip, open_zip_member, reading_archive
 from recipe_lint.support import limits
-from recipe_lint.support.background import prefetched
 from recipe_lint.support.errors import CheckError
-from recipe_lint.support.progress import Advance, progress
+from recipe_lint.support.extent import Extent
+from recipe_lint.support.progress import progress
+from recipe_lint.support.spool import Pieces, Spool
 from recipe_lint.support.text import matches
 
 _DATA_FOLDER = re.compile(r"[^/]+\.data/(\w+)/(.*)", re.S)
 _SCHEME = {"scripts": f"{VIRTUAL_PREFIX}/bin", "data": VIRTUAL_PREFIX, "headers": VIRTUAL_PREFIX}
+
+# Where it would be installed, and its header.
+_File = tuple[str, zipfile.ZipInfo]
 
 
 def read_wheels(paths: Sequence[Path], label: str, request: ReadRequest) -> Source:
@@ -53,13 +59,19 @@ def read_wheels(paths: Sequence[Path], label: str, request: ReadRequest) -> Sour
 
 def _read_wheel(path: Path, tree: MemoryTree, request: ReadRequest) -> list[str]:
     size = path.stat().st_size
-    with (
-        reading_archive(),
-        path.open("rb") as file,
-        progress(f"reading {path.name}", size) as advance,
-        prefetched(_members(open_zip(file), request, Budget(size), advance), depth=256) as members,
-    ):
-        return fill_tree(tree, members, request)
+    budget = Budget(size)
+    with reading_archive(), path.open("rb") as file:
+        archive = open_zip(file)
+        files = list(_files(archive, budget))
+        wanted = [each for each in files if not request.quick or matches(each[0], request.texts)]
+        unread = [each for each in files if request.quick and not matches(each[0], request.texts)]
+        listed = [Member(place, Entry("listed", member.file_size)) for place, member in unread]
+        with (
+            progress(f"reading {path.name}", size) as advance,
+            closing(Spool(_contents(archive, wanted))) as spool,
+        ):
+            spool.advance = advance
+            return fill_tree(tree, chain(listed, _members(wanted, spool)), request, budget)
 
 
 def _package(tree: MemoryTree) -> Package:
@@ -80,24 +92,32 @@ def _installed_path(name: str) -> str:
     return f"{VIRTUAL_SITE}/{name}"
 
 
-def _members(
-    archive: zipfile.ZipFile, request: ReadRequest, budget: Budget, advance: Advance
-) -> Iterator[Member]:
-    files = [member for member in archive.infolist() if not member.filename.endswith("/")]
-    for member in files:
-        budget.admit(member.filename, member.file_size)
-    for member in files:
-        if not (name := safe_path(member.filename)):
-            continue
-        path = _installed_path(name)
-        if request.quick and not matches(path, request.texts):
-            yield Member(path, Entry("listed", member.file_size))
-            continue
+def _files(archive: zipfile.ZipFile, budget: Budget) -> Iterator[_File]:
+    for member in archive.infolist():
+        if not member.filename.endswith("/"):
+            budget.admit(member.filename, member.file_size)
+            if name := safe_path(member.filename):
+                yield _installed_path(name), member
+
+
+def _contents(archive: zipfile.ZipFile, files: list[_File]) -> Pieces:
+    """One file after the other. Each is read to its end, where its checksum is compared."""
+    with reading_archive():
+        for _, member in files:
+            size = 0
+            with open_zip_member(archive, member) as file:
+                while piece := file.read(limits.MIB):
+                    size += len(piece)
+                    yield piece, len(piece) * member.compress_size // member.file_size
+            if size != member.file_size:
+                raise zipfile.BadZipFile(f"{member.filename} is shorter than its header says")
+
+
+def _members(files: list[_File], spool: Spool) -> Iterator[Member]:
+    offset = 0
+    for path, member in files:
         entry = Entry("file", member.file_size, executable=bool(member.external_attr >> 16 & 0o111))
-        with open_zip_member(archive, member) as file:
-            taken = file_member(path, entry, file.read, request, budget)
-            # Its checksum is only compared at its end, and pip would refuse a wrong one.
-            while file.read(limits.MIB):
-                pass
-        yield taken
-        advance(member.compress_size)
+        yield Member(path, entry, Extent(spool.read, offset, member.file_size))
+        offset += member.file_size
+        spool.release(offset)
+    spool.read(1, offset)  # Raises whatever was wrong with the files' last bytes.

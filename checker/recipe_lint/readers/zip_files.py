@@ -3,10 +3,30 @@
 import os
 import struct
 import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, cast
 
+from recipe_lint.readers.compression import DecodingError
 from recipe_lint.support import limits
-from recipe_lint.support.errors import CheckError
+from recipe_lint.support.errors import CheckError, describe
+
+
+@contextmanager
+def reading_archive() -> Iterator[None]:
+    """Turn the many ways in which a decoder gives up into one error."""
+    try:
+        yield
+    except (
+        DecodingError,
+        EOFError,
+        zipfile.BadZipFile,
+        zlib.error,
+        NotImplementedError,
+        UnicodeDecodeError,
+    ) as error:
+        raise CheckError(f"the archive is truncated or damaged: {describe(error)}") from None
 
 
 class _BoundedFile:

@@ -1,14 +1,45 @@
-"""Run a producer on its own thread, so that the stages of a pipeline overlap."""
+"""Work on another thread or in another process, so that the stages of a pipeline overlap."""
 
+import os
 import queue
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
+
+
+def start_thread(work: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread
+
+
+def start_process(work: Callable[[], object]) -> bool:
+    """False if no process can be had. `work` has to end by itself."""
+    # A fork takes along the locks of other threads, but not the threads that would release them.
+    if threading.active_count() > 1:
+        return False
+    try:
+        pid = os.fork()
+    except OSError:
+        return False
+    if not pid:
+        try:
+            work()
+        finally:
+            os._exit(0)
+    start_thread(partial(_reap, pid))
+    return True
+
+
+def _reap(pid: int) -> None:
+    with suppress(ChildProcessError):
+        os.waitpid(pid, 0)
 
 
 @contextmanager
@@ -43,8 +74,7 @@ def prefetched(items: Iterable[T], depth: int) -> Iterator[Iterator[T]]:
                 raise message
             yield message[0]
 
-    thread = threading.Thread(target=produce, daemon=True)
-    thread.start()
+    thread = start_thread(produce)
     try:
         yield consume()
     finally:

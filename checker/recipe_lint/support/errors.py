@@ -42,3 +42,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error) or type(error).__name__
+
+
+def describe_fault(error: BaseException) -> str:
+    """For an exception that no input should cause."""
+    return f"a fault of recipe-lint itself: {type(error).__name__}: {error}"

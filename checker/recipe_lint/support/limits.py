@@ -23,3 +23,5 @@ ELF_ENTRIES = 4096
 SEARCHED_PLACES = 4_000_000
 # In the units of elf/allowance.py.
 ELF_WORK = 700 * MIB
+# For each task of a runtime step, unless --timeout is given.
+TASK_SECONDS = 120

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from functools import cache
+from itertools import repeat
 
 from recipe_lint.support import limits
 
@@ -41,19 +41,25 @@ def plural(count: int, noun: str) -> str:
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """Whether any shell pattern matches. `*` crosses slashes."""
-    for pattern in patterns:
-        # The literal start rules out most of the tables' patterns without compiling them.
-        start = _literal_start(pattern)
-        if name == pattern or (
-            start != pattern and name.startswith(start) and fnmatchcase(name, pattern)
-        ):
-            return True
-    return False
+    return any(map(_matches, repeat(name), patterns))
 
 
-@cache
-def _literal_start(pattern: str) -> str:
-    return re.split(r"[*?[]", pattern, maxsplit=1)[0]
+def _matches(name: str, pattern: str) -> bool:
+    if name == pattern:
+        return True
+    if "?" in pattern or "[" in pattern:
+        return fnmatchcase(name, pattern)
+    # The tables have hundreds of patterns with stars alone, and compiling them would be slow.
+    first, star, rest = pattern.partition("*")
+    if not star or not name.startswith(first):
+        return False
+    *middle, last = rest.split("*")
+    at = len(first)
+    for piece in middle:
+        if (at := name.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    return name.endswith(last, at)
 
 
 def header_values(text: str, name: str) -> list[str]:

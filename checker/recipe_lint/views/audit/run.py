@@ -11,7 +11,7 @@ from recipe_lint.channels.published import read_published
 from recipe_lint.options import Options
 from recipe_lint.pipeline import Pipeline
 from recipe_lint.report import Report, SubjectReport
-from recipe_lint.support.errors import redact
+from recipe_lint.support.errors import describe_fault, redact
 from recipe_lint.support.text import plural
 from recipe_lint.support.workers import default_jobs, map_in_processes
 from recipe_lint.targets import Target
@@ -81,7 +81,6 @@ def _check(build: Record, pipeline: Pipeline, scratch: str) -> SubjectReport:
             read = partial(read_published, build, folder=Path(folder))
             return pipeline.reports(Target(build["fn"], read))[0]
         except Exception as error:  # Even a fault of ours must not cost the other builds.
-            cause = f"a fault of recipe-lint itself: {type(error).__name__}: {error}"
-            return SubjectReport.failure(build["fn"], redact(cause))
+            return SubjectReport.failure(build["fn"], redact(describe_fault(error)))
         finally:
             tempfile.tempdir = before
