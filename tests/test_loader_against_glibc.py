@@ -15,6 +15,7 @@ from recipe_lint.environment.binding import Binder
 from recipe_lint.environment.environment import Environment, Folder
 from recipe_lint.environment.loader import Process
 from recipe_lint.model.disk_tree import DiskTree
+from recipe_lint.support.allowance import loading_allowance
 
 pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
 
@@ -58,7 +59,7 @@ def compare(layout, system, seen):
     )
     program = str(layout.program.resolve())
     facts = environment.tree.binary(program, environment.request)
-    process, binder = Process(environment, facts.machine), Binder()
+    process, binder = Process(environment, facts.machine), Binder(loading_allowance())
     roots, loaded = [], []
     for number, step in enumerate(run_with_glibc(layout)):
         attempt = process.fork()

@@ -47,8 +47,8 @@ class Context:
         return build_graph(self.subject, self.environment, self.catalog)
 
     @cached_property
-    def possible_hosts(self) -> list[ElfFacts]:
-        """What may load one of the subject's libraries: its other binaries, or a program."""
+    def host_symbols(self) -> frozenset[str]:
+        """Of what may load one of the subject's libraries: its other binaries, or a program."""
         environment = self.environment
         programs = (
             environment.tree.binary(found.path, environment.request)
@@ -58,7 +58,8 @@ class Context:
             if found.entry.kind == "file"
         )
         own = [binary.facts for binary in self.subject.binaries.values()]
-        return own + [facts for facts in programs if isinstance(facts, ElfFacts)]
+        hosts = [facts.symbols for facts in (*own, *programs) if isinstance(facts, ElfFacts)]
+        return frozenset().union(*(names for h in hosts for names in (h.plain, h.versioned)))
 
 
 class Hit(NamedTuple):

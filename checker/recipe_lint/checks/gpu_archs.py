@@ -57,9 +57,8 @@ def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
         yield CannotTell("no recipe names a list of GPU architectures; give one with --gpu-arch")
         return
     nearest = min(lists, key=lambda each: len(_uncovered(each.archs, built)))
-    yield _hit(
-        _uncovered(nearest.archs, built), built, holders, "the recipe", nearest.line, context
-    )
+    line = nearest.line._replace(text=redact(nearest.line.text.strip()))
+    yield _hit(_uncovered(nearest.archs, built), built, holders, "the recipe", line, context)
 
 
 def _uncovered(wanted: Iterable[GpuArch], built: list[GpuArch]) -> list[str]:
@@ -74,7 +73,7 @@ def _recipe_lists(recipe: Mapping[str, str], variables: tuple[str, ...]) -> Iter
         lower = text.lower()
         is_set = any(name.lower() in lower for name in variables)
         for number, line in enumerate(text.split("\n") if is_set else (), 1):
-            code = line[:4096].partition("#")[0]
+            code, place = line[:4096].partition("#")[0], RecipeLine(file, number, line[:1024])
             for match in setting.finditer(code):
                 value = match[1].strip("\"'")
                 # Passing one of these variables on to another says nothing new.
@@ -85,7 +84,7 @@ def _recipe_lists(recipe: Mapping[str, str], variables: tuple[str, ...]) -> Iter
                 is_literal = all(archs)
                 yield ArchList(
                     tuple(filter(None, archs)) if is_literal else (),
-                    RecipeLine(file, number, redact(line[:1024].strip())),
+                    place,
                 )
 
 

@@ -1,5 +1,7 @@
 """Symbols and symbol versions that have no definition."""
 
+from collections.abc import Callable
+
 from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import COMPILER_RUNTIME
 from recipe_lint.checks.base import CannotTell, Context, Hit, Results, check
@@ -26,8 +28,9 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
             continue
         undecided += unbound.undecided
         lacking: list[tuple[str | None, str]] = list(unbound.versions)
+        host_may_define = _left_to_host(root, importer, context)
         for symbol in unbound.symbols:
-            if _host_may_define(root, importer, symbol, context):
+            if not symbol.version and host_may_define(symbol):
                 undecided.append(symbol)
             else:
                 lacking.append((symbol.library, str(symbol)))
@@ -40,20 +43,18 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
         yield _hit(library, importers, context)
 
 
-def _host_may_define(root: str, importer: str, symbol: Import, context: Context) -> bool:
+def _left_to_host(root: str, importer: str, context: Context) -> Callable[[Import], bool]:
     """A plugin or an underlinked library takes symbols from whatever loads it."""
     binary = context.subject.binaries.get(root)
-    if symbol.version or not binary or binary.facts.kind == "executable":
-        return False
+    if not binary or binary.facts.kind == "executable":
+        return lambda symbol: False
     if binary.is_extension or binary in context.subject.backends:
-        return False
+        return lambda symbol: False
     # Where it links nothing that could have lost the symbol, it was left open on purpose.
     linked = (edge.lookup for edge in context.graph.edges_from(importer))
     if all(each.outcome == "system" or each.name in COMPILER_RUNTIME for each in linked):
-        return True
-    return is_python_api(symbol) or any(
-        facts.symbols.defines(symbol) for facts in context.possible_hosts
-    )
+        return lambda symbol: True
+    return lambda symbol: is_python_api(symbol) or symbol.name in context.host_symbols
 
 
 def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit:
@@ -91,15 +92,15 @@ def _suspects(importer: str, context: Context) -> list[str]:
     """The linked libraries that may have lost an unversioned symbol, the likeliest first."""
     graph = context.graph
     missing = [s.name for _, u in graph.bindings if u.importer == importer for s in u.symbols]
+    imports = graph.facts[importer].symbols.imports
+    plain, versioned = {symbol.name for symbol in imports}, set(map(str, imports))
     likeness: dict[str, int] = {}
     for edge in graph.edges_from(importer):
         facts: ElfFacts | None = graph.facts.get(edge.target)
         if facts and edge.lookup.kind == "needed" and missing:
             names = (*facts.symbols.plain, *facts.symbols.versioned)
             # Of the libraries that it uses nothing from, one was linked for what is now gone.
-            unused = not any(
-                facts.symbols.defines(s) for s in graph.facts[importer].symbols.imports
-            )
+            unused = not (plain & facts.symbols.plain or versioned & facts.symbols.versioned)
             shared = max((_shared_start(name, missing[0]) for name in names), default=0)
             likeness[edge.lookup.name] = 2 * shared + unused
     return sorted(likeness, key=lambda name: -likeness[name])

@@ -2,8 +2,8 @@
 
 import re
 
-from recipe_lint.elf.allowance import Allowance
 from recipe_lint.elf.facts import ELF_MAGIC, Damage, ElfFacts, ElfRequest, is_library_name
+from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.extent import Extent
 
 _HEAD_BYTES = 4096

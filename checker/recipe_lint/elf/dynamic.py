@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from elftools.elf.enums import ENUM_D_TAG_COMMON
 
-from recipe_lint.elf import allowance as cost
 from recipe_lint.elf.facts import Import, Symbols
 from recipe_lint.elf.image import Image, MalformedError
+from recipe_lint.support import allowance as cost
 from recipe_lint.support import limits
 from recipe_lint.support.text import decode, footprint
 

@@ -3,10 +3,10 @@
 import struct
 from collections.abc import Iterator
 
-from recipe_lint.elf import allowance as cost
 from recipe_lint.elf.facts import GpuArch
 from recipe_lint.elf.image import Image
 from recipe_lint.elf.search import loaded_ranges
+from recipe_lint.support import allowance as cost
 
 _SECTIONS = (".nv_fatbin", "__nv_relfatbin")
 _SIGNATURE = struct.pack("<IH", 0xBA55ED50, 1)

@@ -9,9 +9,9 @@ from elftools.construct import ConstructError
 from elftools.elf.enums import ENUM_P_TYPE_BASE
 from elftools.elf.structs import ELFStructs
 
-from recipe_lint.elf import allowance as cost
-from recipe_lint.elf.allowance import Allowance
+from recipe_lint.support import allowance as cost
 from recipe_lint.support import limits
+from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.byte_search import find_all
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode

@@ -3,14 +3,14 @@
 import re
 from typing import Literal
 
-from recipe_lint.elf import allowance as cost
 from recipe_lint.elf import fatbin
-from recipe_lint.elf.allowance import Allowance
 from recipe_lint.elf.dynamic import Dynamic
 from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, Symbols
 from recipe_lint.elf.image import SHT_NOBITS, Image, MalformedError
 from recipe_lint.elf.search import Symbol, find_strings, find_symbols
 from recipe_lint.elf.stubs import getter_prefixes, read_stubs, stub_names
+from recipe_lint.support import allowance as cost
+from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import matches
 

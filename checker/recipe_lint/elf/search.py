@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
-from recipe_lint.elf import allowance as cost
 from recipe_lint.elf.image import Image, Section
+from recipe_lint.support import allowance as cost
 from recipe_lint.support.text import decode
 
 _REACH = 256

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from recipe_lint.elf.facts import Import
 from recipe_lint.environment.environment import system_defines
 from recipe_lint.environment.loader import Load, Loaded
+from recipe_lint.support import allowance as cost
+from recipe_lint.support.allowance import Allowance
 
 _PYTHON_API = ("Py", "_Py")
 
@@ -28,7 +30,8 @@ def is_python_api(symbol: Import) -> bool:
 class Binder:
     """Remembers who defined an object's symbols, since most objects are in many processes."""
 
-    def __init__(self) -> None:
+    def __init__(self, allowance: Allowance) -> None:
+        self._spend = allowance.spend
         self._definers: dict[str, set[str]] = {}
 
     def bind(self, load: Load) -> Iterator[Unbound]:
@@ -41,12 +44,15 @@ class Binder:
             undecided: list[Import] = []
             if not (item.path in self._definers and self._definers[item.path] <= paths):
                 symbols, undecided = self._bind_object(item, load.scope)
-            symbols = [s for s in symbols if (s.library, s.version) not in versions]
+            reported = set(versions)
+            symbols = [s for s in symbols if (s.library, s.version) not in reported]
             if symbols or versions or undecided:
                 yield Unbound(item.path, tuple(symbols), versions, tuple(undecided))
 
     def _bind_object(self, item: Loaded, scope: list[Loaded]) -> tuple[list[Import], list[Import]]:
         assert item.facts
+        imports = item.facts.symbols.imports
+        self._spend(cost.SYMBOL_BOUND * len(imports) + cost.OBJECT_IN_SCOPE * len(scope))
         opaque = [other for other in scope if other.facts is None]
         # A library that is known by name alone may define any unversioned symbol.
         is_open = any(other.path and not other.system for other in opaque)
@@ -55,7 +61,7 @@ class Binder:
         unread = {name for name, other in item.dependencies.items() if other and not other.facts}
         wanted = {
             str(symbol): symbol
-            for symbol in item.facts.symbols.imports
+            for symbol in imports
             if symbol.library not in unread and (symbol.version or not is_open)
         }
         names = {symbol.name for symbol in wanted.values()}
@@ -75,6 +81,7 @@ class Binder:
         ]
         if is_open:
             return left, []
+        self._spend(cost.OBJECT_IN_SCOPE * len(left) * len(opaque))
         for symbol in left:
             answers = {other: _defines(other, symbol) for other in opaque if not symbol.version}
             if definer := next((other for other, answer in answers.items() if answer), None):

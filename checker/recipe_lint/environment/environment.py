@@ -12,6 +12,7 @@ from recipe_lint.catalog.facts import SystemLibraries
 from recipe_lint.elf.facts import ElfRequest
 from recipe_lint.model.package import Package
 from recipe_lint.model.tree import FileTree, Found
+from recipe_lint.support.allowance import Allowance, loading_allowance
 from recipe_lint.support.text import matches
 
 # The best source at hand: the provider table, the file lists of a solve, or installed files.
@@ -53,6 +54,11 @@ class Environment:
     # Where programs and CUDA roots are looked for, before the framework's own places.
     tool_roots: tuple[Folder, ...] = ()
     program_path: tuple[Folder, ...] = ()
+
+    @cached_property
+    def allowance(self) -> Allowance:
+        """For all the processes that are modelled in it."""
+        return loading_allowance()
 
     @cached_property
     def _owners(self) -> dict[str, Package]:

@@ -19,6 +19,7 @@ from recipe_lint.environment.search import (
     expand_origin,
     run_path,
 )
+from recipe_lint.support import allowance as cost
 
 Kind = Literal["needed", "dlopen", "exec"]
 VERBS: Mapping[Kind, str] = {"needed": "links", "dlopen": "opens", "exec": "uses"}
@@ -85,6 +86,7 @@ class Process:
         self._program_rpath: tuple[Folder, ...] = ()
         # Shared between forks, since a search does not depend on what is loaded.
         self._searcher = Searcher(environment, machine)
+        # By requester and name, under the same program.
         self._first_searches: dict[tuple[str, str], Search] = {}
         self.program = Loaded("", "")
 
@@ -97,7 +99,7 @@ class Process:
     def start(self, path: str, facts: ElfFacts) -> Load:
         """Run the program at a real path: a program's $ORIGIN has its links resolved."""
         self.program = self._describe(path, path, facts, ())
-        self._program_rpath = self.program.rpaths[0]
+        self._program_rpath, self._first_searches = self.program.rpaths[0], {}
         load = Load(self.program, [], [self.program], [])
         roots = [self.program]
         for name in self._environment.preloaded:
@@ -110,7 +112,7 @@ class Process:
 
     def assume_program(self, rpath: tuple[Folder, ...]) -> None:
         """Stand in for a program of which only the run path is known."""
-        self._program_rpath = rpath
+        self._program_rpath, self._first_searches = rpath, {}
         self.program = Loaded(
             "", "", route=self._searcher.route(rpath, self._environment.library_path)
         )
@@ -151,6 +153,7 @@ class Process:
                     load.scope.append(dependency)
 
     def _request(self, name: str, requester: Loaded, kind: Kind, load: Load) -> Loaded | None:
+        self._environment.allowance.spend(cost.REQUEST)
         wanted = expand_origin(name, requester.opened_as)
         # glibc expands $ORIGIN in DT_NEEDED before it compares names, but in a dlopen after.
         known_as = name if kind == "dlopen" else wanted

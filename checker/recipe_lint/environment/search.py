@@ -3,14 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 from recipe_lint.elf.facts import Damage, ElfFacts
 from recipe_lint.environment.environment import Environment, Folder
-from recipe_lint.model.tree import FileTree, Found
-from recipe_lint.support import limits
-from recipe_lint.support.errors import CheckError
+from recipe_lint.model.tree import Found
+from recipe_lint.support import allowance as cost
 
 _ORIGIN = re.compile(r"\$ORIGIN(?!\w)|\$\{ORIGIN\}")
 
@@ -55,24 +53,23 @@ def run_path(entries: Iterable[str], opened_as: str, via: str) -> tuple[Folder, 
     return tuple(Folder(folder, via) for folder in folders if folder.startswith("/"))
 
 
+class _Place(NamedTuple):
+    """A folder to search. Long run paths are inherited many times over, so these are shared."""
+
+    absent: Attempt
+    # None if there is no such folder.
+    real_path: str | None
+
+
 class Route:
     """A search path, and what searches along it have found."""
 
-    def __init__(self, lists: SearchPath, tree: FileTree) -> None:
+    def __init__(self, lists: SearchPath) -> None:
         self.lists = lists
-        self.places = sum(map(len, lists))
+        self.length = sum(map(len, lists))
         self.searches: dict[str, Search] = {}
-        self._tree = tree
-
-    @cached_property
-    def existing(self) -> list[tuple[int, Folder, str]]:
-        """Its folders that exist, each with its list's number and its real path."""
-        return [
-            (number, folder, found.path)
-            for number, folders in enumerate(self.lists)
-            for folder in folders
-            if isinstance(found := self._tree.walk(folder.path), Found)
-        ]
+        # Filled in by the first search.
+        self.places: list[list[_Place]] = []
 
 
 class Searcher:
@@ -83,7 +80,7 @@ class Searcher:
         self._machine = machine
         self._routes: dict[SearchPath, Route] = {}
         self._results: dict[tuple[str, str], Candidate | str] = {}
-        self._places = 0
+        self._places: dict[tuple[Folder, ...], list[_Place]] = {}
 
     def route(self, *lists: tuple[Folder, ...]) -> Route:
         """Along these lists, and then the default folders."""
@@ -101,34 +98,44 @@ class Searcher:
         return route.searches[name]
 
     def _along(self, lists: SearchPath) -> Route:
-        return self._routes.setdefault(lists, Route(lists, self._environment.tree))
+        return self._routes.setdefault(lists, Route(lists))
 
     def _search(self, file_name: str, route: Route) -> Search:
         # Run paths are inherited, so a small package can ask for billions of attempts.
-        self._places += route.places
-        if self._places > limits.SEARCHED_PLACES:
-            raise CheckError("its libraries are looked for in more places than the limit allows")
+        self._environment.allowance.spend(cost.FOLDER_TRIED * route.length)
+        route.places = route.places or list(map(self._places_of, route.lists))
         candidates: dict[str, Candidate] = {}
-        problems: dict[Folder, str] = {}
-        ended = -1
-        for number, folder, real in route.existing:
-            if number == ended:
-                continue
-            if (real, file_name) not in self._results:
-                self._results[real, file_name] = self._try(real, file_name)
-            result = self._results[real, file_name]
-            if isinstance(result, str):
-                problems[folder] = result
-                ended = number if result == "link loop" else ended
-            elif result.found.path not in candidates:
-                opened_as = f"{folder.path.rstrip('/')}/{file_name}"
-                candidates[result.found.path] = Candidate(
-                    opened_as, result.found, folder.via, result.facts
-                )
+        problems: dict[Attempt, Attempt] = {}
+        for places in route.places:
+            for absent, real in places:
+                if real is None:
+                    continue
+                if (real, file_name) not in self._results:
+                    self._results[real, file_name] = self._try(real, file_name)
+                result, folder = self._results[real, file_name], absent.folder
+                if isinstance(result, Candidate):
+                    if result.found.path not in candidates:
+                        opened_as = f"{folder.path.rstrip('/')}/{file_name}"
+                        candidates[result.found.path] = Candidate(
+                            opened_as, result.found, folder.via, result.facts
+                        )
+                elif result != "absent":
+                    problems[absent] = Attempt(folder, result)
+                    if result == "link loop":
+                        break
         if found := tuple(candidates.values()):
             return Search(found[0], (), found[1:])
-        folders = (folder for each in route.lists for folder in each)
-        return Search(None, tuple(Attempt(f, problems.get(f, "absent")) for f in folders))
+        attempts = (place.absent for places in route.places for place in places)
+        return Search(None, tuple(problems.get(each, each) for each in attempts))
+
+    def _places_of(self, folders: tuple[Folder, ...]) -> list[_Place]:
+        if folders not in self._places:
+            ends = (self._environment.tree.walk(folder.path) for folder in folders)
+            self._places[folders] = [
+                _Place(Attempt(folder, "absent"), end.path if isinstance(end, Found) else None)
+                for folder, end in zip(folders, ends, strict=True)
+            ]
+        return self._places[folders]
 
     def _try(self, folder: str, name: str) -> Candidate | str:
         tree, path = self._environment.tree, posixpath.join(folder, name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from recipe_lint.catalog.catalog import Catalog
@@ -61,7 +62,7 @@ class Subject:
         needs = {n.name for package in self.packages for n in package.depends if not n.extra}
         return sorted(needs - {package.key for package in at_hand})
 
-    @property
+    @cached_property
     def backends(self) -> list[Binary]:
         """The framework's binaries that hold its GPU backend."""
         patterns = self.framework.backends if self.framework else ()

@@ -1,6 +1,7 @@
 """Load each of the subject's binaries in the loader model, and record what happens."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 from recipe_lint.catalog.catalog import Catalog
 from recipe_lint.catalog.facts import Need
@@ -24,12 +25,14 @@ class _Builder:
         self._subject = subject
         self._environment = environment
         self._catalog = catalog
-        self._binder = Binder()
+        self._binder = Binder(environment.allowance)
         self._edges: dict[tuple[str, str, str, str | None], Edge] = {}
         self._facts: dict[str, ElfFacts] = {}
         self._bindings: dict[Binding, None] = {}
         self._openings: dict[str, list[Opening]] = {}
         self._hosts: dict[str, Process] = {}
+        # By machine. Its forks share what their searches find.
+        self._empty = cache(partial(Process, environment))
 
     def build(self) -> LibraryGraph:
         subject = self._subject
@@ -62,7 +65,7 @@ class _Builder:
     def _load(self, binary: Binary) -> set[str]:
         """Load one binary in a process of its own, and return the paths that came with it."""
         if binary.facts.kind == "executable":
-            process = Process(self._environment, binary.facts.machine)
+            process = self._empty(binary.facts.machine).fork()
             load = process.start(binary.path, binary.facts)
         else:
             process = self._host(binary.facts.machine).fork()
@@ -112,14 +115,14 @@ class _Builder:
         found = environment.tree.find(environment.python) if environment.python else None
         facts = environment.tree.binary(found.path, environment.request) if found else None
         if found and isinstance(facts, ElfFacts) and facts.machine == machine:
-            process = Process(environment, machine)
+            process = self._empty(machine).fork()
             load = process.start(found.path, facts)
             if any(
                 item.facts and item.facts.symbols.exports("Py_Initialize") for item in load.scope
             ):
                 self._record(load._replace(added=[]), found.path)
                 return process
-        process = Process(environment, machine)
+        process = self._empty(machine).fork()
         process.assume_program(environment.host_rpath)
         return process
 

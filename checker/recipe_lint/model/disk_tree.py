@@ -4,11 +4,11 @@ import os
 import stat
 from collections.abc import Iterable
 
-from recipe_lint.elf.allowance import Allowance
 from recipe_lint.elf.contents import judge_content
 from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, is_library_name
 from recipe_lint.model.tree import FOLDER, Entry, FileTree, is_under
 from recipe_lint.support import limits
+from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode
 

@@ -1,6 +1,8 @@
 """What an archive or a file list may hold: safe paths, and not too much."""
 
+from recipe_lint.support import allowance as cost
 from recipe_lint.support import limits
+from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import footprint
 
@@ -21,6 +23,7 @@ class Budget:
     def __init__(self, packed_bytes: int) -> None:
         plausible = max(limits.EXPANSION_FREE_BYTES, packed_bytes * limits.EXPANSION_RATIO)
         self.most_bytes = min(limits.PAYLOAD_BYTES, plausible)
+        self.allowance = Allowance()
         self._bytes = self._members = self._path_bytes = self._text_bytes = 0
 
     def admit(self, name: str, size: int) -> None:
@@ -35,6 +38,7 @@ class Budget:
             raise CheckError(f"it has more files than the limit of {limits.MEMBERS} allows")
         if self._path_bytes > limits.ALL_PATHS_BYTES:
             raise CheckError("its paths and links together are longer than the limit allows")
+        self.allowance.spend(cost.MEMBER + cost.CHARACTER * footprint(name))
 
     def keeps_text(self, path: str, size: int) -> bool:
         # A wheel's file list grows with the wheel.

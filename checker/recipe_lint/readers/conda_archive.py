@@ -17,6 +17,7 @@ from recipe_lint.readers.conda_payload import component, compression_of, open_pa
 from recipe_lint.readers.members import Member, fill_tree
 from recipe_lint.readers.tar_stream import BufferedStream, Stream, tar_members
 from recipe_lint.readers.zip_files import open_zip, reading_archive
+from recipe_lint.support import allowance as cost
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.progress import progress
@@ -37,6 +38,7 @@ def read_conda_archive(
         payload.advance = advance
         info = Info() if compression_of(path) == "bz2" else read_info_of(path)
         anomalies = fill_tree(tree, _members(payload, info, budget), request, budget)
+    budget.allowance.spend(cost.CHARACTER * sum(map(len, info.files.values())))
     return conda_source(label, info.package(patched), tree, path, tuple(anomalies))
 
 

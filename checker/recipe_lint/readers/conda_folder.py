@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from recipe_lint.elf.allowance import Allowance
 from recipe_lint.model.disk_tree import DiskTree, read_binary
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.source import ReadRequest, Source
@@ -21,7 +20,7 @@ def read_conda_folder(folder: Path, label: str, request: ReadRequest) -> Source:
     package = read_folder_info(folder).package()
     if request.quick:
         return conda_source(label, package, None, folder)
-    tree, budget, allowance = MemoryTree(), Budget(0), Allowance()
+    tree, budget = MemoryTree(), Budget(0)
     for name, entry in _files(folder, ""):
         if name.startswith("info/"):
             continue
@@ -30,7 +29,7 @@ def read_conda_folder(folder: Path, label: str, request: ReadRequest) -> Source:
         tree.add(path, entry)
         if entry.kind != "file":
             continue
-        if binary := read_binary(str(folder / name), request.elf, allowance):
+        if binary := read_binary(str(folder / name), request.elf, budget.allowance):
             tree.binaries[path] = binary
         elif matches(path, request.texts) and budget.keeps_text(path, entry.size or 0):
             tree.texts[path] = decode((folder / name).read_bytes())

@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from recipe_lint.elf.allowance import Allowance
 from recipe_lint.elf.contents import judge_content
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest
@@ -28,7 +27,7 @@ def fill_tree(
     tree: MemoryTree, members: Iterable[Member], request: ReadRequest, budget: Budget
 ) -> list[str]:
     """Read each member's facts into `tree`, and return what was odd about them."""
-    anomalies, allowance = [], Allowance()
+    anomalies, allowance = [], budget.allowance
     spent_on: dict[str, int] = {}
     for path, entry, content, same_as in members:
         binary, text, before = None, None, allowance.left

@@ -78,9 +78,9 @@ class _ForwardFile:
         return data
 
     def read(self, size: int) -> bytes:
-        # The archive dictates the size of a header.
-        self._header_bytes += size
-        if size > limits.MIB or self._header_bytes > 2048 * limits.MEMBERS:
+        # The archive dictates the size of a header, and an empty one takes time too.
+        self._header_bytes += max(size, tarfile.BLOCKSIZE)
+        if size > limits.MIB or self._header_bytes > 2560 * limits.MEMBERS:
             raise CheckError("its tar headers are implausibly large")
         return self.take(size)
 

@@ -19,9 +19,8 @@ DEPENDENCIES = 5000
 ELF_TABLE_BYTES = 128 * MIB
 ELF_SYMBOLS = 1_500_000
 ELF_ENTRIES = 4096
-# Folders tried, over all the libraries of one modelled process.
-SEARCHED_PLACES = 4_000_000
-# In the units of elf/allowance.py.
-ELF_WORK = 700 * MIB
+# In the units of support/allowance.py.
+READING_WORK = 750_000_000
+LOADING_WORK = 1_200_000_000
 # For each task of a runtime step, unless --timeout is given.
 TASK_SECONDS = 120

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import repeat
 
 from recipe_lint.support import limits
@@ -45,21 +46,25 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
 
 
 def _matches(name: str, pattern: str) -> bool:
-    if name == pattern:
-        return True
-    if "?" in pattern or "[" in pattern:
-        return fnmatchcase(name, pattern)
-    # The tables have hundreds of patterns with stars alone, and compiling them would be slow.
-    first, star, rest = pattern.partition("*")
-    if not star or not name.startswith(first):
+    pieces = _between_stars(pattern)
+    if pieces is None:
+        return name == pattern or fnmatchcase(name, pattern)
+    if len(pieces) == 1:
+        return name == pattern
+    if not (name.endswith(pieces[-1]) and name.startswith(pieces[0])):
         return False
-    *middle, last = rest.split("*")
-    at = len(first)
-    for piece in middle:
+    at = len(pieces[0])
+    for piece in pieces[1:-1]:
         if (at := name.find(piece, at)) < 0:
             return False
         at += len(piece)
-    return name.endswith(last, at)
+    return at + len(pieces[-1]) <= len(name)
+
+
+@cache
+def _between_stars(pattern: str) -> list[str] | None:
+    """The tables have hundreds of patterns with stars alone, and compiling them would be slow."""
+    return None if "?" in pattern or "[" in pattern else pattern.split("*")
 
 
 def header_values(text: str, name: str) -> list[str]:
