@@ -1,4 +1,4 @@
-"""conda's and pip's metadata, dependency and channel specs, and a recipe's lists of GPUs.
+"""conda's and pip's metadata, dependency and channel specs, and a recipe's lines.
 
 The first byte chooses the file or the text that the rest stands for.
 """
@@ -7,6 +7,7 @@ import json
 
 from recipe_lint.channels.index import ChannelSpec
 from recipe_lint.checks.gpu_archs import _recipe_lists
+from recipe_lint.engine.recipe_lines import find_line
 from recipe_lint.environment.claims import labels, parse_expectation
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
@@ -31,6 +32,8 @@ _VALID = {
     "info/hash_input.json": '{"cuda_compiler_version": "12.9", "other": [1, 2.5, null]}',
     "info/files": "lib/a.so\nsite-packages/b.py\n",
     "info/recipe/build.sh": 'export TORCH_CUDA_ARCH_LIST="8.0;9.0a+PTX"\n-DCUDAARCHS=75-real # x\n',
+    "info/recipe/recipe.yaml": "context:\n  n: demo\noutputs:\n  - package:\n      name: ${{ n }}\n"
+    "    build:\n      script: b.sh\n    requirements:\n      run: # x\n{% set a = 'b' %}\n",
     "METADATA": "Name: demo\nVersion: 1.0\nRequires-Dist: a[b] (>=1,<2); extra == 'c'\n"
     "Requires-Dist: d~=1.2; sys_platform == 'linux' and platform_machine != 'x86_64'\n\nText",
     "WHEEL": "Tag: cp311-cp311-manylinux_2_17_x86_64.manylinux2014_x86_64\nTag: py3-none-any\n",
@@ -75,5 +78,6 @@ def _use(package: Package) -> None:
         assert package.version not in allowed or allowed.reaches(())
         allowed.allows_major(12)
     subdir_of(package.platform)
+    find_line(["run:"], package)
     list(labels([package], None))
     list(_recipe_lists(package.recipe, ("CUDA_ARCH_LIST", "CUDAARCHS")))

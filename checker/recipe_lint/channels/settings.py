@@ -57,12 +57,9 @@ def _absolute(channel: str) -> str:
 def load_settings() -> ChannelSettings:
     settings = ChannelSettings()
     for path in filter(os.path.isfile, _pixi_files()):
-        _apply_pixi(settings, path)
+        apply_pixi(settings, Path(path))
     for path in filter(os.path.isfile, _condarc_files()):
-        try:
-            _apply_condarc(settings, _plain(read_yaml(Path(path))) or {})
-        except (AttributeError, TypeError, IndexError):
-            raise CheckError(f"{path}: a channel setting has the wrong type") from None
+        apply_condarc(settings, Path(path))
     if channels := os.environ.get("CONDA_CHANNELS"):
         settings.channels = [name.strip() for name in channels.split(",") if name.strip()]
     settings.alias = os.environ.get("CONDA_CHANNEL_ALIAS") or settings.alias
@@ -99,7 +96,14 @@ def _plain(node: Node) -> Any:
     return node.value and os.path.expandvars(node.value)
 
 
-def _apply_condarc(settings: ChannelSettings, condarc: dict[str, Any]) -> None:
+def apply_condarc(settings: ChannelSettings, path: Path) -> None:
+    try:
+        _apply_keys(settings, _plain(read_yaml(path)) or {})
+    except (AttributeError, TypeError, LookupError):
+        raise CheckError(f"{path}: a channel setting has the wrong type") from None
+
+
+def _apply_keys(settings: ChannelSettings, condarc: dict[str, Any]) -> None:
     def mapping(key: str) -> Any:
         return (condarc.get(key) or {}).items()
 
@@ -127,9 +131,9 @@ def _apply_condarc(settings: ChannelSettings, condarc: dict[str, Any]) -> None:
         settings.certificates = condarc["ssl_verify"]
 
 
-def _apply_pixi(settings: ChannelSettings, path: str) -> None:
+def apply_pixi(settings: ChannelSettings, path: Path) -> None:
     try:
-        config = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         settings.channels = [
             name.strip() for name in config.get("default-channels", settings.channels)
         ]
@@ -142,5 +146,5 @@ def _apply_pixi(settings: ChannelSettings, path: str) -> None:
         settings.proxies |= {
             key: proxies[key].strip() for key in ("http", "https") if key in proxies
         }
-    except (OSError, ValueError, AttributeError, TypeError) as error:
+    except (OSError, ValueError, AttributeError, TypeError, LookupError, RecursionError) as error:
         raise CheckError(f"{path} cannot be read: {error}") from None

@@ -1,0 +1,70 @@
+"""The files of the user's machine: ld.so.cache, channel settings and `recipe-lint.yaml`.
+
+The first byte chooses the file that the rest stands for.
+"""
+
+import struct
+from unittest import mock
+
+from recipe_lint.catalog.catalog import load_catalog
+from recipe_lint.channels.settings import ChannelSettings, apply_condarc, apply_pixi
+from recipe_lint.engine import setup
+from recipe_lint.host.loader_cache import read_loader_cache
+from recipe_lint.options import Options
+from recipe_lint.support.cache import temporary_folder
+
+_CATALOG = load_catalog()
+
+
+def _loader_cache(before: bytes, *features: int) -> bytes:
+    start = 48 + 24 * len(features)
+    entries = b"".join(struct.pack("=IIIIQ", 0x303, start + 5, start, 0, f) for f in features)
+    head = struct.pack("=20sI24x", b"glibc-ld.so.cache1.1", len(features))
+    return before + head + entries + b"/lib/libcuda.so.1\0"
+
+
+_SEEDS = [
+    ("ld.so.cache", _loader_cache(b"", 0, 0, 2)),
+    ("ld.so.cache", _loader_cache(b"ld.so-1.7.0" + bytes(5), 0)),
+    ("condarc", b"channels: [a, ./b, ~/c, defaults]\nchannel_alias: x\nchannel_priority: strict\n"),
+    (
+        "condarc",
+        b"default_channels: [a]\ncustom_channels: {a: b}\ncustom_multichannels: {a: [b]}\n"
+        b"mirrored_channels: {a: [$HOME]}\nproxy_servers: {http: a}\nssl_verify: a\n",
+    ),
+    ("pixi", b'default-channels = ["a"]\n[mirrors]\n"a" = ["b"]\n[proxy-config]\nhttp = "a"\n'),
+    ("config", b"format: 1\nignore: rpath-leak, library-missing\nfail-on: warning\n"),
+    (
+        "config",
+        b"format: 1\nseverities: {rpath-leak: error}\nselect: [rpath-leak]\n"
+        b"expectations: [{package: 'jax*', expect: cuda12, gpu-arch: [sm_90]}]\n",
+    ),
+    (
+        "config",
+        b"format: 1\nwaivers:\n- rule: rpath-leak\n  reason: Why.\n  expires: 2031-12-31\n"
+        b"  package: a\n  file: '*.so'\n  about: [b]\n",
+    ),
+]
+_KINDS = list(dict(_SEEDS))
+
+
+def seeds() -> list[bytes]:
+    return [bytes([_KINDS.index(kind)]) + content for kind, content in _SEEDS]
+
+
+def parse(data: bytes) -> None:
+    if not data:
+        return
+    kind, path = _KINDS[data[0] % len(_KINDS)], temporary_folder("fuzz-settings") / "file"
+    path.write_bytes(data[1:])
+    if kind == "ld.so.cache":
+        read_loader_cache(path)
+    elif kind == "config":
+        # Rule files have a harness of their own, and must not be looked for all over the machine.
+        with mock.patch.object(setup, "load_catalog", lambda extra: _CATALOG):
+            setup.Setup(Options(config=path), [])
+    else:
+        settings = ChannelSettings()
+        (apply_condarc if kind == "condarc" else apply_pixi)(settings, path)
+        assert all(isinstance(name, str) for name in settings.expand())
+        assert all(isinstance(value, str) for value in settings.variables().values())
