@@ -1,6 +1,6 @@
 """Noise: check every package of some real environments, as an archive and installed.
 
-python -m benchmarks.survey [--only NAME]...
+python -m benchmarks.survey [--wider] [--only NAME]...
 """
 
 import argparse
@@ -8,7 +8,7 @@ import json
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,11 +23,13 @@ ENVIRONMENTS = ("conda-0.9.2", *published.OTHER_ENVIRONMENTS)
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 
 
-def reports(only: list[str]) -> Iterator[tuple[str, str, Path, SubjectReport]]:
+def reports(
+    environments: Iterable[str], only: list[str]
+) -> Iterator[tuple[str, str, Path, SubjectReport]]:
     """(package, form, prefix, report), once for each build."""
     seen = set()
     pipeline = Pipeline(Options())
-    for prefix in map(published.environment, ENVIRONMENTS):
+    for prefix in map(published.environment, environments):
         installed = read_environment("", str(prefix.resolve()), prefix.name, pipeline.request)
         for path in sorted(prefix.glob("conda-meta/*.json")):
             record = json.loads(path.read_text())
@@ -58,9 +60,12 @@ def real_loader_says(prefix: Path, finding: Finding) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", default=[], help="a package's name")
+    parser.add_argument("--wider", action="store_true", help="other fields instead of CUDA")
+    arguments = parser.parse_args()
+    environments = published.WIDER_ENVIRONMENTS if arguments.wider else ENVIRONMENTS
     affected: dict[tuple[str, str], set[str]] = {}
     checks: Counter[str] = Counter()
-    for package, form, prefix, report in reports(parser.parse_args().only):
+    for package, form, prefix, report in reports(environments, arguments.only):
         checks[form] += 1
         for finding in report.findings:
             affected.setdefault((finding.severity, finding.rule), set()).add(package)

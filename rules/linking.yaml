@@ -48,18 +48,18 @@ rules:
     severity: error
     summary: A library resolves only through a package outside the dependency closure.
     check: providers-declared
-    message: "{library} comes from {package}, which {subject} does not depend on"
+    message: "{library} {comes} from {package}, which {subject} does not depend on"
     fix:
       pip: add {package} to the wheel's dependencies
       any: add {package} to requirements.run
     cases:
       wheel: {severity: warning}
       unowned-default:
-        message: "{library} comes from a file that no package owns"
+        message: "{library} {comes} from a file that no package owns"
         fix: depend on the package that provides {library}, and remove the stray file
       unowned-wheel:
         severity: warning
-        message: "{library} comes from a file that no package owns"
+        message: "{library} {comes} from a file that no package owns"
         fix: depend on the package that provides {library}, and remove the stray file
     recipe-line: ['^\s*run:']
     explanation: |

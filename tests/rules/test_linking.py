@@ -74,6 +74,14 @@ def test_library_that_inherits_its_own_programs_run_path(package):
     assert "libinner.so" in lint(package.conda()).finding("library-missing")["message"]
 
 
+def test_run_path_that_the_installer_rewrites(package):
+    inner = library(package / "lib/private/libinner.so")
+    library(package / "lib/libdemo.so", links=[inner], runpath="/build/host_env/lib/private")
+    assert lint(package.conda()).errors == ["library-missing"]
+    package.placeholders["lib/libdemo.so"] = "/build/host_env"
+    lint(package.conda()).assert_clean("library-missing", "rpath-leak")
+
+
 def test_archive_is_judged_by_the_provider_table(package):
     library(package / "lib/libdemo.so", links=["libz.so.1", "libmystery.so.3"], rpath="$ORIGIN")
     result = lint(package.conda())
@@ -162,6 +170,48 @@ def test_plugin_takes_symbols_from_its_program(package, tmp_path):
     source = BOTH + " int main(void) { return 0; }"
     compile_c(package / "bin/host", source, program=True, flags=["-rdynamic"])
     check(package.install(tmp_path / "env")).assert_clean()
+
+
+@pytest.mark.parametrize(("holder", "errors"), [("mpi", []), ("dep", ["symbol-missing"])])
+def test_underlinked_library_takes_symbols_from_a_dependency(package, tmp_path, holder, errors):
+    """Unless the symbol only moved within the package that it was linked with."""
+    packages = {name: CondaPackage(tmp_path / name, name) for name in ("dep", "mpi")}
+    linked = library(packages["dep"] / "lib/libdep.so.1", OLD)
+    library(packages[holder] / "lib/libother.so.1", "int new_call(void) { return 2; }")
+    library(package.add("dep", "mpi") / "lib/libdemo.so", USER, links=[linked], rpath="$ORIGIN")
+    for each in (*packages.values(), package):
+        prefix = each.install(tmp_path / "env")
+    assert check(prefix).errors == errors
+
+
+@pytest.mark.parametrize(("depends", "errors"), [("mpi", []), ("libzlib", ["symbol-missing"])])
+def test_in_an_archive_an_unknown_dependency_may_have_the_symbol(package, depends, errors):
+    helper = library(package / "lib/libhelper.so", OLD)
+    library(package.add(depends) / "lib/libdemo.so", USER, links=[helper], rpath="$ORIGIN")
+    assert lint(package.conda()).errors == errors
+
+
+@pytest.mark.parametrize(
+    ("soname", "count", "errors"),
+    [(None, 30, []), (None, 3, ["symbol-missing"]), ("libdemo.so", 30, ["symbol-missing"])],
+)
+def test_plugin_of_a_program_that_is_not_installed(package, tmp_path, soname, count, errors):
+    calls = ["old_call()", *(f"server_{number}()" for number in range(count))]
+    source = f"int {', '.join(calls)}; int use(void) {{ return {' + '.join(calls)}; }}"
+    helper = library(package / "lib/libhelper.so", OLD)
+    compile_c(package / "lib/libdemo.so", source, soname=soname, links=[helper], rpath="$ORIGIN")
+    assert check(package.install(tmp_path / "env")).errors == errors
+
+
+@pytest.mark.parametrize(("opened", "errors"), [("libvm.so", []), ("x", ["library-missing"])])
+def test_library_that_a_launcher_opens_first(package, opened, errors):
+    core = library(package / "lib/server/libvm.so")
+    library(package / "lib/libpart.so", links=[core], rpath="$ORIGIN")
+    source = f'#include <dlfcn.h>\nint main(void) {{ return !dlopen("server/{opened}", 2); }}'
+    compile_c(package / "bin/demo", source, program=True)
+    result = lint(package.conda())
+    assert result.errors == errors
+    assert errors or "demo may open it first" in result.unchecked("library-missing")
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,10 @@ class ChannelSettings:
 
 
 def _absolute(channel: str) -> str:
-    is_path = channel.startswith((".", "/", "~")) or Path(channel, "noarch").is_dir()
-    return Path(channel).expanduser().resolve().as_uri() if is_path else channel
+    if not channel.isprintable():
+        raise CheckError(f"{channel!r} is not a channel's name")
+    is_path = channel.startswith((".", "/", "~")) or os.path.isdir(f"{channel}/noarch")
+    return Path(os.path.realpath(os.path.expanduser(channel))).as_uri() if is_path else channel
 
 
 def load_settings() -> ChannelSettings:

@@ -8,11 +8,10 @@ from recipe_lint.checks.base import CannotTell, Context
 from recipe_lint.checks.providers import Wanted, wanted_by
 from recipe_lint.environment.loader import Lookup
 from recipe_lint.environment.providers import leaves_cuda_to_host
+from recipe_lint.model.package import Package
 from recipe_lint.support.text import listing, matches
 
 NEEDS_PROVIDERS = "rerun with --solve, or check an installed environment"
-# Nearly every program has these loaded, and all their symbols are versioned.
-COMPILER_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
 
 
 class Absence(NamedTuple):
@@ -45,6 +44,8 @@ def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | Cann
             continue
         if lookup.kind == "needed" and _may_be_imported_first(lookup, copy, context):
             return CannotTell(f"{{names}} is on no run path; importing {owner.name} may load it")
+        if lookup.kind == "needed" and (opener := _opened_first_by(lookup, owner, context)):
+            return CannotTell(f"{{names}} is on no run path; {opener} may open it first")
         if lookup.kind != "exec" or source.installed:
             where = f"{owner.name} has it at {source.show(copy)}"
             return Absence("unreachable", owner.name, (where,))
@@ -115,6 +116,15 @@ def _may_be_imported_first(lookup: Lookup, copy: str, context: Context) -> bool:
         and "-packages/" in copy
         and context.environment.owner(copy) not in context.subject.packages
     )
+
+
+def _opened_first_by(lookup: Lookup, owner: Package, context: Context) -> str | None:
+    """A launcher opens its package's core by path, as Java's does, and the core its other parts."""
+    subject = context.subject
+    requester = subject.binaries.get(lookup.requester)
+    if owner not in subject.packages or not requester or subject.is_entry_point(requester):
+        return None
+    return context.hosts.openers.get(lookup.name)
 
 
 def _among_wheels(provider: str | None, context: Context) -> Absence | CannotTell:

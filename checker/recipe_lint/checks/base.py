@@ -8,11 +8,12 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from recipe_lint.catalog.catalog import Catalog
-from recipe_lint.elf.facts import ElfFacts, SymbolQuery
+from recipe_lint.elf.facts import SymbolQuery
 from recipe_lint.environment.environment import Environment
 from recipe_lint.environment.subject import Subject
 from recipe_lint.graph.build import build_graph
 from recipe_lint.graph.graph import LibraryGraph
+from recipe_lint.graph.hosts import Hosts
 from recipe_lint.model.package import Ecosystem
 from recipe_lint.model.source import Source
 from recipe_lint.options import Options
@@ -47,19 +48,8 @@ class Context:
         return build_graph(self.subject, self.environment, self.catalog)
 
     @cached_property
-    def host_symbols(self) -> frozenset[str]:
-        """Of what may load one of the subject's libraries: its other binaries, or a program."""
-        environment = self.environment
-        programs = (
-            environment.tree.binary(found.path, environment.request)
-            for package in environment.closure
-            for path in package.paths
-            if ("/bin/" in path or "/libexec/" in path) and (found := environment.tree.find(path))
-            if found.entry.kind == "file"
-        )
-        own = [binary.facts for binary in self.subject.binaries.values()]
-        hosts = [facts.symbols for facts in (*own, *programs) if isinstance(facts, ElfFacts)]
-        return frozenset().union(*(names for h in hosts for names in (h.plain, h.versioned)))
+    def hosts(self) -> Hosts:
+        return Hosts(self.subject, self.environment, self.graph, self.catalog)
 
 
 class Hit(NamedTuple):

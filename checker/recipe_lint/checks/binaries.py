@@ -139,7 +139,7 @@ def _is_relocated(entry: str, binary: Binary, context: Context) -> bool:
     listed = binary.package.files.get(binary.path)
     placeholder = listed.placeholder if listed else None
     if not context.source.installed:
-        return bool(placeholder and is_under(entry, placeholder))
+        return bool(placeholder and is_under(entry, context.source.prefix))
     if context.source.kind == "nix":
         return context.source.tree.covers(entry)
     # The installer wrote the prefix of the day there, and the environment may have moved since.

@@ -1,5 +1,7 @@
 """Libraries that are found, but by luck: in a package outside the dependency closure."""
 
+import posixpath
+
 from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import NEEDS_PROVIDERS, is_cargo
 from recipe_lint.checks.base import (
@@ -39,9 +41,13 @@ def providers_declared(context: Context, _: NoParameters) -> Results:
         names = list(dict.fromkeys(lookup.name for lookup in lookups))
         lines = [
             *evidence.requests(lookups, context),
-            f"found at {context.source.show(lookups[0].opened_as or '')}",
+            f"found at {context.source.show(posixpath.normpath(lookups[0].opened_as or ''))}",
         ]
-        values = {"library": listing(names), "package": owner.name if owner else ""}
+        values = {
+            "library": listing(names),
+            "comes": "come" if names[1:] else "comes",
+            "package": owner.name if owner else "",
+        }
         case = "wheel" if context.subject.ecosystem == "pip" else "default"
         yield Hit(values, lookups[0].requester, tuple(lines), case if owner else f"unowned-{case}")
 

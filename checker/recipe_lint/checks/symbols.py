@@ -1,13 +1,9 @@
 """Symbols and symbol versions that have no definition."""
 
-from collections.abc import Callable
-
 from recipe_lint.checks import evidence
-from recipe_lint.checks.absences import COMPILER_RUNTIME
 from recipe_lint.checks.base import CannotTell, Context, Hit, Results, check
 from recipe_lint.checks.floors import Ceilings, above_the_floor
 from recipe_lint.elf.facts import ElfFacts, Import
-from recipe_lint.environment.binding import is_python_api
 from recipe_lint.support.text import listing, plural
 
 _MOST_SHOWN = 6
@@ -28,7 +24,7 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
             continue
         undecided += unbound.undecided
         lacking: list[tuple[str | None, str]] = list(unbound.versions)
-        host_may_define = _left_to_host(root, importer, context)
+        host_may_define = context.hosts.may_define(root, unbound)
         for symbol in unbound.symbols:
             if not symbol.version and host_may_define(symbol):
                 undecided.append(symbol)
@@ -41,20 +37,6 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
         yield CannotTell(f"{names}: left to a program or library that is not known here")
     for library, importers in sorted(groups.items()):
         yield _hit(library, importers, context)
-
-
-def _left_to_host(root: str, importer: str, context: Context) -> Callable[[Import], bool]:
-    """A plugin or an underlinked library takes symbols from whatever loads it."""
-    binary = context.subject.binaries.get(root)
-    if not binary or binary.facts.kind == "executable":
-        return lambda symbol: False
-    if binary.is_extension or binary in context.subject.backends:
-        return lambda symbol: False
-    # Where it links nothing that could have lost the symbol, it was left open on purpose.
-    linked = (edge.lookup for edge in context.graph.edges_from(importer))
-    if all(each.outcome == "system" or each.name in COMPILER_RUNTIME for each in linked):
-        return lambda symbol: True
-    return lambda symbol: is_python_api(symbol) or symbol.name in context.host_symbols
 
 
 def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit:

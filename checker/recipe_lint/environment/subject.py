@@ -62,6 +62,10 @@ class Subject:
         needs = {n.name for package in self.packages for n in package.depends if not n.extra}
         return sorted(needs - {package.key for package in at_hand})
 
+    def is_entry_point(self, binary: Binary) -> bool:
+        """It is loaded by itself, so no other binary of the subject has prepared anything."""
+        return binary.facts.kind == "executable" or binary.is_extension or binary in self.backends
+
     @cached_property
     def backends(self) -> list[Binary]:
         """The framework's binaries that hold its GPU backend."""

@@ -52,11 +52,10 @@ class _Builder:
 
     def _in_load_order(self) -> Iterator[tuple[Binary, bool]]:
         binaries = list(self._subject.binaries.values())
-        backends = {backend.path for backend in self._subject.backends}
         linked = {name for binary in binaries for name in binary.facts.needed}
 
         def rank(binary: Binary) -> int:
-            if binary.facts.kind == "executable" or binary.is_extension or binary.path in backends:
+            if self._subject.is_entry_point(binary):
                 return 0
             return 2 if (binary.facts.soname or binary.path.rpartition("/")[2]) in linked else 1
 

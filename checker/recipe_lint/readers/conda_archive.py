@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
+from recipe_lint.elf.facts import ElfFacts
 from recipe_lint.model.memory_tree import MemoryTree
-from recipe_lint.model.package import Package
+from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest, Source
-from recipe_lint.model.tree import Entry
+from recipe_lint.model.tree import Entry, is_under
 from recipe_lint.readers.budget import Budget, safe_path
 from recipe_lint.readers.compression import Compression, decompress, packed_chunks
 from recipe_lint.readers.conda_metadata import Info, installed_path
@@ -79,7 +80,9 @@ def conda_source(
             for path, listed in package.files.items()
         }
     )
-    package = replace(package, payload=frozenset(tree.entries)) if tree else package
+    if tree:
+        package = replace(package, payload=frozenset(tree.entries))
+        _relocate(tree, package)
     return Source(
         label=label,
         kind="conda-archive",
@@ -90,6 +93,25 @@ def conda_source(
         archives=(archive,) if archive else (),
         quick=tree is None,
         anomalies=anomalies,
+    )
+
+
+def _relocate(tree: MemoryTree, package: Package) -> None:
+    """As an installer does: the prefix takes the place of a registered placeholder."""
+    for path, facts in tree.binaries.items():
+        placeholder = package.files.get(path, ListedFile()).placeholder
+        if placeholder and isinstance(facts, ElfFacts):
+            tree.binaries[path] = replace(
+                facts,
+                rpath=_relocated(facts.rpath, placeholder),
+                runpath=facts.runpath and _relocated(facts.runpath, placeholder),
+            )
+
+
+def _relocated(entries: tuple[str, ...], placeholder: str) -> tuple[str, ...]:
+    return tuple(
+        VIRTUAL_PREFIX + entry.removeprefix(placeholder) if is_under(entry, placeholder) else entry
+        for entry in entries
     )
 
 
