@@ -259,4 +259,4 @@ def test_the_real_jaxlib_is_checked_whole_for_a_few_megabytes(tmp_path, monkeypa
 
 @pytest.mark.parametrize("channel", ["~no-such-user/channel", "./a\x01"])
 def test_a_channel_that_is_no_usable_path(package, channel):
-    assert run(package.add("python").conda(), "--solve", "-c", channel).code == 2
+    assert lint(package.add("python").conda(), "--solve", "-c", channel).code == 2
