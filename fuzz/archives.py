@@ -19,6 +19,7 @@ from recipe_lint.model.tree import Found
 from recipe_lint.readers.conda_archive import read_conda_archive
 from recipe_lint.readers.detect import file_kind
 from recipe_lint.readers.wheels import read_wheels
+from recipe_lint.support.errors import CheckError
 
 _REQUEST = ReadRequest(ElfRequest(), ("*.py",))
 
@@ -52,10 +53,15 @@ def parse(data: bytes) -> None:
     file.truncate()
     path = Path(f"/proc/self/fd/{file.fileno()}")
     request = _REQUEST._replace(quick=data[0] >= 224)
-    if file_kind(path) == "wheel":
-        _walk(read_wheels([path], "fuzz", request))
-    else:
-        _walk(read_conda_archive(path, "fuzz", request))
+    try:
+        if file_kind(path) == "wheel":
+            _walk(read_wheels([path], "fuzz", request))
+        else:
+            _walk(read_conda_archive(path, "fuzz", request))
+    except CheckError as error:
+        # The spool's writer hands even an unforeseen exception over as words.
+        assert "fault of recipe-lint" not in str(error), error
+        raise
 
 
 def _packed(tar: bytes) -> bytes:

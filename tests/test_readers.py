@@ -146,3 +146,7 @@ def test_the_metadata_of_each_builder(start, recipe, cuda):
     assert "jaxlib" in package.recipe[recipe] and "build.sh" in package.recipe
     assert package.glibc_floor and package.platform == ("linux", "x86_64")
     assert any(path.endswith(".so") and file.size for path, file in package.files.items())
+
+
+def test_a_python_given_in_place_of_its_environment(venv):
+    assert "its environment's folder" in lint(venv / "bin/python").report["error"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -88,6 +89,32 @@ def test_a_signal_leaves_no_process_and_no_files(number, with_client, tmp_path):
     assert checker.returncode == 128 + number
     assert survivors(record) == []
     assert list(scratch.iterdir()) == []
+
+
+def test_the_probe_ends_when_the_checker_is_killed(with_client, tmp_path):
+    record = tmp_path / "pids"
+    command = [*COMMAND, with_client(HANG.format(record=record)), "--runtime"]
+    checker = subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)})
+    while not record.exists() and checker.poll() is None:
+        time.sleep(0.02)
+    checker.kill()
+    checker.wait()
+    # What the package itself started is beyond reach now.
+    for pid in record.read_text().split()[1:]:
+        os.kill(int(pid), signal.SIGKILL)
+    assert survivors(record) == []
+
+
+def test_an_install_that_fails_is_inconclusive_and_keeps_the_static_findings(tmp_path):
+    tag = f"py3-none-manylinux_2_17_{platform.machine()}"
+    wheel = Wheel(tmp_path / "wheel", "jaxlib", "0.9.2", ["absent-dependency"], tag)
+    small_jax.core(wheel.root)
+    run = lint(wheel.pack(tmp_path), "--runtime", env={"PIP_NO_INDEX": 1})
+    assert (run.code, run.stages[:2]) == (2, ("passed", "inconclusive")), run
+    assert "absent-dependency" in run.report["details"]["load"]
+    write(wheel / "jaxlib/libempty.so")
+    run = lint(wheel.pack(tmp_path), "--runtime", env={"PIP_NO_INDEX": 1})
+    assert (run.code, run.errors) == (1, ["binary-corrupt"]), run
 
 
 def test_a_child_that_cannot_be_killed_is_reported_and_not_waited_for(tmp_path, monkeypatch):

@@ -51,6 +51,8 @@ def _what_else(head: bytes, path: Path) -> str:
         return "it is a Git LFS pointer, not a package; run `git lfs pull`"
     if head.startswith((b"Derive([", b"DrvWithVersion(")):
         return why_no_output(str(path))
+    if path.parent.name == "bin" and path.name.lstrip(".").startswith("python"):
+        return "it is a Python; give its environment's folder, or run `doctor --python` on it"
     if head.startswith(ELF_MAGIC):
         return "it is a single ELF file; give the package or the environment that holds it"
     if b"package:" in text or b"{% set" in text or path.name in ("meta.yaml", "recipe.yaml"):

@@ -136,7 +136,7 @@ class _Writer:
             if isinstance(error, OSError) and error.errno in _NO_ROOM:
                 return (
                     f"cannot write to {tempfile.gettempdir()}: {error.strerror}; "
-                    "set TMPDIR to a folder with room for the package's binaries"
+                    "set TMPDIR to a folder with room for the package's largest binary and 300 MB"
                 )
             return describe(error)
         except Exception as error:
