@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 from recipe_lint.catalog.rules import SEVERITIES, Rule, Severity
 from recipe_lint.runtime.results import STEPS, Status
 
-STAGES = ("static", *STEPS)
 Outcome = Literal["passed", "failed", "not-applicable", "unchecked", "waived"]
 NOTHING_CHECKED = "nothing to check: no rule applies to any target"
 
