@@ -65,18 +65,25 @@ def compare(commands: dict[str, Command], repeats: int) -> None:
     print()
 
 
+def payload_of(package: Path, scratch: Path) -> str:
+    with zipfile.ZipFile(package) as outer:
+        return outer.extract(next(n for n in outer.namelist() if n.startswith("pkg-")), scratch)
+
+
 def archive(scratch: Path, repeats: int) -> None:
     package = published.archive(published.BENCHMARK)
-    with zipfile.ZipFile(package) as outer:
-        payload = outer.extract(next(n for n in outer.namelist() if n.startswith("pkg-")), scratch)
+    payload = payload_of(package, scratch)
     cph = Path(sys.executable).with_name("cph")
-    commands = {
-        "zstd -t": ["zstd", "-q", "-t", payload],
+    yardstick = {"zstd -t": ["zstd", "-q", "-t", payload]}
+    ours = {
         "recipe-lint": [*COMMAND, package],
         "recipe-lint --quick": [*COMMAND, package, "--quick"],
-        "cph extract": [cph, "extract", package, "--dest", "{empty}/out"],
     }
-    compare(commands, repeats)
+    os.sync()
+    compare(yardstick | ours, repeats)
+    # In rounds of its own: the disk is still busy with its files when it has ended.
+    extract = [cph, "extract", package, "--dest", "{empty}/out"]
+    compare(yardstick | {"cph extract": extract}, min(repeats, 3))
 
 
 def installed(scratch: Path, repeats: int) -> None:
@@ -151,7 +158,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (archive, installed, runtime, nix, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts)
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=15)
     arguments = parser.parse_args()
     # pip compiles what it installs; a checkout may have no bytecode yet.
     compileall.compile_dir(Path(recipe_lint.__file__).parent, quiet=1)

@@ -1,0 +1,61 @@
+"""`python -m benchmarks.phases`: where the full check of jaxlib 0.9.2 spends its time."""
+
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.run import payload_of, run_once
+from fixtures import published
+
+_ROUNDS = 15
+# The command, which says when its decompression starts and ends, and what CPU time that took.
+_TIMED = """
+import sys, time
+from recipe_lint.cli.main import run
+from recipe_lint.readers import conda_payload
+
+def timed(*arguments, decompress=conda_payload.decompress):
+    start = time.monotonic()
+    yield from decompress(*arguments)
+    print(start, time.monotonic(), time.thread_time(), file=sys.stderr, flush=True)
+
+conda_payload.decompress = timed
+run()
+"""
+
+
+def one_round(package: Path, payload: str) -> dict[str, float]:
+    yardstick = run_once(["zstd", "-q", "-t", payload]).seconds
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+    command = [sys.executable, "-c", _TIMED, package]
+    marks = subprocess.run(command, capture_output=True, check=True).stderr
+    end, after = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    began, ended, decompressing = map(float, marks.split())
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return {
+        "zstd -t": yardstick,
+        "before decompression": began - start,
+        "decompression": ended - began,
+        "after decompression": end - ended,
+        "in all": end - start,
+        "CPU, decompressing": decompressing,
+        "CPU, all else": cpu - decompressing,
+    }
+
+
+def main() -> None:
+    package = published.archive(published.BENCHMARK)
+    with tempfile.TemporaryDirectory() as scratch:
+        payload = payload_of(package, Path(scratch))
+        rounds = [one_round(package, payload) for _ in range(_ROUNDS)]
+    medians = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+    for name, seconds in medians.items():
+        print(f"{name:<24}{seconds:6.2f} s{seconds / medians['zstd -t']:7.2f} x")
+
+
+if __name__ == "__main__":
+    main()
