@@ -104,7 +104,7 @@ class Image:
         self.spend(cost.RECORD)
         layout = self._structs.Elf_Ehdr
         try:
-            return layout.parse(self.read(0, 64 if self.wide else 52, "an ELF header"))
+            return layout.parse(self.read(0, layout.sizeof(), "an ELF header"))
         except ConstructError as error:
             raise MalformedError(f"an ELF header is unreadable: {error}") from None
 
@@ -144,9 +144,9 @@ class Image:
         header = self.header
         if header.e_phnum > 256:
             raise MalformedError(f"it claims an implausible {header.e_phnum} segments")
-        if header.e_phnum and header.e_phentsize != (56 if self.wide else 32):
-            raise MalformedError("its program headers have the wrong size")
         layout = "IIQQ8xQ16x" if self.wide else "III4xI4xI4x"
+        if header.e_phnum and header.e_phentsize != struct.calcsize(self.order + layout):
+            raise MalformedError("its program headers have the wrong size")
         rows = self.table(layout, header.e_phoff, header.e_phnum) if header.e_phnum else ()
         for code, *fields in rows:
             flags, offset, address, size = fields if self.wide else (fields[3], *fields[:3])

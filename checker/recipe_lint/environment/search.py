@@ -98,7 +98,7 @@ class Searcher:
         return route.searches[name]
 
     def _along(self, lists: SearchPath) -> Route:
-        return self._routes.setdefault(lists, Route(lists))
+        return self._routes.get(lists) or self._routes.setdefault(lists, Route(lists))
 
     def _search(self, file_name: str, route: Route) -> Search:
         # Run paths are inherited, so a small package can ask for billions of attempts.

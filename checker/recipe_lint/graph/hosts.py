@@ -65,15 +65,17 @@ class Hosts:
     def _is_plugin(self, unbound: Unbound, linked: Iterable[Lookup]) -> bool:
         """Nothing links it or could, it lacks many symbols, and each library of its own serves."""
         graph, facts = self._graph, self._graph.facts[unbound.importer]
-        if facts.soname or unbound.importer in graph.targets:
+        if (
+            facts.soname
+            or unbound.importer in graph.targets
+            or len(unbound.symbols) < _MANY_SYMBOLS
+        ):
             return False
         imports = {symbol.name for symbol in facts.symbols.imports}
         libraries = (
             other.symbols for each in linked if (other := graph.facts.get(each.path or ""))
         )
-        return len(unbound.symbols) >= _MANY_SYMBOLS and all(
-            imports & library.plain or imports & library.versioned for library in libraries
-        )
+        return all(imports & library.plain or imports & library.versioned for library in libraries)
 
     @cached_property
     def _dependencies(self) -> list[Package]:

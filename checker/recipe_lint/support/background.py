@@ -19,10 +19,14 @@ def start_thread(work: Callable[[], object]) -> threading.Thread:
     return thread
 
 
+def can_fork() -> bool:
+    """A fork takes along the locks of other threads, but not the threads that release them."""
+    return threading.active_count() == 1
+
+
 def start_process(work: Callable[[], object]) -> bool:
     """False if no process can be had. `work` has to end by itself."""
-    # A fork takes along the locks of other threads, but not the threads that would release them.
-    if threading.active_count() > 1:
+    if not can_fork():
         return False
     try:
         pid = os.fork()

@@ -3,11 +3,11 @@
 import os
 import signal
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn, TypeVar, cast
 
+from recipe_lint.support.background import can_fork
 from recipe_lint.support.progress import progress
 
 if TYPE_CHECKING:
@@ -30,8 +30,7 @@ def map_in_processes(work: Callable[[int], T], items: Sequence[int], jobs: int) 
 
     Workers are killed without warning, so `work` must leave nothing to clean up.
     """
-    # A fork takes along the locks of other threads, but not the threads that would release them.
-    if jobs < 2 or threading.active_count() > 1:
+    if jobs < 2 or not can_fork():
         return {}
     workers: dict[Connection, int] = {}
     try:
