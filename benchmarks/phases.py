@@ -15,8 +15,8 @@ _ROUNDS = 15
 # The command, which says when its decompression starts and ends, and what CPU time that took.
 _TIMED = """
 import sys, time
-from recipe_lint.cli.main import run
-from recipe_lint.readers import conda_payload
+from recipe_lint.commands.main import run
+from recipe_lint.ecosystems.conda import payload as conda_payload
 
 def timed(*arguments, decompress=conda_payload.decompress):
     start = time.monotonic()

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import IO
 
 from fixtures import raw_archives as raw
-from recipe_lint.elf.facts import ElfRequest
+from recipe_lint.commands.detect import file_kind
+from recipe_lint.ecosystems.conda.archive import read_conda_archive
+from recipe_lint.ecosystems.pip.wheels import read_wheels
+from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.model.tree import Found
-from recipe_lint.readers.conda_archive import read_conda_archive
-from recipe_lint.readers.detect import file_kind
-from recipe_lint.readers.wheels import read_wheels
 from recipe_lint.support.errors import CheckError
 
 _REQUEST = ReadRequest(ElfRequest(), ("*.py",))

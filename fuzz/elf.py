@@ -7,8 +7,8 @@ from typing import IO
 
 from fixtures.compiler import compile_c
 from fixtures.elf_edits import without_section_headers
-from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest, SymbolQuery
-from recipe_lint.elf.reader import read_elf
+from recipe_lint.binaries.reader import read_elf
+from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, SymbolQuery
 from recipe_lint.support.extent import Extent
 
 _REQUEST = ElfRequest(symbols=(SymbolQuery("FLAGS_", "lib*"),))

@@ -5,17 +5,17 @@ The first byte chooses the file or the text that the rest stands for.
 
 import json
 
-from recipe_lint.channels.index import ChannelSpec
-from recipe_lint.checks.gpu_archs import _recipe_lists
-from recipe_lint.engine.recipe_lines import find_line
-from recipe_lint.environment.claims import labels, parse_expectation
+from recipe_lint.ecosystems.conda.channels.index import ChannelSpec
+from recipe_lint.ecosystems.conda.metadata import Info, conda_package, subdir_of
+from recipe_lint.ecosystems.conda.recipe_lines import find_line
+from recipe_lint.ecosystems.pip.metadata import read_distribution
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
 from recipe_lint.model.tree import Entry
-from recipe_lint.readers.conda_metadata import Info, conda_package, subdir_of
-from recipe_lint.readers.python_metadata import read_distribution
 from recipe_lint.support.errors import redact
 from recipe_lint.support.text import decode, printable
+from recipe_lint.vendors.nvidia.checks.gpu_archs import _recipe_lists
+from recipe_lint.vendors.nvidia.claims import labels, parse_expectation
 
 _INDEX = {
     "name": "demo",

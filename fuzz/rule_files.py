@@ -4,8 +4,8 @@ import warnings
 
 import yaml
 
-from recipe_lint.catalog.catalog import Catalog, builtin_folder, decode_rule_file
-from recipe_lint.engine.selection import bind_rules, read_request
+from recipe_lint.checks.engine.catalog import Catalog, builtin_folder, decode_rule_file
+from recipe_lint.checks.engine.selection import bind_rules, read_request
 from recipe_lint.support.yaml_nodes import parse_yaml
 
 

@@ -6,11 +6,15 @@ The first byte chooses the file that the rest stands for.
 import struct
 from unittest import mock
 
-from recipe_lint.catalog.catalog import load_catalog
-from recipe_lint.channels.settings import ChannelSettings, apply_condarc, apply_pixi
-from recipe_lint.engine import setup
-from recipe_lint.host.loader_cache import read_loader_cache
-from recipe_lint.options import Options
+from recipe_lint.checks.engine import setup
+from recipe_lint.checks.engine.catalog import load_catalog
+from recipe_lint.ecosystems.conda.channels.settings import (
+    ChannelSettings,
+    apply_condarc,
+    apply_pixi,
+)
+from recipe_lint.model.options import Options
+from recipe_lint.runtime.machine.loader_cache import read_loader_cache
 from recipe_lint.support.cache import temporary_folder
 
 _CATALOG = load_catalog()

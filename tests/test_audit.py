@@ -17,16 +17,16 @@ from fixtures.channel import ChannelServer, write_channel
 from fixtures.cli import COMMAND, lint, run
 from fixtures.compiler import library
 from fixtures.packages import CondaPackage, write
-from recipe_lint.catalog.catalog import builtin_folder
-from recipe_lint.channels import download
-from recipe_lint.channels.index import ChannelSpec, find_builds
-from recipe_lint.channels.settings import load_settings
-from recipe_lint.options import Options
-from recipe_lint.pipeline import Pipeline
-from recipe_lint.report import SubjectReport
-from recipe_lint.views.audit.builds import Shard
-from recipe_lint.views.audit.run import run_audit
-from recipe_lint.views.audit.saved import SavedReports
+from recipe_lint.checks.engine.catalog import builtin_folder
+from recipe_lint.commands.audit.builds import Shard
+from recipe_lint.commands.audit.run import run_audit
+from recipe_lint.commands.audit.saved import SavedReports
+from recipe_lint.commands.pipeline import Pipeline
+from recipe_lint.ecosystems.conda.channels import download
+from recipe_lint.ecosystems.conda.channels.index import ChannelSpec, find_builds
+from recipe_lint.ecosystems.conda.channels.settings import load_settings
+from recipe_lint.model.options import Options
+from recipe_lint.model.report import SubjectReport
 
 VERSIONS = ["1.0", "1.2", "1.9", "1.10"]
 NAMES = [f"demo-{version}-h0_0.conda" for version in VERSIONS]

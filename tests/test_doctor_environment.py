@@ -14,9 +14,9 @@ from fixtures.cli import lint
 from fixtures.compiler import library
 from fixtures.machine import beyond_the_probe, doctor, installed_driver, machine
 from fixtures.packages import SITE, Wheel, empty_venv, files_in, write
-from recipe_lint.formats.anonymous import Anonymiser
-from recipe_lint.host.interpreter import choose_python
-from recipe_lint.host.loader_cache import read_loader_cache
+from recipe_lint.output.anonymous import Anonymiser
+from recipe_lint.runtime.machine.interpreter import choose_python
+from recipe_lint.runtime.machine.loader_cache import read_loader_cache
 
 
 @pytest.fixture

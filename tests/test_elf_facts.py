@@ -9,8 +9,8 @@ from fixtures.compiler import compile_c, library
 from fixtures.elf_edits import without_section_headers
 from fixtures.packages import write
 from fixtures.published import environment
-from recipe_lint.elf.facts import Damage, ElfRequest, GpuArch, SymbolQuery
-from recipe_lint.model.disk_tree import read_binary
+from recipe_lint.binaries.disk_tree import read_binary
+from recipe_lint.model.binary import Damage, ElfRequest, GpuArch, SymbolQuery
 from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.errors import CheckError
 

@@ -9,12 +9,12 @@ from collections import Counter
 import pytest
 
 from fixtures.layouts import Generator, run_with_glibc
-from recipe_lint.catalog.catalog import load_catalog
-from recipe_lint.elf.facts import ElfRequest
-from recipe_lint.environment.binding import Binder
-from recipe_lint.environment.environment import Environment, Folder
-from recipe_lint.environment.loader import Process
-from recipe_lint.model.disk_tree import DiskTree
+from recipe_lint.binaries.disk_tree import DiskTree
+from recipe_lint.checks.engine.catalog import load_catalog
+from recipe_lint.linking.binding import Binder
+from recipe_lint.linking.environment import Environment, Folder
+from recipe_lint.linking.loader import Process
+from recipe_lint.model.binary import ElfRequest
 from recipe_lint.support.allowance import loading_allowance
 
 pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")

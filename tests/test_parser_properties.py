@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 
 from fixtures import raw_archives as raw
 from fuzz import HARNESSES
-from recipe_lint.model.disk_tree import DiskTree
+from recipe_lint.binaries.disk_tree import DiskTree
+from recipe_lint.ecosystems.conda.metadata import Info
+from recipe_lint.ecosystems.conda.tar_stream import BufferedStream, tar_members
 from recipe_lint.model.tree import Found
-from recipe_lint.readers.conda_metadata import Info
-from recipe_lint.readers.tar_stream import BufferedStream, tar_members
 from recipe_lint.support.errors import CheckError
 
 seeded = settings(

@@ -12,8 +12,8 @@ from fixtures.cli import lint, run
 from fixtures.elf_edits import crafted
 from fixtures.packages import CondaPackage, Wheel, write
 from fixtures.published import corpus_archive
-from recipe_lint.readers.conda_archive import read_info_of
-from recipe_lint.readers.conda_metadata import conda_package
+from recipe_lint.ecosystems.conda.archive import read_info_of
+from recipe_lint.ecosystems.conda.metadata import conda_package
 from recipe_lint.support import limits
 
 

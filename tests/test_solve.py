@@ -228,7 +228,7 @@ def test_a_spec_has_the_channels_patched_dependencies(package, tmp_path):
 # The index is fetched by another process, so this counts all that comes beyond it.
 COUNTING = """
 import atexit, socket, sys
-from recipe_lint.cli.main import run
+from recipe_lint.commands.main import run
 
 sizes, readinto = [], socket.SocketIO.readinto
 socket.SocketIO.readinto = lambda *a: (sizes.append(size := readinto(*a)), size)[1]

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from recipe_lint.catalog.catalog import load_catalog
-from recipe_lint.catalog.rules import Rule, When
-from recipe_lint.engine.selection import BoundRule, bind_rules
+from recipe_lint.checks.engine.catalog import load_catalog
+from recipe_lint.checks.engine.selection import BoundRule, bind_rules
+from recipe_lint.model.rule import Rule, When
 
 _INTRODUCTION = """\
 <!-- Generated from rules/*.yaml by `python -m tools.generate`. Edit those, not this page. -->

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any, Literal, Union, get_args, get_origin
 
-from recipe_lint.catalog import catalog, configuration
 from recipe_lint.checks.base import all_checks
+from recipe_lint.checks.engine import catalog, configuration
 from recipe_lint.support.records import Located, yaml_key
 from recipe_lint.support.yaml_nodes import Node
 
@@ -23,7 +23,7 @@ def rule_file_schema() -> Schema:
     builder = _Builder()
     document = builder.document("recipe-lint rule file", catalog.RuleFile, catalog.FORMAT)
     checks = dict(sorted(all_checks().items()))
-    rule = document["$defs"]["rules.Rule"]
+    rule = document["$defs"]["Rule"]
     rule["properties"]["check"] = {"enum": list(checks)}
     rule["allOf"] = [
         {
@@ -61,7 +61,7 @@ class _Builder:
         if origin is Literal:
             return {"enum": list(arguments)}
         if hasattr(kind, "_fields") and kind not in (Located, Node):
-            name = f"{kind.__module__.rpartition('.')[2]}.{kind.__name__}"
+            name = kind.__name__
             self._definitions[name] = self._record(kind)
             return {"$ref": f"#/$defs/{name}"}
         return _scalar(kind)

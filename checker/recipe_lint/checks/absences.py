@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recipe_lint.catalog.facts import stem_of
 from recipe_lint.checks.base import CannotTell, Context
 from recipe_lint.checks.providers import Wanted, wanted_by
-from recipe_lint.environment.loader import Lookup
-from recipe_lint.environment.providers import leaves_cuda_to_host
+from recipe_lint.ecosystems.conda.providers import leaves_cuda_to_host
+from recipe_lint.linking.loader import Lookup
+from recipe_lint.model.facts import stem_of
 from recipe_lint.model.package import Package
 from recipe_lint.support.text import listing, matches
 

@@ -7,21 +7,21 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from recipe_lint.catalog.catalog import Catalog
-from recipe_lint.elf.facts import SymbolQuery
-from recipe_lint.environment.environment import Environment
-from recipe_lint.environment.subject import Subject
-from recipe_lint.graph.build import build_graph
-from recipe_lint.graph.graph import LibraryGraph
-from recipe_lint.graph.hosts import Hosts
+from recipe_lint.checks.engine.catalog import Catalog
+from recipe_lint.linking.build import build_graph
+from recipe_lint.linking.environment import Environment
+from recipe_lint.linking.graph import LibraryGraph
+from recipe_lint.linking.programs import Hosts
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.binary import SymbolQuery
+from recipe_lint.model.options import Options
 from recipe_lint.model.package import Ecosystem
+from recipe_lint.model.report import RecipeLine
 from recipe_lint.model.source import Source
-from recipe_lint.options import Options
-from recipe_lint.report import RecipeLine
-from recipe_lint.runtime.results import StepResult
+from recipe_lint.model.steps import StepResult
 
 if TYPE_CHECKING:
-    from recipe_lint.host.facts import Host
+    from recipe_lint.runtime.machine.facts import Host
 
 # In `Hit.about`: it explains every finding of the rules that its own rule names.
 EVERYTHING = "*"
@@ -112,7 +112,8 @@ def check(
 
 @cache
 def all_checks() -> Mapping[str, Check]:
-    package = importlib.import_module(__name__.rpartition(".")[0])
-    for module in pkgutil.iter_modules(package.__path__):
-        importlib.import_module(f"{package.__name__}.{module.name}")
+    for name in ("checks", "vendors.nvidia.checks", "frameworks.jax.checks"):
+        package = importlib.import_module(f"recipe_lint.{name}")
+        for module in pkgutil.iter_modules(package.__path__):
+            importlib.import_module(f"{package.__name__}.{module.name}")
     return _CHECKS

@@ -14,8 +14,8 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
-from recipe_lint.elf.facts import Damage
-from recipe_lint.environment.subject import Binary
+from recipe_lint.linking.subject import Binary
+from recipe_lint.model.binary import Damage
 from recipe_lint.model.tree import is_under
 from recipe_lint.support.text import listing, matches
 

@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from recipe_lint.catalog.facts import stem_of
 from recipe_lint.checks.base import Context
-from recipe_lint.environment.loader import VERBS, Kind, Lookup
+from recipe_lint.linking.loader import VERBS, Kind, Lookup
+from recipe_lint.model.facts import stem_of
 from recipe_lint.model.tree import Found
 
 

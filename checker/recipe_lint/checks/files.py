@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import EVERYTHING, CannotTell, Context, Hit, Results, check
-from recipe_lint.elf.facts import ElfFacts
+from recipe_lint.model.binary import ElfFacts
 from recipe_lint.support.text import listing, matches
 
 

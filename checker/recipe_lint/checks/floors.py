@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import CannotTell, Context, Hit
-from recipe_lint.environment.subject import Binary
+from recipe_lint.linking.subject import Binary
 from recipe_lint.support.versions import comparable, release
 
 

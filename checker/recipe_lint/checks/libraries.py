@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recipe_lint.catalog.facts import suffix_of
 from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import Absence, judge_absence
 from recipe_lint.checks.base import (
@@ -15,10 +14,11 @@ from recipe_lint.checks.base import (
     check,
 )
 from recipe_lint.checks.providers import library_provider
-from recipe_lint.environment.loader import Lookup
-from recipe_lint.environment.providers import ASSUMED_RPATH
-from recipe_lint.graph.graph import Edge
-from recipe_lint.graph.hosts import COMPILER_RUNTIME
+from recipe_lint.ecosystems.conda.providers import ASSUMED_RPATH
+from recipe_lint.linking.graph import Edge
+from recipe_lint.linking.loader import Lookup
+from recipe_lint.linking.programs import COMPILER_RUNTIME
+from recipe_lint.model.facts import suffix_of
 from recipe_lint.support.text import listing
 
 _HOW = {"needed": "linked", "dlopen": "opened at run time"}

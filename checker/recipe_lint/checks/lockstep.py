@@ -12,8 +12,8 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.ecosystems.nix.store import store_path_of
 from recipe_lint.model.package import canonical
-from recipe_lint.model.store import store_path_of
 from recipe_lint.support.records import Regex
 from recipe_lint.support.text import header_values, listing, matches
 from recipe_lint.support.versions import comparable, release, within

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from recipe_lint.checks.base import CannotTell, Context, Hit, NoParameters, Results, check
+from recipe_lint.ecosystems.pip.metadata import read_distribution, wheel_tags
 from recipe_lint.model.package import Package, canonical
-from recipe_lint.readers.python_metadata import read_distribution, wheel_tags
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import listing, plural
 from recipe_lint.support.versions import comparable, release

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from recipe_lint.checks.base import Context
-from recipe_lint.environment.loader import Lookup
+from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.package import Ecosystem
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import CannotTell, Context, Hit, Results, check
-from recipe_lint.elf.facts import ElfFacts, SymbolQuery
+from recipe_lint.model.binary import ElfFacts, SymbolQuery
 from recipe_lint.support.text import listing, matches
 
 _EXPORTS_OF_A_VARIANT = 20

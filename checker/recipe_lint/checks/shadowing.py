@@ -11,10 +11,10 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
-from recipe_lint.elf.facts import ElfFacts
-from recipe_lint.environment.loader import Lookup
-from recipe_lint.environment.search import FROM_CACHE, FROM_DEFAULTS, Candidate
-from recipe_lint.model.store import store_path_of
+from recipe_lint.ecosystems.nix.store import store_path_of
+from recipe_lint.linking.loader import Lookup
+from recipe_lint.linking.search import FROM_CACHE, FROM_DEFAULTS, Candidate
+from recipe_lint.model.binary import ElfFacts
 from recipe_lint.support.text import listing
 
 

@@ -3,7 +3,7 @@
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import CannotTell, Context, Hit, Results, check
 from recipe_lint.checks.floors import Ceilings, above_the_floor
-from recipe_lint.elf.facts import ElfFacts, Import
+from recipe_lint.model.binary import ElfFacts, Import
 from recipe_lint.support.text import listing, plural
 
 _MOST_SHOWN = 6

@@ -13,7 +13,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
-from recipe_lint.environment.loader import Lookup
+from recipe_lint.linking.loader import Lookup
 from recipe_lint.support.text import listing
 
 

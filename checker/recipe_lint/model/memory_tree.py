@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Mapping
 
-from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest
+from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest
 from recipe_lint.model.tree import FOLDER, Entry, FileTree
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from recipe_lint.elf.facts import ElfRequest
+from recipe_lint.ecosystems.nix.store import StoreView
+from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.package import Package
-from recipe_lint.model.store import StoreView
 from recipe_lint.model.tree import FileTree, is_under
 
 # Where an archive's files stand in its tree.

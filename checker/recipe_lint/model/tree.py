@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from recipe_lint.elf.facts import Damage, ElfFacts, ElfRequest
+from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest
 from recipe_lint.support import limits
 from recipe_lint.support.text import matches
 

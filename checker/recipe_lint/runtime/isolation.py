@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from recipe_lint.catalog.catalog import Catalog
-from recipe_lint.environment.subject import Subject
+from recipe_lint.checks.engine.catalog import Catalog
+from recipe_lint.linking.subject import Subject
 
 # They say which GPUs we may use, or how this machine's hardware has to be driven.
 _KEPT = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_", "NCCL_", "OPENBLAS_")

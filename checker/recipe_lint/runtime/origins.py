@@ -5,10 +5,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
-from recipe_lint.catalog.facts import stem_of
+from recipe_lint.frameworks.jax.plans import Installed
+from recipe_lint.model.facts import stem_of
+from recipe_lint.model.steps import Failure
 from recipe_lint.runtime.launcher import ProbeRun
-from recipe_lint.runtime.plans import Installed
-from recipe_lint.runtime.results import Failure
 
 # Makes XLA say which tools it uses.
 TOOL_LOGGING = {

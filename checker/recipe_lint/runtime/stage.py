@@ -7,17 +7,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from recipe_lint.catalog.catalog import Catalog
-from recipe_lint.environment.subject import Subject
-from recipe_lint.model.disk_tree import DiskTree
+from recipe_lint.binaries.disk_tree import DiskTree
+from recipe_lint.checks.engine.catalog import Catalog
+from recipe_lint.ecosystems.pip.installing import CannotRunHereError, install_conda, install_wheels
+from recipe_lint.frameworks.jax.plans import Installed, tool_variables
+from recipe_lint.frameworks.jax.steps import Steps
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.options import Options
 from recipe_lint.model.source import Source
-from recipe_lint.options import Options
-from recipe_lint.runtime.installing import CannotRunHereError, install_conda, install_wheels
+from recipe_lint.model.steps import STEPS, StepResult, all_steps
 from recipe_lint.runtime.isolation import driver_routes, isolated_variables
 from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.plans import Installed, tool_variables
-from recipe_lint.runtime.results import STEPS, StepResult, all_steps
-from recipe_lint.runtime.steps import Steps
 from recipe_lint.support.errors import describe
 from recipe_lint.support.progress import progress
 

@@ -1,0 +1,99 @@
+"""One file's bytes in, one frozen record out."""
+
+import re
+from typing import Literal
+
+from recipe_lint.binaries.dynamic import Dynamic
+from recipe_lint.binaries.image import SHT_NOBITS, Image, MalformedError
+from recipe_lint.binaries.search import Symbol, find_strings, find_symbols
+from recipe_lint.frameworks.jax.stubs import getter_prefixes, read_stubs, stub_names
+from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, Symbols
+from recipe_lint.support import allowance as cost
+from recipe_lint.support.allowance import Allowance
+from recipe_lint.support.extent import Extent
+from recipe_lint.support.text import matches
+from recipe_lint.vendors.nvidia import fatbin
+
+_EXECUTE = 1
+_PIE = 0x08000000
+_LIBRARY_NAME = re.compile(rb"(?:^|/)(lib[\w+-]+\.so(?:\.\d+)*)(?:\.|\.%[sd])?$")
+# Without PT_GNU_STACK, glibc assumes an executable stack on these.
+_STACK_EXECUTABLE_BY_DEFAULT = ("x86_64", "i686")
+
+
+def read_elf(
+    content: Extent, request: ElfRequest, allowance: Allowance | None = None
+) -> ElfFacts | Damage:
+    """Read a file that starts with the ELF magic. The files of a target share an allowance."""
+    try:
+        return _facts(Image(content, allowance), request)
+    except MalformedError as error:
+        return Damage(str(error))
+
+
+def _facts(image: Image, request: ElfRequest) -> ElfFacts:
+    never_loaded = ElfFacts(image.machine, "other", image.size)
+    if image.header.e_type not in ("ET_DYN", "ET_EXEC") or image.machine == "cuda":
+        return never_loaded
+    image.read_tables()
+    if any(s.name == ".text" and s.type == SHT_NOBITS for s in image.sections):
+        return never_loaded  # Split debug information.
+    dynamic = Dynamic(image)
+    if image.header.e_type == "ET_DYN" and not dynamic:
+        raise MalformedError("it has no dynamic section")
+    soname = next(iter(dynamic.file_names("DT_SONAME")), None)
+    needed = dynamic.file_names("DT_NEEDED")
+    runpath = dynamic.search_path("DT_RUNPATH")
+    rpath = () if runpath is not None else dynamic.search_path("DT_RPATH") or ()
+    # The loader model will look for each library in each folder.
+    places = len(runpath or rpath)
+    image.spend(cost.MATCH * places + len(needed) * (cost.LIBRARY + cost.PLACE * places))
+    symbols = dynamic.symbols()
+    interpreter = image.interpreter()
+    wants_names = request.contents or matches(soname or "", request.names_in)
+    stubs = stub_names(image) if request.contents else []
+    queried = [q.prefix for q in request.symbols if any(matches(n, [q.if_linking]) for n in needed)]
+    # One pass for both, since the full symbol table may have a hundred megabytes.
+    defined = find_symbols(image, [*queried, *getter_prefixes(image, stubs)])
+    return ElfFacts(
+        machine=image.machine,
+        kind=_kind(image, dynamic, bool(interpreter and not soname)),
+        size=image.size,
+        soname=soname,
+        needed=needed,
+        rpath=rpath,
+        runpath=runpath,
+        interpreter=interpreter,
+        executable_stack=_wants_executable_stack(image),
+        symbols=symbols,
+        stripped=image.section(".symtab") is None,
+        has_gpu_code=fatbin.has_gpu_code(image),
+        gpu_archs=fatbin.gpu_archs(image) if request.contents else frozenset(),
+        stubs=read_stubs(image, stubs, defined),
+        library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),
+        found_symbols=_answer_queries(queried, defined, symbols),
+    )
+
+
+def _kind(image: Image, dynamic: Dynamic, runnable: bool) -> Literal["library", "executable"]:
+    if image.header.e_type == "ET_EXEC" or dynamic.number("DT_FLAGS_1") & _PIE or runnable:
+        return "executable"
+    return "library"
+
+
+def _wants_executable_stack(image: Image) -> bool:
+    if stack := image.segment("PT_GNU_STACK"):
+        return bool(stack.flags & _EXECUTE)
+    return image.machine in _STACK_EXECUTABLE_BY_DEFAULT
+
+
+def _answer_queries(
+    prefixes: list[str], defined: list[Symbol], dynamic: Symbols
+) -> dict[str, frozenset[str]]:
+    if not prefixes:
+        return {}
+    names = [*(symbol.name for symbol in defined), *dynamic.plain, *dynamic.versioned]
+    return {
+        prefix: frozenset(name for name in names if name.startswith(prefix) and "@" not in name)
+        for prefix in prefixes
+    }

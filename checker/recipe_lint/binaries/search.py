@@ -1,0 +1,89 @@
+"""Searches through the big tables: strings in read-only data, and the full symbol table."""
+
+import re
+import struct
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+from recipe_lint.binaries.image import Image, Section
+from recipe_lint.support import allowance as cost
+from recipe_lint.support.text import decode
+
+_REACH = 256
+_ROWS_AT_ONCE = 4096
+
+
+class Symbol(NamedTuple):
+    name: str
+    address: int
+    size: int
+
+
+def loaded_ranges(image: Image) -> list[tuple[int, int]]:
+    """(offset, size) of the loaded segments, each byte once."""
+    ranges, covered = [], 0
+    for offset, size in sorted((s.offset, s.size) for s in image.segments if s.type == "PT_LOAD"):
+        start = max(offset, covered)
+        covered = max(covered, offset + size)
+        ranges.append((start, covered - start))
+    return ranges
+
+
+def find_strings(image: Image, needle: bytes, pattern: re.Pattern[bytes]) -> set[str]:
+    """Group 1 of `pattern`, in each constant string that contains `needle`."""
+    section = image.section(".rodata")
+    ranges = [(section.offset, section.size)] if section else []
+    hits = (
+        hit
+        for offset, size in (ranges if image.sections else loaded_ranges(image))
+        for hit in image.occurrences(offset, size, needle)
+    )
+    found: set[str] = set()
+    for hit in hits:
+        before = image.peek(max(0, hit - _REACH), min(hit, _REACH)).rpartition(b"\0")[2]
+        after = image.peek(hit, _REACH).partition(b"\0")[0]
+        if match := pattern.search(before + after):
+            found.add(decode(match[1]))
+    return found
+
+
+def find_symbols(image: Image, prefixes: Sequence[str]) -> list[Symbol]:
+    """The defined symbols of `.symtab` whose names start with one of `prefixes`."""
+    table = image.section(".symtab")
+    if not prefixes or not table or table.link >= len(image.sections):
+        return []
+    names = image.sections[table.link]
+    hits = image.occurrences(names.offset, names.size, *map(str.encode, prefixes))
+    starts = {hit - names.offset for hit in hits}
+    return list(_symbols_named_at(image, table, names, starts))
+
+
+def _symbols_named_at(
+    image: Image, table: Section, names: Section, starts: set[int]
+) -> Iterator[Symbol]:
+    if not starts:
+        return
+    row = struct.Struct(image.order + ("4x2xHQQ" if image.wide else "4xII2xH"))
+    # Compare the name column as it lies in the file, whatever the byte order.
+    wanted = {
+        array("I", struct.pack(image.order + "I", start))[0]: start
+        for start in starts
+        if start < 1 << 32
+    }
+    end = min(table.offset + table.size, image.size)
+    for offset in range(table.offset, end, row.size * _ROWS_AT_ONCE):
+        block = image.peek(offset, min(row.size * _ROWS_AT_ONCE, end - offset))
+        whole_rows = memoryview(block)[: len(block) - len(block) % row.size]
+        column = whole_rows.cast("I")[:: row.size // 4]
+        image.spend(8 * len(column))
+        if wanted.keys().isdisjoint(column):
+            continue
+        for index, key in compress(enumerate(column), map(wanted.__contains__, column)):
+            image.spend(cost.MATCH)
+            fields = row.unpack_from(block, index * row.size)
+            section, address, size = fields if image.wide else (fields[2], *fields[:2])
+            if section:
+                name = image.peek(names.offset + wanted[key], _REACH).partition(b"\0")[0]
+                yield Symbol(decode(name), address, size)

@@ -1,1 +1,0 @@
-"""The rule files: rule definitions, and the facts about CUDA and frameworks that they use."""

@@ -1,0 +1,70 @@
+"""Which configuration file counts. One that came with what is checked never does."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from recipe_lint.checks.engine.configuration import FILE_NAMES
+from recipe_lint.model.options import Options
+from recipe_lint.support.errors import CheckError
+
+_MARKS = ("conda-meta", "info/index.json", "pyvenv.cfg")
+_NIX_STORE = Path("/nix/store")
+
+
+class Discovery(NamedTuple):
+    file: Path | None = None
+    # The files that were nearer, but lie inside what is checked.
+    passed_over: tuple[Path, ...] = ()
+
+
+def discover(options: Options, checked: Sequence[Path] | None) -> Discovery:
+    """`checked` are the targets that are folders. Where None, any package may be one of them."""
+    if options.no_config:
+        return Discovery()
+    if options.config:
+        if _is_untrusted(options.config, options.root, checked):
+            raise CheckError(
+                f"{options.config} is inside what is being checked, and so is not obeyed; "
+                "if you trust it, copy it elsewhere"
+            )
+        return Discovery(options.config)
+    passed_over: list[Path] = []
+    for path in _candidates():
+        if not _is_untrusted(path, options.root, checked):
+            return Discovery(path, tuple(passed_over))
+        passed_over.append(path)
+    return Discovery(None, tuple(passed_over))
+
+
+def is_inside(path: Path, folders: Sequence[Path]) -> bool:
+    """A link counts both where it is and where it leads."""
+    above = set(_folders_above(path))
+    return any(Path(os.path.realpath(folder)) in above for folder in folders)
+
+
+def _folders_above(path: Path) -> list[Path]:
+    places = Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))
+    return [folder for place in places for folder in place.parents]
+
+
+def _candidates() -> Iterator[Path]:
+    try:
+        here = Path.cwd()
+    except FileNotFoundError:
+        return
+    for folder in (here, *here.parents):
+        for name in FILE_NAMES:
+            if os.path.lexists(folder / name):
+                yield Path(os.path.relpath(folder / name))
+
+
+def _is_untrusted(path: Path, root: Path | None, checked: Sequence[Path] | None) -> bool:
+    if checked is None:
+        above = _folders_above(path)
+        checked = [each for each in above if any(os.path.exists(each / m) for m in _MARKS)]
+    roots = [root] if root and os.path.realpath(root) != "/" else []
+    # A Nix target takes in its whole closure, which is not known yet.
+    stores = [_NIX_STORE] if any(is_inside(each, [_NIX_STORE]) for each in checked) else []
+    return is_inside(path, [*checked, *roots, *stores])

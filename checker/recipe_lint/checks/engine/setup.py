@@ -1,0 +1,111 @@
+"""The command line and the configuration file together. Where both speak, the command wins."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from recipe_lint.checks.engine.catalog import load_catalog
+from recipe_lint.checks.engine.configuration import (
+    FORMAT,
+    Configuration,
+    Expectation,
+    Waiver,
+    covers,
+    read_configuration,
+)
+from recipe_lint.checks.engine.discovery import discover
+from recipe_lint.checks.engine.selection import select_rules
+from recipe_lint.checks.engine.waivers import Waivers
+from recipe_lint.checks.waivers import STALE_CHECK
+from recipe_lint.model.binary import GpuArch
+from recipe_lint.model.options import Options, parse_gpu_arch, split_words
+from recipe_lint.model.package import Package
+from recipe_lint.model.rule import Rule
+from recipe_lint.support.records import Located
+from recipe_lint.vendors.nvidia.claims import parse_expectation
+
+
+class _Expected(NamedTuple):
+    packages: tuple[str, ...]
+    expect: str | None
+    gpu_archs: tuple[GpuArch, ...]
+
+
+class Setup:
+    def __init__(self, options: Options, checked: Sequence[Path] | None) -> None:
+        """`checked` is as for `discover`."""
+        self.discovery = discover(options, checked)
+        file = self.discovery.file
+        written = read_configuration(file) if file else Configuration(FORMAT)
+        rule_files = (*map(_rule_file, written.rules), *options.rules)
+        self.catalog = load_catalog(rule_files)
+        selected, ignored = self._ids(written.select), self._ids(written.ignore)
+        self.options = replace(
+            options,
+            rules=rule_files,
+            select=options.select or selected,
+            ignore=options.ignore + (() if options.select else ignored),
+            fail_on=options.fail_on or written.fail_on,
+        )
+        self._severities = {
+            name.parse(self.catalog.rule).id: level for name, level in written.severities.items()
+        }
+        self._expected = [_expected(each) for each in written.expectations]
+        self.rules = [
+            bound._replace(rule=self.with_severity(bound.rule))
+            for bound in select_rules(self.catalog, self.options)
+        ]
+        waivers = dict(enumerate(map(self._waiver, written.waivers)))
+        self.waivers = Waivers(waivers, datetime.now(UTC).date())
+
+    def options_for(self, packages: Sequence[Package]) -> Options:
+        """With what is expected of these packages."""
+        options = self.options
+        for each in self._expected:
+            if covers(each.packages, [package.name for package in packages]):
+                options = replace(
+                    options,
+                    expect=options.expect or each.expect,
+                    gpu_archs=options.gpu_archs or each.gpu_archs,
+                )
+        return options
+
+    def with_severity(self, rule: Rule) -> Rule:
+        if rule.id not in self._severities:
+            return rule
+        cases = {name: case._replace(severity=None) for name, case in rule.cases.items()}
+        return rule._replace(severity=self._severities[rule.id], cases=cases)
+
+    def _ids(self, names: Iterable[Located]) -> tuple[str, ...]:
+        return tuple(name.parse(self.catalog.rule).id for name in _words(names))
+
+    def _waiver(self, waiver: Waiver) -> Waiver:
+        rule = waiver.rule.parse(self.catalog.rule)
+        if rule.check == STALE_CHECK:
+            raise waiver.rule.node.error(f"{rule.id} cannot be waived; list it under `ignore`")
+        if not (reason := " ".join(waiver.reason.split())):
+            raise waiver.node.error("a waiver needs a reason")
+        return waiver._replace(rule=waiver.rule._replace(text=rule.id), reason=reason)
+
+
+def _words(items: Iterable[Located]) -> list[Located]:
+    """`a, b` without brackets is a list too, as it is on the command line."""
+    return [item._replace(text=word) for item in items for word in split_words(item.text)]
+
+
+def _rule_file(name: Located) -> Path:
+    path = Path(name.node.file).parent / os.path.expanduser(name.text)
+    if not os.path.exists(path):
+        raise name.node.error(f"there is no rule file or folder {path}")
+    return path
+
+
+def _expected(written: Expectation) -> _Expected:
+    return _Expected(
+        written.package,
+        written.expect.parse(parse_expectation) if written.expect else None,
+        tuple(arch.parse(parse_gpu_arch) for arch in _words(written.gpu_arch)),
+    )

@@ -1,0 +1,123 @@
+"""An audit as a table of builds against rules, or as JSON."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from recipe_lint.commands.audit.history import Cell, Episode, cell, episodes, rules_that_fired
+from recipe_lint.commands.audit.run import Audit, Row
+from recipe_lint.output.escaping import as_json
+from recipe_lint.output.json_report import SCHEMA, subject_as_json
+from recipe_lint.output.text import Painter, finding_lines
+from recipe_lint.support.errors import redact
+from recipe_lint.support.text import listing, plural
+
+# The sign, its style, and its meaning.
+_SIGNS: Mapping[Cell, tuple[str, str, str]] = {
+    "error": ("E", "error", "error"),
+    "warning": ("W", "warning", "warning"),
+    "note": ("N", "note", "note"),
+    "waived": ("w", "dim", "waived"),
+    "follows": ("+", "dim", "follows from another finding"),
+    "passed": (".", "passed", "passed"),
+    "unchecked": ("?", "dim", "unchecked"),
+    "not-applicable": ("-", "dim", "does not apply"),
+}
+_BUILD_KEYS = ("name", "version", "build", "build_number", "subdir", "sha256", "size", "depends")
+
+
+def render_json(audit: Audit) -> str:
+    reports = [
+        {**subject_as_json(report), "build": {key: build.get(key) for key in _BUILD_KEYS}}
+        for build, report in audit.rows
+    ]
+    return as_json(
+        {
+            "schema": SCHEMA,
+            "spec": redact(audit.spec),
+            "shard": str(audit.shard),
+            "configuration": audit.report.configuration,
+            "reports": reports,
+            "faults": [_episode_as_json(each) for each in episodes(audit.rows)],
+        }
+    )
+
+
+def _episode_as_json(episode: Episode) -> dict[str, Any]:
+    return {
+        "rule": episode.rule,
+        "builds": [row.report.target for row in episode.affected],
+        "passed_before": episode.before and episode.before.report.target,
+        "passed_after": episode.after and episode.after.report.target,
+        "current": episode.is_current,
+    }
+
+
+def render_text(audit: Audit, colour: bool) -> str:
+    paint, rows = Painter(colour), audit.rows
+    shard = f", shard {audit.shard}" if audit.shard.total > 1 else ""
+    of_configuration = [each for each in audit.report.findings if each.line is not None]
+    blocks = [
+        [paint(redact(audit.spec) + shard, "bold")],
+        list(_table(rows, paint)),
+        *(list(_episode(each, paint)) for each in episodes(rows)),
+        *(list(finding_lines(each, paint)) for each in of_configuration),
+        list(_summary(rows, paint)),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+
+
+def _name(row: Row) -> str:
+    return row.report.target.removesuffix(".conda").removesuffix(".tar.bz2")
+
+
+def _verdict(row: Row) -> tuple[str, str]:
+    """A word and its style."""
+    if row.report.error:
+        return "unreadable", "inconclusive"
+    status = row.report.stages["static"]
+    return status, status
+
+
+def _table(rows: Sequence[Row], paint: Painter) -> Iterator[str]:
+    """Only rules with a finding get a column. Their names stand above it, in steps."""
+    rules = rules_that_fired(rows)
+    width = max(len(_name(row)) for row in rows) + 2
+    for number, rule in enumerate(rules):
+        yield " " * width + paint("| " * number, "dim") + paint(rule, "bold")
+    for row in rows:
+        signs = "".join(paint(*_SIGNS[cell(row, rule)][:2]) + " " for rule in rules)
+        yield f"{paint(_name(row).ljust(width))}{signs} {paint(*_verdict(row))}"
+    if used := {cell(row, rule) for row in rows for rule in rules}:
+        key = (f"{sign} {meaning}" for kind, (sign, _, meaning) in _SIGNS.items() if kind in used)
+        yield paint("   ".join(key), "dim")
+
+
+def _episode(episode: Episode, paint: Painter) -> Iterator[str]:
+    first, last = episode.affected[0], episode.affected[-1]
+    finding = next(each for each in last.report.findings if each.rule == episode.rule)
+    label = paint(f"{finding.severity}[{episode.rule}]", finding.severity)
+    yield f"{label} in {plural(len(episode.affected), 'build')}"
+    before = f", after {_name(episode.before)} passed" if episode.before else ""
+    yield paint(f"  began  {_name(first)}{before}")
+    yield paint(f"  last   {_name(last)}: {finding.message}")
+    if episode.after:
+        yield paint(f"  ended  {_name(episode.after)}")
+    else:
+        why = "it is in the newest build" if episode.is_current else "no later build passed"
+        yield f"  open   {why}"
+        yield f"  {paint('fix', 'fix')}    {paint(finding.fix)}"
+
+
+def _summary(rows: Sequence[Row], paint: Painter) -> Iterator[str]:
+    verdicts = Counter(_verdict(row)[0] for row in rows)
+    counts = ", ".join(f"{count} {word}" for word, count in sorted(verdicts.items()))
+    yield paint(f"{plural(len(rows), 'build')}: {counts}", "bold")
+    unchecked = Counter(rule for _, report in rows for rule in dict(report.unchecked))
+    by_count: dict[int, list[str]] = {}
+    for rule, count in unchecked.most_common():
+        by_count.setdefault(count, []).append(rule)
+    if by_count:
+        yield "not checked, or only in part (--format json says why):"
+    for count, names in by_count.items():
+        yield paint(f"  in {plural(count, 'build')}: {listing(sorted(names), len(names))}", "dim")

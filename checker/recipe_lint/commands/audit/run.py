@@ -1,0 +1,86 @@
+"""Check many published builds: a few at a time, each downloaded only for as long as it is read."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from recipe_lint.commands.audit.builds import Shard, builds_of
+from recipe_lint.commands.audit.saved import SavedReports
+from recipe_lint.commands.pipeline import Pipeline
+from recipe_lint.commands.targets import Target
+from recipe_lint.ecosystems.conda.channels.index import Record
+from recipe_lint.ecosystems.conda.channels.published import read_published
+from recipe_lint.model.options import Options
+from recipe_lint.model.report import Report, SubjectReport
+from recipe_lint.support.errors import describe_fault, redact
+from recipe_lint.support.text import plural
+from recipe_lint.support.workers import default_jobs, map_in_processes
+
+# With --quick a job mostly waits for the server.
+_QUICK_JOBS = 8
+
+
+class Row(NamedTuple):
+    build: Record
+    report: SubjectReport
+
+
+class Audit(NamedTuple):
+    spec: str
+    shard: Shard
+    builds: Sequence[Record]
+    # With one report for each build.
+    report: Report
+
+    @property
+    def rows(self) -> list[Row]:
+        return [Row(*pair) for pair in zip(self.builds, self.report.reports, strict=True)]
+
+
+def run_audit(
+    spec: str, shard: Shard, options: Options, fresh: bool, note: Callable[[str], None]
+) -> Audit:
+    pipeline = Pipeline(options)
+    saved = SavedReports(pipeline)
+    builds = builds_of(spec, shard)
+    reports = {
+        number: report
+        for number, build in enumerate(builds)
+        if not fresh and (report := saved.load(build))
+    }
+    if reports:
+        note(f"{len(reports)} of {plural(len(builds), 'build')} taken from an earlier run")
+    pending = [number for number in range(len(builds)) if number not in reports]
+    # Workers are killed without warning, so all that they download is in a folder of ours.
+    with tempfile.TemporaryDirectory(prefix="recipe-lint-") as scratch:
+
+        def check(number: int) -> SubjectReport:
+            report = _check(builds[number], pipeline, scratch)
+            saved.save(builds[number], report)
+            return report
+
+        reports |= map_in_processes(check, pending, _jobs(options))
+        ordered = [reports.get(number) or check(number) for number in range(len(builds))]
+    return Audit(spec, shard, builds, pipeline.finish(ordered))
+
+
+def _jobs(options: Options) -> int:
+    # A solve starts a process, which a killed worker would leave running.
+    if options.solve:
+        return 1
+    return options.jobs or (_QUICK_JOBS if options.quick else default_jobs())
+
+
+def _check(build: Record, pipeline: Pipeline, scratch: str) -> SubjectReport:
+    before = tempfile.tempdir
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        tempfile.tempdir = folder  # The reader of range requests makes files of its own.
+        try:
+            read = partial(read_published, build, folder=Path(folder))
+            return pipeline.reports(Target(build["fn"], read))[0]
+        except Exception as error:  # Even a fault of ours must not cost the other builds.
+            return SubjectReport.failure(build["fn"], redact(describe_fault(error)))
+        finally:
+            tempfile.tempdir = before

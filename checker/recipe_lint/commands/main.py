@@ -1,0 +1,121 @@
+"""The entry point: finds the command, and makes every ending a clean one."""
+
+import gc
+import importlib
+import io
+import os
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from recipe_lint.output.writing import complain
+from recipe_lint.support.about import VERSION
+from recipe_lint.support.errors import CheckError, describe, describe_fault, redact
+
+_COMMANDS = ("check", "doctor", "graph", "diff", "audit", "rules", "explain")
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"recipe_lint.commands.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*_COMMANDS, "-h", "--help", "--version"):
+            args = ["check", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="recipe-lint", message="%(prog)s %(version)s")
+def main() -> None:
+    """Check that a built CUDA package can really use a GPU.
+
+    `recipe-lint TARGET...` is short for `recipe-lint check TARGET...`.
+
+    Exit status: 0 no errors, 1 errors found, 2 could not check.
+    """
+
+
+class _Stopped(BaseException):
+    """A signal, as an exception, so that children and temporary files are cleaned up."""
+
+
+def _ignore_signals() -> None:
+    """Another Ctrl-C must not cut the cleaning up short."""
+    for number in _SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    _ignore_signals()
+    raise _Stopped(number)
+
+
+def _restart_with_utf8_names() -> None:
+    """Packages name their files in UTF-8. Under ASCII, `é` on disk would never match a list."""
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        os.environ.setdefault("PYTHONIOENCODING", "ascii:backslashreplace")
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+
+
+def run() -> NoReturn:
+    _restart_with_utf8_names()
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    for number in _SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
+    # A thread that unpacks waits this long for the interpreter, after each of its pieces.
+    sys.setswitchinterval(0.0002)
+    # Nearly all that we build lives until we exit, so looking for cycles in it is wasted.
+    gc.set_threshold(200_000)
+    status = _status()
+    gc.freeze()
+    _ignore_signals()
+    try:
+        sys.stderr.flush()
+    except OSError:
+        # Python would try again at its exit, and then replace our status with 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    sys.exit(status)
+
+
+def _log(text: str) -> None:
+    with suppress(OSError):
+        sys.stderr.write(redact(text))
+
+
+def _status() -> int:
+    try:
+        return int(main(prog_name="recipe-lint", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        shown = io.StringIO()
+        error.show(shown)
+        _log(shown.getvalue())
+    except (CheckError, OSError) as error:
+        complain(describe(error))
+    except MemoryError:
+        complain("out of memory")
+    except _Stopped as stopped:
+        complain(f"stopped by {signal.Signals(stopped.args[0]).name}")
+        return 128 + int(stopped.args[0])
+    except Exception as error:
+        if os.environ.get("RECIPE_LINT_DEBUG"):
+            _log(traceback.format_exc())
+        complain(
+            f"{describe_fault(error)}. "
+            "Please report it, with the output of a run under RECIPE_LINT_DEBUG=1"
+        )
+    return 2

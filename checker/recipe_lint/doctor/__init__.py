@@ -1,1 +1,0 @@
-"""`recipe-lint doctor`: the packages and this machine, judged together."""

@@ -1,0 +1,1 @@
+"""conda: archives, prefixes, channels and embedded recipes."""

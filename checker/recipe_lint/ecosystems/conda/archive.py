@@ -1,0 +1,138 @@
+"""`.conda` and `.tar.bz2` archives, in one pass over the payload."""
+
+import tarfile
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from recipe_lint.binaries.members import Member, fill_tree
+from recipe_lint.ecosystems.conda.metadata import Info, installed_path
+from recipe_lint.ecosystems.conda.payload import component, compression_of, open_payload
+from recipe_lint.ecosystems.conda.tar_stream import BufferedStream, Stream, tar_members
+from recipe_lint.model.binary import ElfFacts
+from recipe_lint.model.memory_tree import MemoryTree
+from recipe_lint.model.package import ListedFile, Package
+from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest, Source
+from recipe_lint.model.tree import Entry, is_under
+from recipe_lint.support import allowance as cost
+from recipe_lint.support.budget import Budget, safe_path
+from recipe_lint.support.compression import Compression, decompress, packed_chunks
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.extent import Extent
+from recipe_lint.support.progress import progress
+from recipe_lint.support.zip_files import open_zip, reading_archive
+
+
+def read_conda_archive(
+    path: Path, label: str, request: ReadRequest, patched: Mapping[str, Any] | None = None
+) -> Source:
+    if request.quick:
+        return conda_source(label, read_info_of(path).package(patched), None, path)
+    size = path.stat().st_size
+    tree, budget = MemoryTree(), Budget(size)
+    with (
+        reading_archive(),
+        open_payload(path) as payload,
+        progress(f"reading {label}", size) as advance,
+    ):
+        payload.advance = advance
+        info = Info() if compression_of(path) == "bz2" else read_info_of(path)
+        anomalies = fill_tree(tree, _members(payload, info, budget), request, budget)
+    budget.allowance.spend(cost.CHARACTER * sum(map(len, info.files.values())))
+    return conda_source(label, info.package(patched), tree, path, tuple(anomalies))
+
+
+def read_info_of(path: Path) -> Info:
+    with path.open("rb") as file:
+        return read_info(file, compression_of(path), path.stat().st_size)
+
+
+def read_info(file: IO[bytes], compression: Compression, packed_bytes: int = 0) -> Info:
+    """Read `info/` alone. Only a `.conda` file has to be seekable."""
+    info, budget = Info(), Budget(packed_bytes)
+    with reading_archive():
+        if compression == "zstd":
+            file = component(open_zip(file), "info")
+        stream = BufferedStream(decompress(packed_chunks(file), compression))
+        for member, content in tar_members(stream, budget.most_bytes):
+            name = safe_path(member.name)
+            budget.admit(name, member.size)
+            if member.isfile():
+                info.offer(name, content)
+            # A .tar.bz2 has info/ first, if conda's tools made it.
+            if compression == "bz2" and not name.startswith("info") and info.is_complete:
+                break
+    return info
+
+
+def conda_source(
+    label: str,
+    package: Package,
+    tree: MemoryTree | None,
+    archive: Path | None,
+    anomalies: tuple[str, ...] = (),
+) -> Source:
+    """Without a tree, the package's file list stands in for its payload."""
+    files = tree or MemoryTree.of(
+        {
+            path: Entry("listed", None if listed.is_link else listed.size)
+            for path, listed in package.files.items()
+        }
+    )
+    if tree:
+        package = replace(package, payload=frozenset(tree.entries))
+        _relocate(tree, package)
+    return Source(
+        label=label,
+        kind="conda-archive",
+        tree=files,
+        packages=(package,),
+        prefix=VIRTUAL_PREFIX,
+        site_folders=tuple(files.glob(VIRTUAL_PREFIX, "lib/python*/site-packages")),
+        archives=(archive,) if archive else (),
+        quick=tree is None,
+        anomalies=anomalies,
+    )
+
+
+def _relocate(tree: MemoryTree, package: Package) -> None:
+    """As an installer does: the prefix takes the place of a registered placeholder."""
+    for path, facts in tree.binaries.items():
+        placeholder = package.files.get(path, ListedFile()).placeholder
+        if placeholder and isinstance(facts, ElfFacts):
+            tree.binaries[path] = replace(
+                facts,
+                rpath=_relocated(facts.rpath, placeholder),
+                runpath=facts.runpath and _relocated(facts.runpath, placeholder),
+            )
+
+
+def _relocated(entries: tuple[str, ...], placeholder: str) -> tuple[str, ...]:
+    return tuple(
+        VIRTUAL_PREFIX + entry.removeprefix(placeholder) if is_under(entry, placeholder) else entry
+        for entry in entries
+    )
+
+
+def _members(stream: Stream, info: Info, budget: Budget) -> Iterator[Member]:
+    for member, content in tar_members(stream, budget.most_bytes):
+        name = safe_path(member.name)
+        budget.admit(name + member.linkname, member.size)
+        if member.isdir() or not name:
+            continue
+        if not (member.isfile() or member.issym() or member.islnk()):
+            raise CheckError(f"it is unsafe: {name} is a device or another special file")
+        if not name.startswith("info/"):
+            yield _payload_member(installed_path(name), member, content)
+        elif member.isfile():
+            info.offer(name, content)
+
+
+def _payload_member(path: str, member: tarfile.TarInfo, content: Extent) -> Member:
+    if member.issym():
+        return Member(path, Entry("link", target=member.linkname))
+    entry = Entry("file", member.size, executable=bool(member.mode & 0o111))
+    if member.islnk():
+        return Member(path, entry, same_as=installed_path(safe_path(member.linkname)))
+    return Member(path, entry, content)

@@ -1,0 +1,133 @@
+"""Questions to channels: which builds match, and what a set of specs solves to."""
+
+import json
+import platform
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
+from recipe_lint.ecosystems.conda.metadata import subdir_of
+from recipe_lint.model.package import Platform
+from recipe_lint.support.cache import cache_folder
+from recipe_lint.support.errors import CheckError, redact
+from recipe_lint.support.processes import run_child, tail
+from recipe_lint.support.progress import progress
+
+# One build, as a channel's index has it, with "fn" and "url".
+Record = dict[str, Any]
+
+_LOCAL_CHANNEL = re.compile(r"file://\S*/recipe-lint-local/?")
+SUBDIR = re.compile(r"noarch|(linux|osx|win)-\w+")
+
+
+class UnsolvableError(Exception):
+    """The channels cannot satisfy the specs. The message is the solver's explanation."""
+
+
+class ChannelSpec(NamedTuple):
+    channel: str
+    subdir: str | None
+    spec: str
+
+    @classmethod
+    def parse(cls, text: str) -> "ChannelSpec":
+        channel, _, spec = text.rpartition("::")
+        base, _, last = channel.rstrip("/").rpartition("/")
+        subdir = last if base and SUBDIR.fullmatch(last) else None
+        # rattler rejects conda's own spelling, name=version=build.
+        if match := re.fullmatch(r"([\w.+-]+)==?([^=<>!~\s]+)=([^=\s]+)", spec.strip()):
+            name, version, build = match.groups()
+            spec = f"{name} {version if '*' in version else '==' + version} {build}"
+        if not channel or not re.match(r"\w", spec.strip()):
+            raise CheckError("a channel spec looks like conda-forge::jaxlib=0.9.2=cuda*")
+        return cls(base if subdir else channel, subdir, spec.strip())
+
+
+def native_subdir() -> str:
+    """The Linux platform of this CPU, since only Linux packages are examined."""
+    machine = platform.machine().lower()
+    return subdir_of(
+        Platform("linux", {"arm64": "aarch64", "amd64": "x86_64"}.get(machine, machine))
+    )
+
+
+def find_builds(spec: ChannelSpec, settings: ChannelSettings) -> list[Record]:
+    """Every matching build, oldest first."""
+    subdirs = [spec.subdir] if spec.subdir else [native_subdir(), "noarch"]
+    return ask(settings, settings.expand([spec.channel]), subdirs, [spec.spec])
+
+
+def record_of_url(url: str, settings: ChannelSettings) -> Record:
+    """The index's record if the URL is in a channel, which gives the hash to verify."""
+    url, _, fragment = url.partition("#")
+    try:
+        name = unquote(urlsplit(url).path.rpartition("/")[2])
+    except ValueError:
+        # Its words could hold a password.
+        raise CheckError("it is not a valid URL") from None
+    record: Record = {}
+    match = re.fullmatch(rf"(.+)/({SUBDIR.pattern})/([^/]+)-[^/-]+-[^/-]+\.(conda|tar\.bz2)", url)
+    if match:
+        with suppress(CheckError):
+            builds = ask(settings, [match[1]], [match[2]], [match[4]])
+            record = next((build for build in builds if build["fn"] == name), {})
+    if digest := re.fullmatch(
+        r"(?:sha256[=:])?([0-9a-f]{64})|(?:md5[=:])?([0-9a-f]{32})", fragment.lower()
+    ):
+        record |= {"sha256": digest[1], "md5": digest[2]}
+    return record | {"url": url, "fn": name or redact(url)}
+
+
+def ask(
+    settings: ChannelSettings,
+    channels: Sequence[str],
+    subdirs: Sequence[str],
+    specs: Sequence[str],
+    doing: str = "reading the channel's index",
+    **more: Any,
+) -> list[Record]:
+    """Put one request to rattler_worker.py."""
+    request = {
+        "channels": channels,
+        "alias": settings.alias,
+        "mirrors": settings.mirrors,
+        "priority": settings.priority,
+        "subdirs": subdirs,
+        "specs": specs,
+        **more,
+    }
+    with tempfile.TemporaryDirectory(prefix="recipe-lint-") as scratch, progress(doing):
+        answer = _run_worker(Path(scratch), request, cache_folder("index"), settings)
+        if "error" in answer and "prefix" not in request:
+            # The cached index may be what is damaged.
+            answer = _run_worker(Path(scratch), request, Path(scratch, "index"), settings)
+    if "unsolvable" in answer:
+        raise UnsolvableError(_LOCAL_CHANNEL.sub("the local packages", answer["unsolvable"]))
+    if "error" in answer:
+        remote = ", ".join(name for name in channels if "/recipe-lint-" not in name)
+        raise CheckError(f"failed at {doing} ({remote}): {' '.join(answer['error'].split())}")
+    return list(answer["records"])
+
+
+def _run_worker(
+    scratch: Path, request: dict[str, Any], index_cache: Path, settings: ChannelSettings
+) -> dict[str, Any]:
+    question, answer, log = (scratch / name for name in ("request.json", "answer.json", "log"))
+    question.write_text(json.dumps({**request, "index_cache": str(index_cache)}), encoding="ascii")
+    answer.unlink(missing_ok=True)
+    worker = Path(__file__).with_name("rattler_worker.py")
+    command = [sys.executable, "-P", str(worker), str(question), str(answer)]
+    # Wrappers such as Nix's put our dependencies on sys.path alone.
+    variables = settings.variables() | {
+        "PYTHONPATH": ":".join(p for p in sys.path if p.startswith("/"))
+    }
+    ending = run_child(command, log, variables | {"TMPDIR": str(scratch)})
+    if ending.status != 0:
+        return {"error": f"py-rattler {ending}: {tail(log).strip().rpartition(chr(10))[2]}"}
+    return dict(json.loads(answer.read_bytes()))

@@ -1,0 +1,198 @@
+"""conda's metadata, from an archive's `info/`, a `conda-meta` record or a channel's index."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
+from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE
+from recipe_lint.support import limits
+from recipe_lint.support.budget import Budget, safe_path
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.extent import Extent
+from recipe_lint.support.text import decode
+from recipe_lint.support.versions import dotted
+
+_SPEC = re.compile(r"\s*(?:\S*::)?([\w.+-]+)\s*(.*)", re.S)
+_RECIPE_FILE = re.compile(r"info/recipe/(parent/)?[^/]+\.(yaml|sh|template|bash|nu)")
+_LARGEST = {
+    "info/index.json": limits.TEXT_BYTES,
+    "info/hash_input.json": limits.TEXT_BYTES,
+    "info/paths.json": limits.METADATA_BYTES,
+    "info/files": limits.METADATA_BYTES,
+}
+_MACHINES = {"64": "x86_64", "32": "i686", "arm64": "aarch64", "armv6l": "arm", "armv7l": "arm"}
+
+
+class Info:
+    """The files of `info/` that matter, collected while an archive streams by."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+        self._recipe_bytes = 0
+
+    def wants(self, name: str, size: int) -> bool:
+        if name in _LARGEST:
+            if size > _LARGEST[name]:
+                raise CheckError(f"{name} is implausibly large: {size} bytes")
+            return True
+        if not _RECIPE_FILE.fullmatch(name) or self._recipe_bytes + size > limits.TEXT_BYTES:
+            return False
+        self._recipe_bytes += size
+        return True
+
+    def offer(self, name: str, content: Extent) -> None:
+        if self.wants(name, content.size):
+            self.files[name] = content.read(0, content.size)
+
+    @property
+    def is_complete(self) -> bool:
+        return "info/index.json" in self.files and "info/paths.json" in self.files
+
+    def index(self) -> dict[str, Any]:
+        if "info/index.json" not in self.files:
+            raise CheckError("it has no info/index.json, so it is not a conda package")
+        return parse_object(self.files["info/index.json"], "info/index.json")
+
+    def package(self, patched: Mapping[str, Any] | None = None) -> Package:
+        """The package at the virtual prefix. `patched` holds a channel's corrections."""
+        index = {**self.index(), **(patched or {})}
+        variant = parse_object(self.files.get("info/hash_input.json", b"{}"), "hash_input.json")
+        recipe = {
+            name.removeprefix("info/recipe/"): decode(content)
+            for name, content in self.files.items()
+            if name.startswith("info/recipe/")
+        }
+        files = {installed_path(name): listed for name, listed in self.listed_files().items()}
+        return conda_package(index, files, "info/index.json", variant, recipe)
+
+    def listed_files(self) -> dict[str, ListedFile]:
+        if "info/paths.json" in self.files:
+            paths = parse_object(self.files["info/paths.json"], "info/paths.json")
+            return listed_paths(paths, "info/paths.json")
+        names = decode(self.files.get("info/files", b"")).split("\n", limits.MEMBERS)
+        rows = [{"_path": name.removesuffix("\r")} for name in names if name]
+        return listed_paths({"paths": rows}, "info/files")
+
+
+def installed_path(name: str) -> str:
+    """Where an installer puts an archive member."""
+    if name.startswith("site-packages/"):
+        return VIRTUAL_SITE + name.removeprefix("site-packages")
+    return f"{VIRTUAL_PREFIX}/{name}"
+
+
+def parse_object(content: bytes | str, where: str) -> dict[str, Any]:
+    # Each bracket costs Python about a hundred bytes; real lists have one per file.
+    text = content if isinstance(content, str) else decode(content).removeprefix("\ufeff")
+    if (
+        text.count("{") + text.count("[") > 2 * limits.MEMBERS
+        or text.count(",") > 10 * limits.MEMBERS
+    ):
+        raise CheckError(f"{where} has implausibly many entries")
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise CheckError(f"{where} is not valid JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise CheckError(f"{where} must hold a JSON object")
+    return value
+
+
+def listed_paths(paths: Any, where: str) -> dict[str, ListedFile]:
+    rows = paths.get("paths") if isinstance(paths, dict) else None
+    if not isinstance(rows, list) or len(rows) > limits.MEMBERS:
+        raise CheckError(f"{where}: 'paths' must be a list of at most {limits.MEMBERS} files")
+    files, budget = {}, Budget(0)
+    for row in rows:
+        if not isinstance(row, dict) or not isinstance(row.get("_path"), str):
+            raise CheckError(f"{where}: each entry of 'paths' needs a '_path' string")
+        budget.admit(row["_path"], 0)
+        size, placeholder = row.get("size_in_bytes"), row.get("prefix_placeholder")
+        if row.get("path_type") != "directory":
+            files[safe_path(row["_path"])] = ListedFile(
+                size if isinstance(size, int) else None,
+                row.get("path_type") == "softlink",
+                placeholder if isinstance(placeholder, str) else None,
+            )
+    return files
+
+
+def strings(record: Mapping[str, Any], key: str, where: str) -> list[str]:
+    value = record.get(key)
+    if value is None:
+        return []
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise CheckError(f"{where}: '{key}' must be a list of strings")
+    return value
+
+
+def conda_package(
+    index: Mapping[str, Any],
+    files: Mapping[str, ListedFile],
+    where: str,
+    variant: Mapping[str, Any] | None = None,
+    recipe: Mapping[str, str] | None = None,
+) -> Package:
+    for key in ("name", "version", "build"):
+        if not isinstance(index.get(key), str) or not 0 < len(index[key]) < 256:
+            raise CheckError(f"{where}: '{key}' must be a short string")
+    depends = _requirements(strings(index, "depends", where), where)
+    floor = max((need.range.low for need in depends if need.name == "__glibc"), default=())
+    return Package(
+        name=index["name"],
+        version=index["version"],
+        ecosystem="conda",
+        build=index["build"],
+        platform=_platform(index, where),
+        files=files,
+        depends=depends,
+        constrains=_requirements(strings(index, "constrains", where), where),
+        glibc_floor=dotted(floor) or None,
+        variant={k: str(v) for k, v in (variant or {}).items() if isinstance(v, str | int | float)},
+        recipe=recipe or {},
+    )
+
+
+def _requirements(specs: list[str], where: str) -> tuple[Requirement, ...]:
+    if len(specs) > limits.DEPENDENCIES:
+        raise CheckError(f"{where} has more dependencies than the limit of {limits.DEPENDENCIES}")
+    requirements = []
+    for spec in specs:
+        match = _SPEC.fullmatch(spec) if len(spec) < 1024 else None
+        if not match:
+            raise CheckError(f"{where}: {spec[:80]!r} is not a dependency")
+        rest, _, brackets = match[2].partition("[")
+        keys: dict[str, str] = dict(re.findall(r"\b(\w+)\s*=\s*[\"']([^\"']*)", brackets))
+        rest = re.sub(r" ?([,|]) ?|([<>=]) ", r"\1\2", " ".join(rest.split()))
+        versions, *build = re.split(r"\s+|(?<=[\w*])=(?!=)", rest.strip())
+        requirements.append(
+            Requirement(
+                canonical(match[1]),
+                spec,
+                keys.get("version") or versions,
+                keys.get("build", "".join(build[:1])),
+            )
+        )
+    return tuple(requirements)
+
+
+def _platform(index: Mapping[str, Any], where: str) -> Platform:
+    subdir = index.get("subdir")
+    if subdir is None:
+        system, machine = index.get("platform"), index.get("arch")
+        subdir = f"{system}-{machine}" if system and machine else "noarch"
+    if not isinstance(subdir, str) or len(subdir) > 255:
+        raise CheckError(f"{where}: 'subdir' must be a short string")
+    system, _, machine = subdir.partition("-")
+    return Platform(system, _MACHINES.get(machine, machine)) if machine else Platform()
+
+
+def subdir_of(platform: Platform) -> str:
+    if platform.system is None:
+        return "noarch"
+    names = {"x86_64": "64", "i686": "32"} | (
+        {"aarch64": "arm64"} if platform.system != "linux" else {}
+    )
+    return f"{platform.system}-{names.get(platform.machine or '', platform.machine)}"

@@ -1,0 +1,67 @@
+"""An installed conda environment, with whatever pip has added to it."""
+
+import posixpath
+from dataclasses import replace
+
+from recipe_lint.binaries.disk_tree import DiskTree
+from recipe_lint.ecosystems.conda.metadata import conda_package, listed_paths, parse_object, strings
+from recipe_lint.ecosystems.pip.site_packages import find_site_folders, installed_distributions
+from recipe_lint.model.package import ListedFile, Package
+from recipe_lint.model.source import Source
+from recipe_lint.support.errors import CheckError
+
+_SOFT_LINKED = (2, "softlink")
+
+
+def read_conda_prefix(tree: DiskTree, prefix: str, label: str, quick: bool) -> Source:
+    packages = [_record(tree, path, prefix) for path in tree.glob(prefix, "conda-meta/*.json")]
+    sites = find_site_folders(tree, prefix)
+    metadata = {path for p in packages for path in p.files if ".dist-info/" in path}
+    from_pip = list(installed_distributions(tree, sites, metadata))
+    overwritten = {package.key for package in from_pip}
+    # pip leaves conda's record in place when it replaces a package.
+    packages = [
+        replace(package, files=_not_taken(package, from_pip))
+        if package.key in overwritten
+        else package
+        for package in packages
+    ]
+    python = posixpath.join(prefix, "bin/python")
+    return Source(
+        label=label,
+        kind="conda-prefix",
+        tree=tree,
+        packages=(*packages, *from_pip),
+        prefix=prefix,
+        site_folders=tuple(sites),
+        python=python if tree.find(python) else None,
+        quick=quick,
+    )
+
+
+def _not_taken(package: Package, from_pip: list[Package]) -> dict[str, ListedFile]:
+    taken = {path for other in from_pip for path in other.files}
+    return {path: listed for path, listed in package.files.items() if path not in taken}
+
+
+def _record(tree: DiskTree, path: str, prefix: str) -> Package:
+    where = f"conda-meta/{posixpath.basename(path)}"
+    text = tree.text(path)
+    if text is None:
+        raise CheckError(f"the record {where} is unreadable")
+    try:
+        record = parse_object(text, where)
+        details = listed_paths(record["paths_data"], where) if record.get("paths_data") else {}
+        names = strings(record, "files", where) or details
+        base = prefix.rstrip("/")
+        files = {f"{base}/{name}": details.get(name, ListedFile()) for name in names}
+        package = conda_package(record, files, where)
+    except CheckError as error:
+        raise CheckError(f"a record is damaged: {error}; reinstall that package") from None
+    link = record.get("link")
+    if isinstance(link, dict) and link.get("type") in _SOFT_LINKED:
+        # conda can install files as links into its cache, which then belongs to the environment.
+        cached = str(link.get("source"))
+        if cached.endswith(f"/{package.name}-{package.version}-{package.build}"):
+            tree.own.append(cached)
+    return package

@@ -1,0 +1,109 @@
+"""The members of a tar stream that cannot be trusted."""
+
+import tarfile
+from collections.abc import Iterable, Iterator
+from typing import IO, Protocol
+
+from conda_package_streaming.package_streaming import tar_generator
+
+from recipe_lint.ecosystems.conda.tar_header import TarHeader
+from recipe_lint.support import limits
+from recipe_lint.support.compression import DecodingError
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.extent import Extent
+
+
+class Stream(Protocol):
+    """Bytes that can be read at any offset, until they are released."""
+
+    def read(self, size: int, offset: int) -> bytes: ...
+
+    def release(self, offset: int) -> None: ...
+
+
+class BufferedStream:
+    """For small members: it reads no further than it must, and needs no disk."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks = iter(chunks)
+        self._buffer = bytearray()
+        self._start = self._released = 0
+
+    def read(self, size: int, offset: int) -> bytes:
+        while self._start + len(self._buffer) < offset + size and (more := next(self._chunks, b"")):
+            self._buffer += more
+            dropped = min(self._released - self._start, len(self._buffer))
+            del self._buffer[:dropped]
+            self._start += dropped
+        at = offset - self._start
+        return bytes(self._buffer[at : at + size])
+
+    def release(self, offset: int) -> None:
+        self._released = offset
+
+
+def tar_members(stream: Stream, most_bytes: int) -> Iterator[tuple[tarfile.TarInfo, Extent]]:
+    """Each member with its content, which can be read until the next one is asked for."""
+    file = _ForwardFile(stream, most_bytes)
+    try:
+        for _, member in tar_generator(file, tarfile_open=_open_seekable):
+            yield member, Extent(file.content, member.offset_data, member.size)
+    except (RecursionError, ValueError, IndexError) as error:
+        raise DecodingError(f"a tar header is malformed: {error}") from None
+    except tarfile.TarError as error:
+        raise DecodingError(str(error)) from None
+    # Checksums come last, and tarfile takes a damaged header for the end.
+    while piece := file.take(limits.MIB):
+        if piece.strip(b"\0"):
+            raise DecodingError("there is data after the last readable tar header")
+
+
+class _ForwardFile:
+    """A stream as the file that tarfile reads headers from."""
+
+    def __init__(self, stream: Stream, most_bytes: int) -> None:
+        self._stream = stream
+        self._most_bytes = most_bytes
+        self._position = self._header_bytes = 0
+
+    def content(self, size: int, offset: int) -> bytes:
+        data = self._stream.read(size, offset)
+        if len(data) < size:
+            raise EOFError("the archive ends in the middle of a file")
+        return data
+
+    def take(self, size: int) -> bytes:
+        data = self._stream.read(size, self._position)
+        self.seek(self._position + len(data))
+        return data
+
+    def read(self, size: int) -> bytes:
+        # The archive dictates the size of a header, and an empty one takes time too.
+        self._header_bytes += max(size, tarfile.BLOCKSIZE)
+        if size > limits.MIB or self._header_bytes > 2560 * limits.MEMBERS:
+            raise CheckError("its tar headers are implausibly large")
+        return self.take(size)
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, position: int) -> int:
+        if position < self._position:
+            raise tarfile.ReadError("a tar header points backwards")
+        if position > self._most_bytes:
+            raise CheckError(f"it unpacks to more than the limit of {self._most_bytes} bytes")
+        self._stream.release(position)
+        self._position = position
+        return position
+
+
+class _ForgetfulTar(tarfile.TarFile):
+    def __iter__(self) -> Iterator[tarfile.TarInfo]:
+        while member := self.next():
+            self.members.clear()  # type: ignore[attr-defined]
+            yield member
+
+
+def _open_seekable(fileobj: IO[bytes], mode: str, encoding: str) -> tarfile.TarFile:
+    # tarfile's own stream mode would read every byte, in blocks of 10 KB.
+    return _ForgetfulTar(fileobj=fileobj, encoding=encoding, tarinfo=TarHeader)

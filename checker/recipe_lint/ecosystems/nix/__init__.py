@@ -1,0 +1,1 @@
+"""Nix and Guix: store paths and their closures."""

@@ -1,0 +1,125 @@
+"""A store path: a bare output with its propagated inputs, a Python environment, or a profile."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+from recipe_lint.ecosystems.nix.closure import Store
+from recipe_lint.ecosystems.nix.packages import packages_of
+from recipe_lint.ecosystems.nix.python import default_folders, find_python, loader_of, unwrap
+from recipe_lint.ecosystems.nix.store import StoreTree, StoreView, store_path_of
+from recipe_lint.ecosystems.pip.site_packages import find_site_folders
+from recipe_lint.model.package import Package
+from recipe_lint.model.source import ReadRequest, Source
+from recipe_lint.model.tree import is_under
+
+
+def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -> Source:
+    closure = store.followed_closure(path)
+    tree = StoreTree(store.root, store.folder)
+    tree.adopt(closure)
+
+    @cache
+    def packages(of: str) -> list[Package]:
+        return packages_of(tree, of, store.contents(of).files)
+
+    @cache
+    def whole_closure() -> list[Package]:
+        paths = store.whole_closure(path)
+        tree.adopt(paths)
+        return [package for each in paths for package in packages(each)]
+
+    def named_in(files: Iterable[str]) -> list[str]:
+        paths = store.named_in(files)
+        tree.adopt(each for named in paths for each in store.followed_closure(named))
+        return paths
+
+    own_python = find_python(tree, [path])
+    wrapped = unwrap(tree, own_python)
+    added = [f for name, fs in wrapped.variables.items() if "PYTHONPATH" in name for f in fs]
+    sites = _real_folders(tree, [*find_site_folders(tree, path), *added])
+    linked = list(dict.fromkeys([path, *_linked_from(sites, store, tree)]))
+    with_propagated = _with_propagated(tree, linked)
+    python = own_python
+    if own_python:
+        # Its Python sees only what was linked. A propagated package that was not is either left
+        # out, or has lost to another of its name.
+        on_path = [path]
+        names = {package.key for each in linked for package in packages(each)}
+        members = [
+            package
+            for each in with_propagated
+            for package in packages(each)
+            if package.key in names
+        ]
+    else:
+        on_path = with_propagated
+        sites = _real_folders(tree, (s for each in on_path for s in find_site_folders(tree, each)))
+        fitting = [each for each in (*on_path, *closure) if _is_python_for(tree, each, sites)]
+        wrapped = unwrap(tree, python := find_python(tree, fitting))
+        members = [package for each in on_path for package in packages(each)]
+    loader = loader_of(tree, wrapped.interpreter)
+    defaults = default_folders(tree, loader, closure)
+    programs = [*wrapped.variables.get("PATH", ()), *(f"{each}/bin" for each in on_path)]
+    is_wrapped = own_python and tree.find(own_python) != tree.find(wrapped.interpreter or path)
+    view = StoreView(
+        folder=store.folder,
+        members=tuple(members),
+        interpreter=wrapped.interpreter,
+        default_folders=tuple(defaults),
+        borrows_libc=not defaults or bool(loader and not tree.find(loader)),
+        library_path=tuple(wrapped.variables.get("LD_LIBRARY_PATH", ())),
+        program_path=tuple(filter(tree.find, programs)),
+        python_path=() if is_wrapped else tuple(sites),
+        whole_closure=whole_closure,
+        named_in=named_in,
+    )
+    return Source(
+        label=label,
+        kind="nix",
+        tree=tree,
+        packages=tuple(package for each in closure for package in packages(each)),
+        prefix=path,
+        site_folders=tuple(sites),
+        python=python,
+        quick=request.quick,
+        store=view,
+    )
+
+
+def _real_folders(tree: StoreTree, folders: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(found.path for found in map(tree.find, folders) if found))
+
+
+def _linked_from(sites: Sequence[str], store: Store, tree: StoreTree) -> Iterator[str]:
+    """The store paths whose modules are in these folders, in the order that Python finds them."""
+    for site in sites:
+        holder = store_path_of(site)
+        assert holder
+        yield holder
+        files = store.contents(holder).files
+        links = [path for path, listed in files.items() if listed.is_link and is_under(path, site)]
+        # A package that lost a collision may still have its metadata linked.
+        for found in map(tree.find, sorted(links, key=lambda path: ".dist-info" in path)):
+            if found and "-packages/" in found.path and (owner := store_path_of(found.path)):
+                yield owner
+
+
+def _with_propagated(tree: StoreTree, paths: Sequence[str]) -> list[str]:
+    """`paths`, then what they propagate, depth first as stdenv adds it to PYTHONPATH."""
+    seen: dict[str, None] = {}
+    pending = list(reversed(paths))
+    while pending:
+        if (path := pending.pop()) not in seen:
+            seen[path] = None
+            inputs = (tree.text(f"{path}/nix-support/propagated-build-inputs") or "").split()
+            pending += reversed(
+                [each for each in map(store_path_of, inputs) if each and tree.covers(each)]
+            )
+    return list(dict.fromkeys([*paths, *seen]))
+
+
+def _is_python_for(tree: StoreTree, path: str, sites: Sequence[str]) -> bool:
+    """A closure may hold a second Python, of another version, that some tool runs with."""
+    name = posixpath.basename(posixpath.dirname(sites[0])) if sites else "python3"
+    return tree.find(f"{path}/bin/{name}") is not None

@@ -1,0 +1,1 @@
+"""pip: wheels, site-packages and virtual environments."""

@@ -1,0 +1,105 @@
+"""Putting an archive or wheels into a temporary environment, so that they can run."""
+
+import os
+import platform
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from recipe_lint.ecosystems.conda.channels.index import UnsolvableError
+from recipe_lint.ecosystems.conda.channels.solving import ANY_GLIBC, Solver
+from recipe_lint.ecosystems.pip.metadata import wheel_tags
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.source import Source
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.processes import run_child, tail
+from recipe_lint.support.progress import progress
+
+
+class CannotRunHereError(Exception):
+    """The package may be fine, but this machine cannot run it."""
+
+
+def install_conda(
+    source: Source, siblings: Sequence[Source], channels: Sequence[str], scratch: Path
+) -> Path:
+    prefix, glibc = scratch / "prefix", platform.libc_ver()[1]
+    solver = Solver(source, siblings, channels)
+    try:
+        solver.install(prefix, scratch, glibc or ANY_GLIBC)
+    except UnsolvableError:
+        solver.solve()  # Raises again unless this machine is the obstacle.
+        raise CannotRunHereError(
+            f"it needs a newer CPU or glibc than this machine's (glibc {glibc})"
+        ) from None
+    return prefix
+
+
+def install_wheels(subject: Subject, cuda_packages: Sequence[str], scratch: Path) -> Path:
+    """Install with the extras that bring CUDA, so that the host's is not needed."""
+    source, prefix = subject.source, scratch / "prefix"
+    _run([_python_for(source), "-m", "venv", str(prefix)], scratch, "creating an environment")
+    requirements = []
+    for package, archive in zip(source.packages, source.archives, strict=True):
+        extras = {
+            n.extra for n in package.depends if n.extra and n.name.startswith(tuple(cuda_packages))
+        }
+        # pip goes by the name, which the file may have lost.
+        link = scratch / _wheel_name(source, package.name, package.version)
+        link.symlink_to(archive.absolute())
+        requirements.append(f"{link}[{','.join(sorted(extras))}]" if extras else str(link))
+    command = [
+        str(prefix / "bin/python"),
+        "-m",
+        "pip",
+        "install",
+        "--no-compile",
+        "--only-binary=:all:",
+    ]
+    _run([*command, *requirements], scratch, "installing the wheels and their dependencies")
+    return prefix
+
+
+def _tags(source: Source, pattern: str) -> list[str]:
+    return [tag for folder in source.in_site(pattern) for tag in wheel_tags(source.tree, folder)]
+
+
+def _wheel_name(source: Source, name: str, version: str) -> str:
+    stem = re.sub(r"[-_.]+", "_", name)
+    folders = [
+        f
+        for f in source.in_site("*.dist-info")
+        if f.lower().rpartition("/")[2].startswith(f"{stem.lower()}-")
+    ]
+    tags = [tag.split("-") for folder in folders for tag in wheel_tags(source.tree, folder)]
+    fields = (".".join(dict.fromkeys(column)) for column in zip(*tags, strict=False))
+    file_name = "-".join([stem, version, *fields]) + ".whl"
+    if not re.fullmatch(r"\w[\w.+!]*(-[\w.+!]+){4}", file_name):
+        raise CheckError(f"the name, version and tags of {name} do not make a wheel's name")
+    return file_name
+
+
+def _python_for(source: Source) -> str:
+    tags = _tags(source, "*.dist-info")
+    wanted = {f"3.{m[1]}{m[2]}" for tag in tags if (m := re.match(r"cp3\d+-cp3(\d+)(t?)-", tag))}
+    if not wanted or wanted == {f"3.{sys.version_info.minor}"}:
+        return sys.executable
+    if len(wanted) > 1:
+        raise CheckError(f"the wheels are for different Pythons: {', '.join(sorted(wanted))}")
+    if python := shutil.which(f"python{min(wanted)}"):
+        return python
+    raise CannotRunHereError(f"the wheels need python{min(wanted)}, which is not on PATH")
+
+
+def _run(command: list[str], scratch: Path, doing: str) -> None:
+    variables = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
+    with progress(doing):
+        ending = run_child(command, scratch / "log", variables | {"TMPDIR": str(scratch)})
+    if ending.status != 0:
+        output = tail(scratch / "log")
+        if refused := re.search(r"(\S+) is not a supported wheel on this platform", output):
+            raise CannotRunHereError(f"{refused[1]} is not for this machine's Python or glibc")
+        last_lines = " ".join(output.strip().splitlines()[-3:])
+        raise CheckError(f"failed at {doing}: {last_lines}")

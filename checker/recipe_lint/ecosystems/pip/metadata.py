@@ -1,0 +1,93 @@
+"""A Python distribution's `.dist-info` folder, as a package."""
+
+import csv
+import posixpath
+import re
+from collections.abc import Iterator
+
+from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
+from recipe_lint.model.tree import FileTree
+from recipe_lint.support import limits
+from recipe_lint.support.budget import Budget
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.text import header_values
+from recipe_lint.support.versions import release
+
+METADATA_FILES = ("*.dist-info/METADATA", "*.dist-info/WHEEL", "*.dist-info/RECORD")
+
+_LEGACY_TAGS = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}
+_LINUX_TAG = re.compile(r"(?:manylinux_(\d+_\d+)|(manylinux\d+)|musllinux_\d+_\d+|linux)_(\w+)")
+
+
+def read_distribution(tree: FileTree, folder: str) -> Package:
+    metadata = tree.text(f"{folder}/METADATA") or ""
+    names, versions = header_values(metadata, "Name"), header_values(metadata, "Version")
+    where, needs = posixpath.basename(folder), header_values(metadata, "Requires-Dist")
+    if not names or not versions or len(names[0] + versions[0]) > 512:
+        raise CheckError(f"{where}/METADATA is missing or damaged: it gives no name and version")
+    if len(needs) > limits.DEPENDENCIES:
+        raise CheckError(f"{where} has more dependencies than the limit of {limits.DEPENDENCIES}")
+    platform, floor = _platform(wheel_tags(tree, folder))
+    return Package(
+        name=names[0],
+        version=versions[0],
+        ecosystem="pip",
+        platform=platform,
+        files=dict(_record(tree.text(f"{folder}/RECORD") or "", posixpath.dirname(folder))),
+        depends=tuple(_requirements(needs, platform)),
+        glibc_floor=floor,
+    )
+
+
+def wheel_tags(tree: FileTree, folder: str) -> list[str]:
+    return header_values(tree.text(f"{folder}/WHEEL") or "", "Tag")
+
+
+def _record(text: str, site: str) -> Iterator[tuple[str, ListedFile]]:
+    budget = Budget(0)
+    if max(text.count("\n"), text.count(",") // 4) > limits.MEMBERS:
+        raise CheckError(f"a RECORD file lists more files than the limit of {limits.MEMBERS}")
+    try:
+        for row in csv.reader(text.split("\n")):
+            if row and row[0]:
+                budget.admit(row[0], 0)
+                size = int(row[2]) if len(row) > 2 and re.fullmatch("[0-9]{1,18}", row[2]) else None
+                yield posixpath.normpath(posixpath.join(site, row[0])), ListedFile(size)
+    except csv.Error as error:
+        raise CheckError(f"a RECORD file is damaged: {error}") from None
+
+
+def _platform(tags: list[str]) -> tuple[Platform, str | None]:
+    platform, floors = Platform(), []
+    for tag in (part for each in tags for part in each.rpartition("-")[2].split(".")):
+        if match := _LINUX_TAG.fullmatch(tag):
+            platform = Platform("linux", match[3])
+            floors.append(match[1].replace("_", ".") if match[1] else _LEGACY_TAGS.get(match[2]))
+        elif tag != "any":
+            platform = Platform(tag.partition("_")[0], re.sub(r"^[^_]*_(\d+_)*", "", tag))
+    return platform, min(filter(None, floors), key=release, default=None)
+
+
+def _requirements(lines: list[str], platform: Platform) -> Iterator[Requirement]:
+    for line in lines:
+        spec, _, marker = line[:1024].partition(";")
+        match = re.match(r"\s*([\w.-]+)\s*(?:\[[^\]]*\])?\s*\(?([^)]*)", spec)
+        extra = next(iter(re.findall(r"extra\s*==\s*['\"]([^'\"]+)", marker)), None)
+        if match and not _for_another_platform(marker, platform, extra):
+            yield Requirement(canonical(match[1]), spec.strip(), match[2].strip(), "", extra)
+
+
+def _for_another_platform(marker: str, platform: Platform, extra: str | None) -> bool:
+    """Markers are settled only as far as the package itself tells: by system and CPU."""
+    # The commonest marker is spared the import of a parser.
+    if "python" in marker or "platform" not in marker.replace('sys_platform == "linux"', ""):
+        return False
+    from packaging.markers import Marker
+
+    values = {"sys_platform": "linux", "platform_system": "Linux", "extra": extra or ""}
+    if platform.machine:
+        values["platform_machine"] = platform.machine
+    try:
+        return not Marker(marker).evaluate(values)
+    except (ValueError, KeyError, RecursionError):
+        return False

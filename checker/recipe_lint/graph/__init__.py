@@ -1,1 +1,0 @@
-"""The library graph, which rules, evidence and pictures all read."""

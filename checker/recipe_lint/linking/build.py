@@ -1,0 +1,155 @@
+"""Load each of the subject's binaries in the loader model, and record what happens."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+from recipe_lint.checks.engine.catalog import Catalog
+from recipe_lint.linking.binding import Binder
+from recipe_lint.linking.environment import Environment
+from recipe_lint.linking.graph import Binding, Edge, LibraryGraph
+from recipe_lint.linking.loader import Load, Loaded, Process
+from recipe_lint.linking.openings import Opening, openings, preloaded_paths
+from recipe_lint.linking.subject import Binary, Subject
+from recipe_lint.linking.tools import find_tool
+from recipe_lint.model.binary import ElfFacts
+from recipe_lint.model.facts import Need
+from recipe_lint.support.versions import within
+
+
+def build_graph(subject: Subject, environment: Environment, catalog: Catalog) -> LibraryGraph:
+    return _Builder(subject, environment, catalog).build()
+
+
+class _Builder:
+    def __init__(self, subject: Subject, environment: Environment, catalog: Catalog) -> None:
+        self._subject = subject
+        self._environment = environment
+        self._catalog = catalog
+        self._binder = Binder(environment.allowance)
+        self._edges: dict[tuple[str, str, str, str | None], Edge] = {}
+        self._facts: dict[str, ElfFacts] = {}
+        self._bindings: dict[Binding, None] = {}
+        self._openings: dict[str, list[Opening]] = {}
+        self._hosts: dict[str, Process] = {}
+        # By machine. Its forks share what their searches find.
+        self._empty = cache(partial(Process, environment))
+
+    def build(self) -> LibraryGraph:
+        subject = self._subject
+        visited: set[str] = set()
+        for binary, is_entry_point in self._in_load_order():
+            # A library that an entry point loads may rely on that entry point's run path.
+            if is_entry_point or binary.path not in visited:
+                visited |= self._load(binary)
+        for backend in subject.backends:
+            for tool in subject.framework.tools if subject.framework else ():
+                if within(subject.packages[0].version, tool.versions):
+                    self._add(Edge(find_tool(self._environment, subject, backend, tool)))
+        facts = self._facts | {path: binary.facts for path, binary in subject.binaries.items()}
+        return LibraryGraph(
+            list(subject.binaries), self._edges.values(), facts, list(self._bindings)
+        )
+
+    def _in_load_order(self) -> Iterator[tuple[Binary, bool]]:
+        binaries = list(self._subject.binaries.values())
+        linked = {name for binary in binaries for name in binary.facts.needed}
+
+        def rank(binary: Binary) -> int:
+            if self._subject.is_entry_point(binary):
+                return 0
+            return 2 if (binary.facts.soname or binary.path.rpartition("/")[2]) in linked else 1
+
+        return ((binary, rank(binary) == 0) for binary in sorted(binaries, key=rank))
+
+    def _load(self, binary: Binary) -> set[str]:
+        """Load one binary in a process of its own, and return the paths that came with it."""
+        if binary.facts.kind == "executable":
+            process = self._empty(binary.facts.machine).fork()
+            load = process.start(binary.path, binary.facts)
+        else:
+            process = self._host(binary.facts.machine).fork()
+            load = process.dlopen(binary.opened_as, process.program)
+            load = load._replace(lookups=load.lookups[1:])
+        self._record(load, binary.path)
+        pending = list(self._dependencies_of(load.root))
+        seen = set(pending)
+        for item in pending:
+            for opening in self._opened_by(item):
+                name = next(
+                    (n for n in opening.names if process.can_find(n, item)), opening.names[0]
+                )
+                opened = process.dlopen(name, item)
+                self._record(opened, binary.path, opening.need, opening.suffix_unknown)
+                fresh = [other for other in self._dependencies_of(opened.root) if other not in seen]
+                seen.update(fresh)
+                pending += fresh
+        return {item.path for item in seen}
+
+    @staticmethod
+    def _dependencies_of(root: Loaded | None) -> dict[Loaded, None]:
+        """`root` and all that it links, in load order."""
+        order = [root] if root else []
+        seen = dict.fromkeys(order)
+        for item in order:
+            for dependency in item.dependencies.values():
+                if dependency and dependency not in seen:
+                    seen[dependency] = None
+                    order.append(dependency)
+        return seen
+
+    def _opened_by(self, item: Loaded) -> list[Opening]:
+        if item.facts and item.path not in self._openings:
+            major = self._subject.cuda_major
+            self._openings[item.path] = openings(item.path, item.facts, self._catalog, major)
+        return self._openings.get(item.path, [])
+
+    def _host(self, machine: str) -> Process:
+        """The process that the subject's libraries are loaded into: Python, after preloading."""
+        if machine not in self._hosts:
+            self._hosts[machine] = self._preload(self._start_host(machine))
+        return self._hosts[machine]
+
+    def _start_host(self, machine: str) -> Process:
+        environment = self._environment
+        found = environment.tree.find(environment.python) if environment.python else None
+        facts = environment.tree.binary(found.path, environment.request) if found else None
+        if found and isinstance(facts, ElfFacts) and facts.machine == machine:
+            process = self._empty(machine).fork()
+            load = process.start(found.path, facts)
+            if any(
+                item.facts and item.facts.symbols.exports("Py_Initialize") for item in load.scope
+            ):
+                self._record(load._replace(added=[]), found.path)
+                return process
+        process = self._empty(machine).fork()
+        process.assume_program(environment.host_rpath)
+        return process
+
+    def _preload(self, process: Process) -> Process:
+        framework = self._subject.framework
+        for preload in framework.preloads if framework else ():
+            for path in preloaded_paths(self._subject.source, preload):
+                # The Python code ignores a preload that fails, and the loader undoes it.
+                attempt = process.fork()
+                load = attempt.dlopen(path, attempt.program, preload.global_)
+                if load.root and not load.failed:
+                    process = attempt
+                    self._record(load._replace(lookups=load.lookups[1:]), load.root.path)
+                else:
+                    process.keep_names(attempt, load)
+        return process
+
+    def _record(
+        self, load: Load, root: str, need: Need = "required", suffix_unknown: bool = False
+    ) -> None:
+        for lookup in load.lookups:
+            is_opened = lookup.kind == "dlopen"
+            self._add(Edge(lookup, need, suffix_unknown) if is_opened else Edge(lookup))
+        self._facts.update((item.path, item.facts) for item in load.scope if item.facts)
+        # With a library gone, its symbols are missing only as a consequence.
+        if not load.failed:
+            self._bindings.update((Binding(root, u), None) for u in self._binder.bind(load))
+
+    def _add(self, edge: Edge) -> None:
+        lookup = edge.lookup
+        self._edges.setdefault((lookup.requester, lookup.name, lookup.kind, lookup.path), edge)

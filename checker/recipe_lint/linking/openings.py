@@ -1,0 +1,73 @@
+"""The libraries that a binary opens at run time, by the names that it asks for."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recipe_lint.checks.engine.catalog import Catalog
+from recipe_lint.model.binary import ElfFacts, Stub
+from recipe_lint.model.facts import Need, Preload, suffix_of
+from recipe_lint.model.source import Source
+from recipe_lint.support.text import matches
+
+
+class Opening(NamedTuple):
+    # Any of them will do. There are several only where the exact name is not known.
+    names: tuple[str, ...]
+    need: Need
+    # The binary may be asking for the bare name; its suffix could not be read.
+    suffix_unknown: bool = False
+
+
+def openings(path: str, facts: ElfFacts, catalog: Catalog, cuda: int | None) -> list[Opening]:
+    found = [_of_stub(stub, catalog, cuda) for stub in facts.stubs]
+    # A stub tells the exact name, which is better than a rule file's guess.
+    stubbed = {catalog.stem_of_stub(stub.name) for stub in facts.stubs}
+    own_name = facts.soname or path.rpartition("/")[2]
+    for rule in catalog.opens:
+        if not matches(own_name, rule.by) or (rule.if_gpu_code and not facts.has_gpu_code):
+            continue
+        choices = [
+            _versioned(stem, catalog, cuda) for stem in rule.libraries if stem not in stubbed
+        ]
+        for name in sorted(facts.library_names):
+            if matches(name, rule.mentions):
+                own_suffix = "" if suffix_of(name) else suffix_of(own_name)
+                choices.append((f"{name}.{own_suffix}" if own_suffix else name,))
+        for names in choices:
+            if names and own_name not in names and names[0] not in facts.needed:
+                library = catalog.cuda_library(names[0])
+                found.append(Opening(names, rule.need or (library.need if library else "required")))
+    return list(dict.fromkeys(found))
+
+
+def _versioned(stem: str, catalog: Catalog, cuda: int | None) -> tuple[str, ...]:
+    library = catalog.cuda_library(stem)
+    return library.versioned_names(stem, cuda) if library else (f"{stem}.so",)
+
+
+def _of_stub(stub: Stub, catalog: Catalog, cuda: int | None) -> Opening:
+    stem = catalog.stem_of_stub(stub.name)
+    library = catalog.cuda_library(stem)
+    need = library.need if library else "optional"
+    if stub.suffix is not None:
+        return Opening((f"{stem}.so.{stub.suffix}".rstrip("."),), need)
+    versioned = _versioned(stem, catalog, cuda)
+    if library and library.always_versioned and versioned:
+        return Opening(versioned, need)
+    return Opening(tuple(dict.fromkeys((f"{stem}.so", *versioned))), need, suffix_unknown=True)
+
+
+def preloaded_paths(source: Source, preload: Preload) -> Iterator[str]:
+    """The files that a framework's Python code would load first, in its order."""
+    patterns = list(preload.paths)
+    if preload.script and preload.call:
+        text = "".join(source.tree.text(path) or "" for path in source.in_site(preload.script))
+        patterns = [
+            pattern.replace("{folder}", call["folder"]).replace("{library}", library)
+            for call in re.finditer(preload.call, text)
+            for library in re.findall(r"[\w.+-]+", call["libraries"])
+            for pattern in preload.paths
+        ]
+    for pattern in dict.fromkeys(patterns):
+        yield from source.in_site(pattern)

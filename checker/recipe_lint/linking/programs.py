@@ -1,0 +1,116 @@
+"""What a library may get from a program that loads it, and that the graph does not show."""
+
+import posixpath
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from recipe_lint.checks.engine.catalog import Catalog
+from recipe_lint.linking.binding import Unbound, is_python_api
+from recipe_lint.linking.environment import Environment
+from recipe_lint.linking.graph import LibraryGraph
+from recipe_lint.linking.loader import Lookup
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.binary import ElfFacts, Import, is_library_name
+from recipe_lint.model.package import Package
+
+# Nearly every program has these loaded, and all their symbols are versioned.
+COMPILER_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
+# A library that is too old lacks a few symbols; a plugin takes dozens from its program.
+_MANY_SYMBOLS = 20
+
+
+class Hosts:
+    def __init__(
+        self, subject: Subject, environment: Environment, graph: LibraryGraph, catalog: Catalog
+    ) -> None:
+        self._subject = subject
+        self._environment = environment
+        self._graph = graph
+        self._catalog = catalog
+
+    @cached_property
+    def openers(self) -> dict[str, str]:
+        """By library name: a binary of the subject that spells it out, and calls dlopen."""
+        return {
+            name: posixpath.basename(binary.opened_as)
+            for binary in self._subject.binaries.values()
+            if any(symbol.name == "dlopen" for symbol in binary.facts.symbols.imports)
+            for name in binary.facts.library_names - {binary.facts.soname, *binary.facts.needed}
+        }
+
+    def may_define(self, root: str, unbound: Unbound) -> Callable[[Import], bool]:
+        """For unversioned symbols. A plugin or an underlinked library leaves them to its host."""
+        binary = self._subject.binaries.get(root)
+        if not binary or self._subject.is_entry_point(binary):
+            return lambda symbol: False
+        linked = [
+            edge.lookup
+            for edge in self._graph.edges_from(unbound.importer)
+            if edge.lookup.outcome != "system" and edge.lookup.name not in COMPILER_RUNTIME
+        ]
+        # Where it links nothing that could have lost the symbol, it was left open on purpose.
+        if not linked or self._is_plugin(unbound, linked) or self._has_unread_dependency:
+            return lambda symbol: True
+        # A symbol that moved within a package that it links is lost all the same.
+        providers = {self._environment.owner(each.path) for each in linked if each.path}
+        return lambda symbol: (
+            is_python_api(symbol)
+            or symbol.name in self._program_symbols
+            or any(
+                symbol.name in names and package not in providers
+                for package, names in self._dependency_symbols.items()
+            )
+        )
+
+    def _is_plugin(self, unbound: Unbound, linked: Iterable[Lookup]) -> bool:
+        """Nothing links it or could, it lacks many symbols, and each library of its own serves."""
+        graph, facts = self._graph, self._graph.facts[unbound.importer]
+        if (
+            facts.soname
+            or unbound.importer in graph.targets
+            or len(unbound.symbols) < _MANY_SYMBOLS
+        ):
+            return False
+        imports = {symbol.name for symbol in facts.symbols.imports}
+        libraries = (
+            other.symbols for each in linked if (other := graph.facts.get(each.path or ""))
+        )
+        return all(imports & library.plain or imports & library.versioned for library in libraries)
+
+    @cached_property
+    def _dependencies(self) -> list[Package]:
+        names = self._subject.needs_beyond(self._subject.packages)
+        return [package for package in self._environment.closure if package.key in names]
+
+    @cached_property
+    def _has_unread_dependency(self) -> bool:
+        return self._environment.basis != "installed" and any(
+            package.key not in self._catalog.conda_packages for package in self._dependencies
+        )
+
+    @cached_property
+    def _program_symbols(self) -> frozenset[str]:
+        """Of the subject's other binaries, and of every program around it."""
+        paths = (path for package in self._environment.closure for path in package.paths)
+        programs = (path for path in paths if "/bin/" in path or "/libexec/" in path)
+        own = (binary.facts for binary in self._subject.binaries.values())
+        return _exports([*own, *self._read(programs)])
+
+    @cached_property
+    def _dependency_symbols(self) -> dict[Package, frozenset[str]]:
+        """A program that uses the subject links its direct dependencies too, as with MPI."""
+        return {
+            package: _exports(self._read(filter(is_library_name, package.paths)))
+            for package in self._dependencies
+        }
+
+    def _read(self, paths: Iterable[str]) -> list[ElfFacts]:
+        tree, request = self._environment.tree, self._environment.request
+        files = (found for found in map(tree.find, paths) if found and found.entry.kind == "file")
+        binaries = (tree.binary(found.path, request) for found in files)
+        return [facts for facts in binaries if isinstance(facts, ElfFacts)]
+
+
+def _exports(binaries: Iterable[ElfFacts]) -> frozenset[str]:
+    tables = (facts.symbols for facts in binaries)
+    return frozenset().union(*(names for each in tables for names in (each.plain, each.versioned)))

@@ -1,0 +1,46 @@
+"""What the user asked for."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from recipe_lint.model.binary import GpuArch
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.limits import TASK_SECONDS
+
+
+@dataclass(frozen=True)
+class Options:
+    quick: bool = False
+    solve: bool = False
+    channels: tuple[str, ...] = ()
+    runtime: bool = False
+    require_gpu: bool = False
+    # Seconds for each task of a runtime step.
+    timeout: float = TASK_SECONDS
+    packages: tuple[str, ...] = ()
+    # "cpu", "cuda", or "cuda" with a major.
+    expect: str | None = None
+    gpu_archs: tuple[GpuArch, ...] = ()
+    root: Path | None = None
+    rules: tuple[Path, ...] = ()
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    # None leaves it to the configuration.
+    fail_on: Literal["error", "warning"] | None = None
+    config: Path | None = None
+    no_config: bool = False
+    # How many packages are checked at once. None goes by the number of CPUs.
+    jobs: int | None = None
+
+
+def parse_gpu_arch(text: str) -> GpuArch:
+    arch = GpuArch.parse(text.upper().removesuffix("+PTX"))
+    if arch is None:
+        raise CheckError(f"'{text}' is not a GPU architecture: write it like sm_90 or 9.0")
+    return arch
+
+
+def split_words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^,;\s]+", text))

@@ -1,0 +1,132 @@
+"""The result of a check. docs/reports.md describes it as JSON."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal, NamedTuple
+
+from recipe_lint.model.rule import SEVERITIES, Rule, Severity
+from recipe_lint.model.steps import STEPS, Status
+
+Outcome = Literal["passed", "failed", "not-applicable", "unchecked", "waived"]
+NOTHING_CHECKED = "nothing to check: no rule applies to any target"
+
+
+class RecipeLine(NamedTuple):
+    # The path within the recipe folder.
+    file: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    message: str
+    file: str | None
+    evidence: tuple[str, ...]
+    fix: str
+    recipe: RecipeLine | None = None
+    # The libraries, tools or symbols at fault. Findings with one in common have one cause.
+    about: tuple[str, ...] = ()
+    # Set where `file` is one of the user's own, such as the configuration, and not the package's.
+    line: int | None = None
+
+
+class Waived(NamedTuple):
+    """A finding that is shown, but does not count."""
+
+    finding: Finding
+    reason: str
+    expires: date | None = None
+
+
+class Unchecked(NamedTuple):
+    rule: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class SubjectReport:
+    target: str
+    stages: Mapping[str, Status]
+    findings: tuple[Finding, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+    # Name and version of each package that was checked.
+    packages: tuple[tuple[str, str], ...] = ()
+    # Why it counts as a CUDA build.
+    cuda_evidence: tuple[str, ...] = ()
+    outcomes: Mapping[str, Outcome] = field(default_factory=dict)
+    # By stage: what it covered, or why it did not run.
+    details: Mapping[str, str] = field(default_factory=dict)
+    # By runtime step: where each library and tool really came from.
+    origins: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # Why it could not be checked.
+    error: str | None = None
+    waived: tuple[Waived, ...] = ()
+    # The places in the configuration's list of the waivers that matched something.
+    used_waivers: frozenset[int] = frozenset()
+
+    @classmethod
+    def failure(cls, target: str, error: str) -> "SubjectReport":
+        return cls(target, stages("inconclusive"), error=error)
+
+    @classmethod
+    def skipped(cls, target: str, reason: str) -> "SubjectReport":
+        """A target to which no rule applies."""
+        return cls(target, stages("skipped"), details={"static": reason})
+
+    @property
+    def unchecked_by_reason(self) -> dict[str, list[str]]:
+        rules: dict[str, list[str]] = {}
+        for rule, reason in self.unchecked:
+            rules.setdefault(reason, []).append(rule)
+        return rules
+
+    def exit_code(self, fail_on: Severity | None = None) -> int:
+        if self.error:
+            return 2
+        has_error = any(finding.severity == "error" for finding in self.findings)
+        if "inconclusive" in self.stages.values() and not has_error:
+            return 2
+        return int(any(fails(finding, fail_on) for finding in self.findings))
+
+
+def fails(finding: Finding, fail_on: Severity | None) -> bool:
+    return SEVERITIES.index(finding.severity) <= SEVERITIES.index(fail_on or "error")
+
+
+def by_severity(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
+
+
+def stages(static: Status) -> dict[str, Status]:
+    return {"static": static} | dict.fromkeys(STEPS, "not-run")
+
+
+@dataclass(frozen=True)
+class Report:
+    """One report for each subject, in the order of the targets."""
+
+    reports: tuple[SubjectReport, ...]
+    fail_on: Severity | None = None
+    # The rules that were selected, by id.
+    rules: Mapping[str, Rule] = field(default_factory=dict, compare=False, repr=False)
+    # The configuration file that was obeyed, and those inside a target, which were not.
+    configuration: str | None = None
+    ignored_configurations: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(finding for report in self.reports for finding in report.findings)
+
+    @property
+    def checked_nothing(self) -> bool:
+        return all(report.stages["static"] == "skipped" for report in self.reports)
+
+    @property
+    def exit_code(self) -> int:
+        if self.checked_nothing:
+            return 2
+        return max(report.exit_code(self.fail_on) for report in self.reports)

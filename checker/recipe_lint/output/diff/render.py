@@ -1,0 +1,90 @@
+"""A comparison as text or JSON, losses first."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+from recipe_lint.output.diff.changes import ARCHITECTURE, Change, Comparison, Direction
+from recipe_lint.output.escaping import as_json
+from recipe_lint.output.json_report import SCHEMA, finding_as_json, subject_as_json
+from recipe_lint.output.sizes import size_text
+from recipe_lint.output.text import Painter, finding_lines
+from recipe_lint.support.text import plural
+
+_DIRECTIONS: tuple[Direction, ...] = ("lost", "changed", "gained")
+_SIGNS = {"lost": ("-", "error"), "changed": ("~", "warning"), "gained": ("+", "passed")}
+# Of one kind. Losses are never cut short.
+_MOST_LINES = 12
+
+
+def _going(direction: Direction, comparison: Comparison) -> list[Change]:
+    return [change for change in comparison.changes if change.direction == direction]
+
+
+def render_json(comparison: Comparison) -> str:
+    document: dict[str, Any] = {"schema": SCHEMA}
+    for direction in _DIRECTIONS:
+        document[direction] = [
+            {"kind": change.kind, "name": change.name, "detail": change.detail}
+            for change in _going(direction, comparison)
+        ]
+    document |= {
+        "new_findings": list(map(finding_as_json, comparison.new_findings)),
+        "fixed_findings": list(map(finding_as_json, comparison.fixed_findings)),
+        "not_compared": comparison.not_compared,
+        "old": {**subject_as_json(comparison.old.report), "size": comparison.old.size},
+        "new": {**subject_as_json(comparison.new.report), "size": comparison.new.size},
+    }
+    return as_json(document)
+
+
+def render_text(comparison: Comparison, colour: bool) -> str:
+    paint = Painter(colour)
+    old, new = comparison.old, comparison.new
+    blocks = [
+        [f"old: {paint(old.report.target, 'bold')}", f"new: {paint(new.report.target, 'bold')}"],
+        list(_section("lost", comparison, paint)),
+        *(list(finding_lines(finding, paint)) for finding in comparison.new_findings),
+        list(_section("changed", comparison, paint)),
+        list(_section("gained", comparison, paint)),
+        [paint(f"fixed[{f.rule}]: {f.message}", "passed") for f in comparison.fixed_findings],
+        list(_summary(comparison, paint)),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def _section(direction: Direction, comparison: Comparison, paint: Painter) -> Iterator[str]:
+    changes = _going(direction, comparison)
+    sign = paint(*_SIGNS[direction])
+    if changes:
+        yield paint(f"{direction}:", "bold")
+    for kind, group in groupby(changes, key=lambda change: change.kind):
+        members = list(group)
+        if kind == ARCHITECTURE:
+            members = _joined(members)
+        shown = members if direction == "lost" else members[:_MOST_LINES]
+        for change in shown:
+            detail = paint(f"  ({change.detail})", "dim") if change.detail else ""
+            yield f"  {sign} {kind:<16} {paint(change.name)}{detail}"
+        if hidden := len(members) - len(shown):
+            yield f"  {sign} {kind:<16} ... {hidden} more, all in --format json"
+
+
+def _joined(changes: Iterable[Change]) -> list[Change]:
+    """One line for those that differ in name alone."""
+    alike: dict[str, list[Change]] = {}
+    for change in changes:
+        alike.setdefault(change.detail, []).append(change)
+    return [each[0]._replace(name=", ".join(c.name for c in each)) for each in alike.values()]
+
+
+def _summary(comparison: Comparison, paint: Painter) -> Iterator[str]:
+    old, new = comparison.old, comparison.new
+    yield from (f"not compared: {paint(reason)}" for reason in comparison.not_compared)
+    share = f" ({(new.size - old.size) / old.size:+.1%})" if old.size else ""
+    yield f"installed size: {size_text(old.size)} -> {size_text(new.size)}{share}"
+    counts = ", ".join(f"{len(_going(way, comparison))} {way}" for way in _DIRECTIONS)
+    errors = len(comparison.new_errors)
+    remaining = sum(finding.severity == "error" for finding in new.report.findings) - errors
+    still = f", and {plural(remaining, 'error')} that OLD has too" if remaining else ""
+    yield paint(f"{counts}; {plural(errors, 'new error')}{still}", "error" if errors else "bold")

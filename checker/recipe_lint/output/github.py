@@ -1,0 +1,53 @@
+"""Workflow commands, which GitHub Actions shows as annotations."""
+
+from collections.abc import Iterable, Iterator
+
+from recipe_lint.model.report import NOTHING_CHECKED, Report, SubjectReport
+from recipe_lint.output.escaping import for_log
+from recipe_lint.output.for_ci import (
+    Place,
+    description,
+    place_in_repository,
+    trouble,
+)
+from recipe_lint.output.text import Painter, summary_lines, waiver_note
+
+_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
+
+
+def render_github(report: Report, recipe_dir: str) -> str:
+    lines = [line for each in report.reports for line in _subject(each, recipe_dir)]
+    if report.checked_nothing:
+        lines.append(_annotation("error", "recipe-lint", [NOTHING_CHECKED]))
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _subject(report: SubjectReport, recipe_dir: str) -> Iterator[str]:
+    yield for_log(report.target)
+    if problem := trouble(report):
+        yield _annotation("error", "recipe-lint could not check", [f"{report.target}: {problem}"])
+    for finding in report.findings:
+        lines = [*description(finding), f"package: {report.target}"]
+        place = place_in_repository(finding, recipe_dir)
+        yield _annotation(_LEVELS[finding.severity], finding.rule, lines, place)
+    for waived in report.waived:
+        finding = waived.finding
+        lines = [finding.message, waiver_note(waived), f"package: {report.target}"]
+        place = place_in_repository(finding, recipe_dir)
+        yield _annotation("notice", f"{finding.rule} (waived)", lines, place)
+    if not report.error:
+        yield from summary_lines(report, Painter(colour=False))
+
+
+def _annotation(level: str, title: str, lines: Iterable[str], place: Place | None = None) -> str:
+    properties = {"title": title} | (place._asdict() if place else {})
+    listed = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items())
+    return f"::{level} {listed}::{'%0A'.join(map(_data, lines))}"
+
+
+def _data(text: str) -> str:
+    return for_log(text).replace("%", "%25")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")

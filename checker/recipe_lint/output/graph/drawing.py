@@ -1,0 +1,150 @@
+"""From a subject's graph and its report to a picture."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from recipe_lint.checks import evidence
+from recipe_lint.checks.base import Context
+from recipe_lint.linking.graph import Edge
+from recipe_lint.model.binary import ElfFacts
+from recipe_lint.model.report import Finding
+from recipe_lint.output.graph.picture import (
+    BASE_SYSTEM,
+    FAULTS,
+    NO_PACKAGE,
+    NOT_FOUND,
+    STATES,
+    Link,
+    Node,
+    Picture,
+)
+from recipe_lint.output.graph.states import verdict_on
+from recipe_lint.output.sizes import size_text
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.text import matches
+
+
+def draw(context: Context, findings: Sequence[Finding]) -> Picture:
+    subject = context.subject
+    if subject.platform.system not in (None, "linux"):
+        raise CheckError(f"{subject.label}: only Linux binaries are read; it is {subject.platform}")
+    drawing = _Drawing(context, findings)
+    if not drawing.nodes:
+        raise CheckError(f"{subject.label}: nothing to draw, since it has no binary")
+    drawing.add_edges()
+    drawing.add_findings()
+    ordered = sorted(
+        drawing.nodes.values(), key=lambda n: (STATES.index(n.state), not n.backend, n.id)
+    )
+    nodes = {node.id: node for node in ordered}
+    links = tuple(drawing.links.values())
+    basis = context.environment.basis
+    return _with_marks(Picture(subject.label, basis, nodes, links, tuple(findings)))
+
+
+def _with_marks(picture: Picture) -> Picture:
+    marked: set[Link] = set()
+    for node in picture.nodes.values():
+        if node.state in FAULTS and node.path is None:
+            for link in picture.incoming[node.id]:
+                marked.update(picture.chain(link.source), [link])
+        elif node.state in FAULTS:
+            marked.update(picture.chain(node.id))
+    links = tuple(link._replace(marked=link in marked) for link in picture.links)
+    return replace(picture, links=links)
+
+
+class _Drawing:
+    def __init__(self, context: Context, findings: Sequence[Finding]) -> None:
+        self._context = context
+        self._findings = findings
+        self._backends = {backend.path for backend in context.subject.backends}
+        self._base_names = [n for group in context.catalog.system_libraries for n in group.names]
+        self.nodes: dict[str, Node] = {}
+        self.links: dict[tuple[str, str, str], Link] = {}
+        subject = context.subject
+        for path in (*subject.binaries, *subject.damaged, *(b.path for b in subject.foreign)):
+            key = self._file(
+                path, subject.binaries[path].opened_as if path in subject.binaries else path
+            )
+            self.nodes[key] = self.nodes[key]._replace(own=True, group=self._owner(path))
+
+    def add_edges(self) -> None:
+        graph = self._context.graph
+        # The interpreter, and what only it loads, are not part of the subject's picture.
+        edges = [edge for edge in graph.edges if edge.lookup.requester in graph.needs]
+        targets = [self._target(edge) for edge in edges]
+        for edge, target in zip(edges, targets, strict=True):
+            lookup = edge.lookup
+            source = self._file(lookup.requester, lookup.requester)
+            via = lookup.search.winner.via if lookup.search.winner else ""
+            via = "already loaded" if lookup.outcome == "loaded" and not via else via
+            link = Link(source, target, lookup.kind, lookup.name, via, edge.need)
+            self.links.setdefault((source, target, lookup.kind), link)
+
+    def add_findings(self) -> None:
+        """A finding that is not about something absent belongs to the file that it names."""
+        placed = {number for node in self.nodes.values() for number in node.findings}
+        for number, finding in enumerate(self._findings):
+            node = self.nodes.get(finding.file or "")
+            if node is None or number in placed:
+                continue
+            node = node._replace(findings=(*node.findings, number))
+            if node.state == "found" and finding.severity != "note":
+                node = node._replace(
+                    state="faulty" if finding.severity == "error" else "doubtful",
+                    note=finding.rule,
+                    group=NO_PACKAGE if node.group == BASE_SYSTEM else node.group,
+                )
+            self.nodes[node.id] = node
+
+    def _target(self, edge: Edge) -> str:
+        lookup = edge.lookup
+        if lookup.outcome == "system":
+            note = "left to the user's machine"
+            node = Node(f"system:{lookup.name}", lookup.name, None, BASE_SYSTEM, note=note)
+        elif lookup.path is not None:
+            return self._file(lookup.path, lookup.opened_as or lookup.path)
+        else:
+            state, note, numbers = verdict_on(edge, self._context, self._findings)
+            # One requester's absent library may be a fault where another's is not.
+            node = Node(f"{state}:{lookup.name}", lookup.name, None, NOT_FOUND, state, note)
+            searched = "\n".join(evidence.places_searched(lookup, self._context))
+            node = node._replace(findings=numbers, details={"places searched": searched})
+        return self.nodes.setdefault(node.id, node).id
+
+    def _file(self, path: str, opened_as: str) -> str:
+        context = self._context
+        key = context.source.show(path)
+        if key not in self.nodes:
+            facts = context.graph.facts.get(path)
+            found = context.environment.tree.find(path)
+            name = evidence.name_of(opened_as)
+            is_base = matches((facts and facts.soname) or name, self._base_names)
+            is_listed = found is not None and found.entry.kind == "listed"
+            self.nodes[key] = Node(
+                id=key,
+                name=name,
+                path=key,
+                group=BASE_SYSTEM if is_base else self._owner(path),
+                note="known by name alone: what it loads was not read" if is_listed else "",
+                backend=path in self._backends,
+                details={"package": self._owner(path), **(_details(facts) if facts else {})},
+            )
+        return key
+
+    def _owner(self, path: str) -> str:
+        binary = self._context.subject.binaries.get(path)
+        return str(
+            binary.package if binary else self._context.environment.owner(path) or NO_PACKAGE
+        )
+
+
+def _details(facts: ElfFacts) -> dict[str, str]:
+    details = {
+        "size": size_text(facts.size),
+        "soname": facts.soname or "",
+        "GPU code": ", ".join(map(str, sorted(facts.gpu_archs))),
+        "DT_RUNPATH" if facts.runpath else "DT_RPATH": "\n".join(facts.run_paths),
+    }
+    return {key: value for key, value in details.items() if value}

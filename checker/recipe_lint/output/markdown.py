@@ -1,0 +1,83 @@
+"""Markdown for a job summary or a pull request."""
+
+from collections.abc import Iterator
+
+from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectReport
+from recipe_lint.output.escaping import fence_for, for_log
+from recipe_lint.output.text import counts, waiver_note
+
+_VERDICTS = ("passed", "failed", "could not check")
+_MOST_EVIDENCE = 30
+
+
+def render_markdown(report: Report) -> str:
+    blocks = [f"## recipe-lint: {_VERDICTS[report.exit_code]}"]
+    if report.checked_nothing:
+        blocks.append(f"{NOTHING_CHECKED.capitalize()}.")
+    if len(report.reports) > 1:
+        rows = [f"| {_cell(each.target)} | {_result(each)} |" for each in report.reports]
+        blocks.append("\n".join(["| Target | Result |", "|---|---|", *rows]))
+    blocks += [block for each in report.reports for block in _subject(each)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def code(text: str) -> str:
+    """A code span: only there does GitHub leave links, @names and #numbers alone."""
+    text = for_log(text)
+    fence = fence_for(text, 1)
+    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+
+
+def _cell(text: str) -> str:
+    # A table is cut into cells before code spans are read, and parsers differ on `\\|`.
+    return code(text.replace("|", r"\x7c"))
+
+
+def _result(report: SubjectReport) -> str:
+    if report.error:
+        return "could not be checked"
+    if report.stages["static"] == "skipped":
+        return "skipped"
+    return counts(report.findings) + (f", {len(report.waived)} waived" if report.waived else "")
+
+
+def _subject(report: SubjectReport) -> Iterator[str]:
+    yield f"### {code(report.target)}"
+    if report.error or report.stages["static"] == "skipped":
+        reason = report.error or report.details.get("static", "")
+        yield f"**{_result(report).capitalize()}**: {code(reason)}"
+        return
+    yield f"**{_result(report)}**"
+    for finding in report.findings:
+        yield from _finding(finding)
+    for waived in report.waived:
+        finding = waived.finding
+        yield f"Waived {code(finding.rule)}: {code(finding.message)} ({code(waiver_note(waived))})"
+    yield "\n".join(
+        f"- {stage}: {status.replace('-', ' ')}"
+        + (f", {code(report.details[stage])}" if report.details.get(stage) else "")
+        for stage, status in report.stages.items()
+    )
+    if report.unchecked:
+        yield "<details><summary>Not checked</summary>"
+        yield "\n".join(
+            f"- {', '.join(map(code, rules))}: {code(reason)}"
+            for reason, rules in report.unchecked_by_reason.items()
+        )
+        yield "</details>"
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"#### {finding.severity.capitalize()}: {code(finding.rule)}"
+    yield code(finding.message)
+    items = [f"- Fix: {code(finding.fix)}"]
+    if finding.file:
+        items.append(f"- File: {code(finding.file + (f':{finding.line}' if finding.line else ''))}")
+    if finding.recipe:
+        items.append(f"- Recipe: {code('{}:{}: {}'.format(*finding.recipe))}")
+    yield "\n".join(items)
+    if finding.evidence:
+        lines = [f"- {code(line)}" for line in finding.evidence[:_MOST_EVIDENCE]]
+        if hidden := finding.evidence[_MOST_EVIDENCE:]:
+            lines.append(f"- and {len(hidden)} more")
+        yield from ("<details><summary>Evidence</summary>", "\n".join(lines), "</details>")

@@ -1,0 +1,120 @@
+"""The report for a terminal or a log, in the manner of a compiler."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from recipe_lint.model.report import Finding, Report, SubjectReport, Waived
+from recipe_lint.output.escaping import for_log
+from recipe_lint.support.text import listing, plural
+
+_MOST_EVIDENCE = 12
+_COLOURS = {
+    "error": "1;31",
+    "failed": "1;31",
+    "warning": "1;33",
+    "inconclusive": "1;33",
+    "note": "1;36",
+    "passed": "32",
+    "fix": "1;32",
+    "bold": "1",
+    "dim": "2",
+}
+
+
+class Painter:
+    """Escapes text, and colours it if asked to."""
+
+    def __init__(self, colour: bool) -> None:
+        self._colour = colour
+
+    def __call__(self, text: str, style: str = "") -> str:
+        code = _COLOURS.get(style) if self._colour else None
+        return f"\x1b[{code}m{for_log(text)}\x1b[0m" if code else for_log(text)
+
+
+def render_text(report: Report, colour: bool = False) -> str:
+    """Targets that could not be checked are on standard error, and only counted here."""
+    paint = Painter(colour)
+    blocks = ["\n".join(_subject(each, paint)) for each in report.reports if not each.error]
+    if len(report.reports) > 1:
+        blocks.append(_total(report))
+    return "".join(f"{block}\n\n" for block in blocks).removesuffix("\n")
+
+
+def finding_lines(finding: Finding, paint: Painter) -> Iterator[str]:
+    label = paint(f"{finding.severity}[{finding.rule}]", finding.severity)
+    yield f"{label}: {paint(finding.message, 'bold')}"
+    if finding.file:
+        yield f"  --> {paint(finding.file)}" + (f":{finding.line}" if finding.line else "")
+    hidden = len(finding.evidence) - _MOST_EVIDENCE
+    shown = list(finding.evidence)
+    if hidden > 1:
+        # The first lines say who asks, the last ones what was found.
+        half = _MOST_EVIDENCE // 2
+        shown[half:-half] = [f"... {hidden} more lines, all in --format json"]
+    for line in shown:
+        yield f"   {paint('|', 'dim')} {paint(line)}"
+    yield f"   = {paint('fix', 'fix')}: {paint(finding.fix)}"
+    if finding.recipe:
+        file, number, text = finding.recipe
+        yield paint(f"   = in {file}:{number}: {text}")
+
+
+def waiver_note(waived: Waived) -> str:
+    return f"waived{f' until {waived.expires}' if waived.expires else ''}: {waived.reason}"
+
+
+def counts(findings: tuple[Finding, ...]) -> str:
+    by_severity = Counter(finding.severity for finding in findings)
+    return f"{plural(by_severity['error'], 'error')}, {plural(by_severity['warning'], 'warning')}"
+
+
+def _subject(report: SubjectReport, paint: Painter) -> Iterator[str]:
+    yield paint(report.target, "bold")
+    if report.stages["static"] == "skipped":
+        yield f"  skipped: {paint(report.details.get('static', ''))}"
+        return
+    if report.cuda_evidence:
+        yield paint(f"  a CUDA build: {report.cuda_evidence[0]}", "dim")
+    for finding in report.findings:
+        yield ""
+        yield from finding_lines(finding, paint)
+    yield from waived_lines(report, paint)
+    yield ""
+    yield from summary_lines(report, paint)
+
+
+def waived_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
+    for waived in report.waived:
+        finding = waived.finding
+        yield ""
+        yield paint(f"waived {finding.severity}[{finding.rule}]: {finding.message}", "dim")
+        yield paint(f"   = {waiver_note(waived)}", "dim")
+
+
+def summary_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
+    """What was checked, what was not, and how to go on."""
+    outcomes = Counter(report.outcomes.values())
+    rules = f"{plural(outcomes['passed'], 'rule')} passed, {outcomes['failed']} failed"
+    found = counts(report.findings) + (f", {len(report.waived)} waived" if report.waived else "")
+    yield f"{paint(found, 'bold')}; {rules}, {outcomes['unchecked']} unchecked"
+    for stage, status in report.stages.items():
+        detail = report.details.get(stage)
+        yield f"  {stage:<8} {paint(status.replace('-', ' '), status)}" + (
+            f": {paint(detail)}" if detail else ""
+        )
+    told = report.details.values()
+    by_reason = {why: rules for why, rules in report.unchecked_by_reason.items() if why not in told}
+    if by_reason:
+        yield "not checked:"
+    for reason, names in by_reason.items():
+        yield f"  {paint(listing(names, len(names)))}: {paint(reason, 'dim')}"
+    if "needs --runtime" in by_reason:
+        yield "next: add --runtime to load the backend and compile with it; no GPU is needed"
+
+
+def _total(report: Report) -> str:
+    failed = sum(bool(each.error) for each in report.reports)
+    checked = sum(each.stages["static"] != "skipped" for each in report.reports) - failed
+    total = f"{plural(checked, 'target')} checked: {counts(report.findings)}"
+    return total + (f"; {failed} could not be checked" if failed else "")

@@ -1,0 +1,59 @@
+"""Reports to standard output or a file; complaints to standard error."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from recipe_lint.output.escaping import for_log
+from recipe_lint.support.cache import replacing
+from recipe_lint.support.errors import CheckError, redact
+
+
+def wants_colour() -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return bool(sys.stdout) and sys.stdout.isatty()
+
+
+def complain(message: str, level: str = "error") -> None:
+    if sys.stderr is None:  # `print` would fall back to standard output.
+        return
+    with suppress(OSError):
+        print(f"recipe-lint: {level}: {for_log(redact(message))}", file=sys.stderr)
+
+
+def is_standard_output(path: Path | None) -> bool:
+    if path is None or str(path) == "-":
+        return True
+    try:
+        return os.path.samestat(path.stat(), os.fstat(1))
+    except OSError:
+        return False
+
+
+def emit(text: str, path: Path | None = None) -> None:
+    try:
+        if path is None or is_standard_output(path):
+            _to_standard_output(text)
+        elif path.exists() and not path.is_file():
+            path.write_bytes(_encode(text, "utf-8"))
+        else:
+            with replacing(path.resolve()) as file:
+                file.write(_encode(text, "utf-8"))
+    except OSError as error:
+        raise CheckError(f"cannot write {path or 'the report'}: {error.strerror}") from None
+
+
+def _encode(text: str, encoding: str) -> bytes:
+    return text.encode(encoding, "backslashreplace")
+
+
+def _to_standard_output(text: str) -> None:
+    if sys.stdout is None:
+        return
+    pending = memoryview(_encode(text, sys.stdout.encoding))
+    # A reader that has seen enough does not change the verdict.
+    with suppress(BrokenPipeError):
+        while pending:
+            pending = pending[os.write(sys.stdout.fileno(), pending) :]

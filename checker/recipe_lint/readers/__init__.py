@@ -1,1 +1,0 @@
-"""One reader for each kind of target. They know formats, and nothing about rules."""

@@ -1,0 +1,1 @@
+"""NVIDIA: CUDA's GPU code, versions and driver."""

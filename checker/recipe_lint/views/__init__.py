@@ -1,1 +1,0 @@
-"""What `graph`, `diff` and `audit` make of the pipeline's results."""

@@ -1,1 +1,0 @@
-"""Every published build that matches a spec, against the rules."""
