@@ -8,10 +8,14 @@ from typing import IO
 from fixtures.compiler import compile_c
 from fixtures.elf_edits import without_section_headers
 from recipe_lint.binaries.reader import read_elf
+from recipe_lint.frameworks.jax.stubs import scan_stubs
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, SymbolQuery
 from recipe_lint.support.extent import Extent
+from recipe_lint.vendors.nvidia.fatbin import scan_fat_binaries
 
-_REQUEST = ElfRequest(symbols=(SymbolQuery("FLAGS_", "lib*"),))
+_REQUEST = ElfRequest(
+    symbols=(SymbolQuery("FLAGS_", "lib*"),), scanners=(scan_fat_binaries, scan_stubs)
+)
 _SOURCE = """
 int other(void); static volatile int FLAGS_local;
 const char *name(void) { FLAGS_local = other(); return "libcudnn_ops.so.9"; }

@@ -10,13 +10,15 @@ from fixtures.elf_edits import without_section_headers
 from fixtures.packages import write
 from fixtures.published import environment
 from recipe_lint.binaries.disk_tree import read_binary
+from recipe_lint.frameworks.jax.stubs import scan_stubs
 from recipe_lint.model.binary import Damage, ElfRequest, GpuArch, SymbolQuery
 from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.errors import CheckError
+from recipe_lint.vendors.nvidia.fatbin import scan_fat_binaries
 
 ARM = "aarch64-linux-gnu-gcc"
 STUBS = {"cudart": "12", "cufft": "", "cublasLt": "12", "cupti": "11.8"}
-EVERYTHING = ElfRequest()
+EVERYTHING = ElfRequest(scanners=(scan_fat_binaries, scan_stubs))
 
 
 def facts_of(path, request=EVERYTHING):

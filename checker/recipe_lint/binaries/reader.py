@@ -5,14 +5,13 @@ from typing import Literal
 
 from recipe_lint.binaries.dynamic import Dynamic
 from recipe_lint.binaries.image import SHT_NOBITS, Image, MalformedError
-from recipe_lint.binaries.search import Symbol, find_strings, find_symbols
-from recipe_lint.frameworks.jax.stubs import getter_prefixes, read_stubs, stub_names
+from recipe_lint.binaries.scanning import ScannedFile
+from recipe_lint.binaries.search import find_strings
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, Symbols
 from recipe_lint.support import allowance as cost
 from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import matches
-from recipe_lint.vendors.nvidia import fatbin
 
 _EXECUTE = 1
 _PIE = 0x08000000
@@ -33,7 +32,7 @@ def read_elf(
 
 def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     never_loaded = ElfFacts(image.machine, "other", image.size)
-    if image.header.e_type not in ("ET_DYN", "ET_EXEC") or image.machine == "cuda":
+    if image.header.e_type not in ("ET_DYN", "ET_EXEC") or image.machine in request.device_machines:
         return never_loaded
     image.read_tables()
     if any(s.name == ".text" and s.type == SHT_NOBITS for s in image.sections):
@@ -51,10 +50,10 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     symbols = dynamic.symbols()
     interpreter = image.interpreter()
     wants_names = request.contents or matches(soname or "", request.names_in)
-    stubs = stub_names(image) if request.contents else []
+
     queried = [q.prefix for q in request.symbols if any(matches(n, [q.if_linking]) for n in needed)]
-    # One pass for both, since the full symbol table may have a hundred megabytes.
-    defined = find_symbols(image, [*queried, *getter_prefixes(image, stubs)])
+    file = ScannedFile(image, request.contents, queried)
+    scans = [scan(file) for scan in request.scanners]
     return ElfFacts(
         machine=image.machine,
         kind=_kind(image, dynamic, bool(interpreter and not soname)),
@@ -67,11 +66,11 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         executable_stack=_wants_executable_stack(image),
         symbols=symbols,
         stripped=image.section(".symtab") is None,
-        has_gpu_code=fatbin.has_gpu_code(image),
-        gpu_archs=fatbin.gpu_archs(image) if request.contents else frozenset(),
-        stubs=read_stubs(image, stubs, defined),
+        has_gpu_code=any(scan.has_gpu_code for scan in scans),
+        gpu_archs=frozenset(arch for scan in scans for arch in scan.gpu_archs),
+        stubs=tuple(stub for scan in scans for stub in scan.stubs),
         library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),
-        found_symbols=_answer_queries(queried, defined, symbols),
+        found_symbols={prefix: _starting_with(prefix, file, symbols) for prefix in queried},
     )
 
 
@@ -87,13 +86,6 @@ def _wants_executable_stack(image: Image) -> bool:
     return image.machine in _STACK_EXECUTABLE_BY_DEFAULT
 
 
-def _answer_queries(
-    prefixes: list[str], defined: list[Symbol], dynamic: Symbols
-) -> dict[str, frozenset[str]]:
-    if not prefixes:
-        return {}
-    names = [*(symbol.name for symbol in defined), *dynamic.plain, *dynamic.versioned]
-    return {
-        prefix: frozenset(name for name in names if name.startswith(prefix) and "@" not in name)
-        for prefix in prefixes
-    }
+def _starting_with(prefix: str, file: ScannedFile, dynamic: Symbols) -> frozenset[str]:
+    names = [*(s.name for s in file.defined_symbols(prefix)), *dynamic.plain, *dynamic.versioned]
+    return frozenset(name for name in names if name.startswith(prefix) and "@" not in name)

@@ -1,9 +1,9 @@
 """What is asked of an ELF file, and what is known about it afterwards."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 ELF_MAGIC = b"\x7fELF"
 
@@ -24,11 +24,15 @@ class SymbolQuery(NamedTuple):
 class ElfRequest(NamedTuple):
     """What to read beyond the dynamic section."""
 
-    # GPU architectures, XLA's stubs and the library names in the strings.
+    # All that the scanners can find, and the library names in the strings.
     contents: bool = True
     # Sonames whose strings are searched for library names even without `contents`.
     names_in: tuple[str, ...] = ()
     symbols: tuple[SymbolQuery, ...] = ()
+    # See binaries/scanning.py.
+    scanners: tuple[Callable[[Any], "Scan"], ...] = ()
+    # The ELF machine types of code that no CPU runs. Such a file is not read any further.
+    device_machines: tuple[str, ...] = ()
 
 
 class GpuArch(NamedTuple):
@@ -62,10 +66,20 @@ class GpuArch(NamedTuple):
 
 
 class Stub(NamedTuple):
-    """A library that XLA opens at run time. The suffix is "" if bare, None if unreadable."""
+    """Code that stands in for a library, and opens it at run time."""
 
+    # The library's short name: `foo` for libfoo.
     name: str
+    # What follows ".so." in the name that it asks for: "" for the bare name, None if unreadable.
     suffix: str | None
+
+
+class Scan(NamedTuple):
+    """What one scanner found in a file."""
+
+    has_gpu_code: bool = False
+    gpu_archs: frozenset[GpuArch] = frozenset()
+    stubs: tuple[Stub, ...] = ()
 
 
 class Import(NamedTuple):

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 from recipe_lint.checks.base import Check, all_checks
 from recipe_lint.checks.engine.catalog import Catalog
 from recipe_lint.ecosystems.pip.metadata import METADATA_FILES
+from recipe_lint.frameworks.jax.stubs import scan_stubs
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.options import Options
 from recipe_lint.model.rule import Rule
 from recipe_lint.model.source import ReadRequest
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import decode_record, suggest
+from recipe_lint.vendors.nvidia.fatbin import scan_fat_binaries
 
 
 class BoundRule(NamedTuple):
@@ -67,5 +69,11 @@ def read_request(rules: Iterable[BoundRule], catalog: Catalog, quick: bool) -> R
         for framework in catalog.frameworks
         for pattern in (*framework.texts, *(p.script for p in framework.preloads if p.script))
     ]
-    elf = ElfRequest(True, tuple(openers), tuple(dict.fromkeys(queries)))
+    elf = ElfRequest(
+        True,
+        tuple(openers),
+        tuple(dict.fromkeys(queries)),
+        (scan_fat_binaries, scan_stubs),
+        ("cuda",),
+    )
     return ReadRequest(elf, (*METADATA_FILES[:2], *texts), quick)

@@ -7,12 +7,13 @@ in the function `DsoLoader::Get<Name>DsoHandle`.
 
 import re
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import zip_longest
 
 from recipe_lint.binaries.image import Image
+from recipe_lint.binaries.scanning import ScannedFile
 from recipe_lint.binaries.search import Symbol, find_strings
-from recipe_lint.model.binary import Stub
+from recipe_lint.model.binary import Scan, Stub
 
 _MARK = re.compile(rb"(?:tsl|stream_executor)/cuda/(\w+)_stub\.cc")
 _LOADER_PREFIX = "_ZN3tsl8internal9DsoLoader"
@@ -24,25 +25,20 @@ _VERSION = re.compile(rb"\d{1,2}(?:\.\d{1,2})?")
 _LARGEST_GETTER = 2048
 
 
-def stub_names(image: Image) -> list[str]:
-    return sorted(find_strings(image, b"_stub.cc", _MARK))[:64]
-
-
-def getter_prefixes(image: Image, names: Sequence[str]) -> list[str]:
-    """How the symbols start that `read_stubs` needs."""
-    return [_LOADER_PREFIX] if names and image.machine == "x86_64" else []
-
-
-def read_stubs(image: Image, names: Sequence[str], symbols: Iterable[Symbol]) -> tuple[Stub, ...]:
+def scan_stubs(file: ScannedFile) -> Scan:
+    image = file.image
+    names = sorted(find_strings(image, b"_stub.cc", _MARK))[:64] if file.in_full else []
+    is_readable = names and image.machine == "x86_64"
     getters = {
         _GETTER_NAMES.get(match[1].lower(), match[1].lower()): symbol
-        for symbol in symbols
+        for symbol in (file.defined_symbols(_LOADER_PREFIX) if is_readable else ())
         if (match := _GETTER.fullmatch(symbol.name))
     }
-    return tuple(
+    stubs = (
         Stub(name, _suffix(image, getters[name.lower()]) if name.lower() in getters else None)
         for name in names
     )
+    return Scan(stubs=tuple(stubs))
 
 
 def _suffix(image: Image, getter: Symbol) -> str | None:

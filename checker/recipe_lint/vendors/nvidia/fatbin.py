@@ -4,8 +4,9 @@ import struct
 from collections.abc import Iterator
 
 from recipe_lint.binaries.image import Image
+from recipe_lint.binaries.scanning import ScannedFile
 from recipe_lint.binaries.search import loaded_ranges
-from recipe_lint.model.binary import GpuArch
+from recipe_lint.model.binary import GpuArch, Scan
 from recipe_lint.support import allowance as cost
 
 _SECTIONS = (".nv_fatbin", "__nv_relfatbin")
@@ -17,14 +18,12 @@ _VARIANT_FLAGS = {"a": 1 << 20, "f": 1 << 21}
 _PADDING = 4096
 
 
-def has_gpu_code(image: Image) -> bool:
-    if not image.sections:
-        return bool(gpu_archs(image))
-    return any(section.size for section in map(image.section, _SECTIONS) if section)
-
-
-def gpu_archs(image: Image) -> frozenset[GpuArch]:
-    return frozenset(_archs(image))
+def scan_fat_binaries(file: ScannedFile) -> Scan:
+    image = file.image
+    # Without section headers, only a search through the file tells whether it has any.
+    archs = frozenset(_archs(image) if file.in_full or not image.sections else ())
+    has_section = any(section.size for section in map(image.section, _SECTIONS) if section)
+    return Scan(has_section or bool(archs), archs if file.in_full else frozenset())
 
 
 def _archs(image: Image) -> Iterator[GpuArch]:
