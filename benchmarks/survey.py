@@ -14,7 +14,7 @@ from pathlib import Path
 
 from fixtures import published
 from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.commands.targets import read_environment
+from recipe_lint.commands.targets import find_targets
 from recipe_lint.ecosystems.conda.channels.published import read_published
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import Finding, SubjectReport
@@ -30,7 +30,7 @@ def reports(
     seen = set()
     pipeline = Pipeline(Options())
     for prefix in map(published.environment, environments):
-        installed = read_environment("", str(prefix.resolve()), prefix.name, pipeline.request)
+        installed = find_targets([str(prefix)])[0].read(pipeline.request)
         for path in sorted(prefix.glob("conda-meta/*.json")):
             record = json.loads(path.read_text())
             if path.stem in seen or (only and record["name"] not in only):

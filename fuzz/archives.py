@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import IO
 
 from fixtures import raw_archives as raw
-from recipe_lint.commands.detect import file_kind
-from recipe_lint.ecosystems.conda.archive import read_conda_archive
-from recipe_lint.ecosystems.pip.wheels import read_wheels
+from recipe_lint.binaries.place import Place
+from recipe_lint.ecosystems.interface import recognise
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.model.tree import Found
@@ -54,10 +53,7 @@ def parse(data: bytes) -> None:
     path = Path(f"/proc/self/fd/{file.fileno()}")
     request = _REQUEST._replace(quick=data[0] >= 224)
     try:
-        if file_kind(path) == "wheel":
-            _walk(read_wheels([path], "fuzz", request))
-        else:
-            _walk(read_conda_archive(path, "fuzz", request))
+        _walk(recognise(Place("fuzz", str(path))).read(request))
     except CheckError as error:
         # The spool's writer hands even an unforeseen exception over as words.
         assert "fault of recipe-lint" not in str(error), error

@@ -5,6 +5,7 @@ The first byte chooses the file or the text that the rest stands for.
 
 import json
 
+from recipe_lint.checks.gpu_archs import _recipe_lists
 from recipe_lint.ecosystems.conda.channels.index import ChannelSpec
 from recipe_lint.ecosystems.conda.metadata import Info, conda_package, subdir_of
 from recipe_lint.ecosystems.conda.recipe_lines import find_line
@@ -14,8 +15,9 @@ from recipe_lint.model.package import Package
 from recipe_lint.model.tree import Entry
 from recipe_lint.support.errors import redact
 from recipe_lint.support.text import decode, printable
-from recipe_lint.vendors.nvidia.checks.gpu_archs import _recipe_lists
-from recipe_lint.vendors.nvidia.claims import labels, parse_expectation
+from recipe_lint.support.versions import release
+from recipe_lint.vendors.interface import parse_expectation
+from recipe_lint.vendors.nvidia.vendor import VENDOR
 
 _INDEX = {
     "name": "demo",
@@ -75,9 +77,9 @@ def _use(package: Package) -> None:
     """Some fields are only parsed when a rule asks."""
     for need in (*package.depends, *package.constrains):
         allowed = need.range
-        assert package.version not in allowed or allowed.reaches(())
+        assert package.version not in allowed or allowed.reaches(release(package.version))
         allowed.allows_major(12)
     subdir_of(package.platform)
     find_line(["run:"], package)
-    list(labels([package], None))
+    VENDOR.claims([package], None)
     list(_recipe_lists(package.recipe, ("CUDA_ARCH_LIST", "CUDAARCHS")))

@@ -4,8 +4,9 @@ import warnings
 
 import yaml
 
-from recipe_lint.checks.engine.catalog import Catalog, builtin_folder, decode_rule_file
+from recipe_lint.checks.engine.rule_files import builtin_folder, decode_rule_file
 from recipe_lint.checks.engine.selection import bind_rules, read_request
+from recipe_lint.model.catalog import Catalog
 from recipe_lint.support.yaml_nodes import parse_yaml
 
 
@@ -27,7 +28,7 @@ def seeds() -> list[bytes]:
 def _by_itself(rule: dict) -> dict:
     """Without its prose, and without the names of what other files define."""
     when = rule.get("when", {}) | {"framework": None}
-    return rule | {"explanation": "Why.", "explains": [rule["id"]], "when": when}
+    return rule | {"explanation": "Why.", "explains": [rule["id"]], "when": when, "doctor": None}
 
 
 def parse(data: bytes) -> None:
@@ -35,5 +36,5 @@ def parse(data: bytes) -> None:
         catalog = Catalog([decode_rule_file(parse_yaml(data, "fuzz.yaml"))])
         read_request(bind_rules(catalog), catalog, False)
     catalog.framework_of("jaxlib")
-    catalog.cuda_library("libcufft.so.11")
-    catalog.conda_providers("lib/libcufft.so", 12)
+    catalog.gpu_library("libcufft.so.11")
+    catalog.providers_of("lib/libcufft.so", 12)

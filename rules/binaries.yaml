@@ -12,6 +12,7 @@ rules:
         fix: {any: "reinstall {package}", nix: "rebuild {package}, or repair it with nix-store --repair-path"}
     explains: [cuda-library-missing, library-missing]
     recipe-line: ['^build:']
+    doctor: {causes: {rules: runtime-load-failed, scope: linking}}
     explanation: |
       The loader refuses such a file, or crashes with SIGBUS on reading past its end. Linker
       scripts are text files named like libraries, and are not at fault.
@@ -30,6 +31,8 @@ rules:
     cases:
       dependency: {fix: "require a build of {package} that is linked with -z noexecstack"}
     recipe-line: ['LDFLAGS=.*-lrt', 'LDFLAGS', '^build:']
+    doctor:
+      fix: &reinstall install JAX into a new environment, and if that fails too, send this to its packager
     explanation: |
       One assembly file without a `.note.GNU-stack` section is enough. Older glibc made the
       stack executable on request; from 2.41, dlopen fails with "cannot enable executable
@@ -56,6 +59,9 @@ rules:
       any: build it with the target's compiler ($CC), not the build machine's
     explains: [cuda-library-missing, library-missing]
     recipe-line: ['compiler\(', '^build:']
+    doctor:
+      causes: {rules: runtime-*}
+      fix: *reinstall
     explanation: |
       A cross build has packaged a file that was made for the build machine. Sysroots, GPU
       code objects, and files whose folder, name or package names their CPU are foreign on
@@ -74,6 +80,7 @@ rules:
       nix: remove it with `patchelf --shrink-rpath --allowed-rpath-prefixes "$NIX_STORE"`
       any: make the run path relative to $ORIGIN, or remove it
     recipe-line: ['rpath', 'LDFLAGS', '^build:']
+    doctor: {skip: true}
     explanation: |
       On the build machine it can hide a missing dependency; on a user's it loads whatever
       happens to lie there. Dead `$ORIGIN` entries are harmless, and a registered prefix
@@ -95,6 +102,7 @@ rules:
         message: "the record of {package} disagrees with the disk in {count}: {first}"
         fix: reinstall {package}
     recipe-line: ['^\s*version:']
+    doctor: {skip: true}
     explanation: |
       pip believes the Python metadata: with a `.dev` version or a wrong tag, `pip check` fails,
       and `pip install` replaces the CUDA build with a CPU wheel. Installers believe the file list.

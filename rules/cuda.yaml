@@ -14,6 +14,8 @@ rules:
         check that cudaSupport reaches the build system's own CUDA switch; for today's JAX, use
         jax with cudaSupport = true
     recipe-line: ['compiler\(.cuda.\)', 'cuda_compiler_version']
+    doctor:
+      fix: install JAX into a new environment, and if that fails too, send this to its packager
     explanation: |
       The label, the dependencies and the run paths can all say CUDA while the build system
       has quietly made a CPU build. A package with no binaries, or one that leaves its GPU
@@ -65,6 +67,15 @@ rules:
           its suffix cannot be read
         fix: add {package} to requirements.run, or settle it with --runtime
     recipe-line: ['^\s*run:']
+    doctor:
+      causes: {rules: runtime-load-failed, scope: linking}
+      left-to-machine:
+        message: this JAX takes CUDA from the machine, and cannot find all of {libraries} there
+        fix: >-
+          this JAX takes CUDA from the machine: install the one for CUDA {cuda} and add its folder
+          to LD_LIBRARY_PATH, or run `pip install "jax[cuda{cuda}]"`, which brings it
+      not-installed: &install
+        fix: {conda: "run `conda install {packages}`", pip: "run `pip install {packages}`"}
     explanation: |
       XLA does not link cuBLAS, cuFFT, cuSOLVER and the like: it opens them at run time, so
       `ldd` and conda-build see nothing wrong when they are absent. conda-forge's builds ask
@@ -97,6 +108,12 @@ rules:
           nix: link bin/ptxas and nvvm of cudaPackages.cuda_nvcc into jax_plugins/nvidia/cuda_nvcc
           any: reinstall {package}, or link it into one of the folders that were searched
     recipe-line: ['^\s*run:']
+    doctor:
+      left-to-machine:
+        fix: >-
+          this JAX takes CUDA from the machine: install the one for CUDA {cuda} and set CUDA_ROOT
+          to its root, or run `pip install "jax[cuda{cuda}]"`, which brings it
+      not-installed: *install
     explanation: |
       XLA compiles every GPU program when it first runs, with `ptxas` and with the maths in
       `libdevice.10.bc`. A toolkit in /usr/local/cuda hides their absence on the packager's
@@ -130,6 +147,7 @@ rules:
         recipe-line: ['- (lib)?cudnn']
     explains: [cuda-library-missing]
     recipe-line: ['cuda-version', 'cudatoolkit']
+    doctor: {order: 30}
     explanation: |
       Sonames do not follow the CUDA major: CUDA 12 has cuFFT 11, and CUDA 13 has cuFFT 12. A
       build for one major over the libraries of another cannot open them. cuDNN must also be
@@ -181,6 +199,9 @@ rules:
       nix: add {missing} to cudaCapabilities
       any: add {missing} to the build's list of architectures, and check that the list reaches the compiler
     recipe-line: ['CAPABILITIES=', 'ARCH_LIST=', 'ARCHITECTURES=', 'CUDAARCHS=']
+    doctor:
+      causes: {rules: runtime-compile-failed}
+      fix: install a JAX that is built for this GPU; an old GPU needs an older CUDA
     explanation: |
       Machine code runs on GPUs of the same major with an equal or higher minor; PTX runs on
       any later GPU. On any other, users get "no kernel image is available". The code is held

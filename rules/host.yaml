@@ -17,6 +17,7 @@ rules:
     cases:
       absent:
         message: "{python} cannot import {absent}"
+    doctor: {order: 1}
     explanation: |
       `pip install jax` gives the CPU build, and so does conda on a machine where it sees no
       driver. The install line names the newest CUDA that the driver and every GPU support.
@@ -78,6 +79,7 @@ rules:
         fix: >-
           set hardware.graphics.enable = true and services.xserver.videoDrivers = [ "nvidia" ],
           run `sudo nixos-rebuild boot`, and reboot
+    doctor: {order: 2, fault-in: machine, blocks-device: true}
     explanation: |
       No package brings the driver. It has three parts: the library libcuda.so.1, a kernel module,
       and the device nodes between them. A container gets all three from its host, when it starts.
@@ -159,6 +161,11 @@ rules:
       too-old:
         message: "the driver is too old: it {found}, and this JAX is built for CUDA {cuda}"
         fix: upgrade the driver to {needed} or later, or install a JAX for the CUDA that it supports
+    doctor:
+      order: 4
+      fault-in: machine
+      blocks-device: true
+      causes: {rules: binary-corrupt, about: libcuda}
     explanation: |
       The driver is called directly, without JAX, in a child process with a time limit. If that
       fails, no CUDA program works here, whatever its packages. `nvidia-smi` uses another
@@ -201,6 +208,7 @@ rules:
         message: "{jax} skips CUDA unless there is {nodes}, although the driver sees a GPU"
         fix: make /dev/nvidiactl visible to this container or sandbox
     explains: [known-bad-version]
+    doctor: {order: 5, fault-in: variables}
     explanation: |
       In each of these cases `nvidia-smi` works and JAX uses the CPU, often without a word.
       `nvidia-smi` ignores CUDA_VISIBLE_DEVICES, and jax looks for certain device nodes before
@@ -219,6 +227,7 @@ rules:
         severity: warning
         message: "{variable} names {path}, which does not exist"
         fix: correct that path in {variable}, or take it out
+    doctor: {order: 6, fault-in: variables}
     explanation: |
       XLA aborts on a flag that it does not know, and flags come and go between releases. A load
       or compile step that fails is run again without XLA_FLAGS, and without LD_PRELOAD. The
@@ -240,6 +249,7 @@ rules:
         fix: >-
           confirm by running this again with NCCL_P2P_DISABLE=1, which is also a slower way
           round it; then turn ACS off in the BIOS, or boot with iommu=pt
+    doctor: {order: 93, fault-in: machine}
     explanation: |
       GPUs write into each other's memory across the PCIe bus. Access control or address
       translation can drop those writes without an error, so that a copy gives zeros and a

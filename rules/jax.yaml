@@ -57,6 +57,9 @@ rules:
         use jax with cudaSupport = true, and keep jax-cuda{cuda}-pjrt in the dependencies of
         jax-cuda{cuda}-plugin
     recipe-line: ['--wheels=', 'build/build\.py', 'pip install']
+    doctor:
+      causes: {rules: runtime-*}
+      fix: install JAX into a new environment, and if that fails too, send this to its packager
     explanation: |
       Since 0.4.32 the GPU backend is no longer part of jaxlib's core. It is a plugin:
       `jax_plugins/xla_cudaNN/` with a library that exports `GetPjrtApi`, and
@@ -100,6 +103,7 @@ rules:
         message: "{files} is left from an interrupted pip run, and JAX loads it as a second plugin"
         fix: delete {files} from site-packages
     explains: [cuda-version-mismatch]
+    doctor: {order: 11, causes: {rules: runtime-*}}
     explanation: |
       JAX imports every module under `jax_plugins/`. A second CUDA plugin fails with
       "PJRT_Api already exists for device type cuda", and which of the two wins is chance.
@@ -125,6 +129,7 @@ rules:
       twice:
         message: "there are two different jaxlibs: {core} and {others}"
         fix: {nix: "override jaxlib once for the whole package set, with packageOverrides"}
+    doctor: {order: 10, causes: {rules: runtime-*}}
     explanation: |
       jaxlib ignores a plugin of any other version, with only a warning. jax refuses a jaxlib
       that is newer than itself or older than its minimum.

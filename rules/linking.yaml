@@ -36,6 +36,12 @@ rules:
         fix: give {binary} a run path to lib/, relative to $ORIGIN
         recipe-line: ['rpaths?:', 'LDFLAGS']
     recipe-line: ['^\s*run:']
+    doctor:
+      causes: {rules: runtime-load-failed, scope: linking}
+      not-installed:
+        fix: {conda: "run `conda install {packages}`", pip: "run `pip install {packages}`"}
+      no-provider:
+        fix: install {libraries}, and if need be add its folder to LD_LIBRARY_PATH
     explanation: |
       The loader follows run paths only: a library that is installed but on none of them is as
       good as absent. Nothing on the checking machine counts. With an archive alone, a library
@@ -62,6 +68,7 @@ rules:
         message: "{library} {comes} from a file that no package owns"
         fix: depend on the package that provides {library}, and remove the stray file
     recipe-line: ['^\s*run:']
+    doctor: {skip: true}
     explanation: |
       It works in this environment by luck, and fails in one that lacks the other package. A
       package named under `constrains` is optional on purpose. For wheels this is a warning.
@@ -75,6 +82,7 @@ rules:
     message: "{subject} cannot be installed: the channels cannot satisfy {blockers}"
     fix: correct requirements.run, or name the channel that has them with -c
     recipe-line: ['^\s*run:']
+    doctor: {skip: true}
     explanation: |
       Nobody can install the package. The evidence is the solver's own explanation. A channel
       that cannot be reached is no finding, but exit status 2.
@@ -113,6 +121,7 @@ rules:
           any: build in the manylinux image that the wheel is tagged with, or raise the tag
         recipe-line: ['stdlib\(', '__glibc']
     recipe-line: ['^\s*run:']
+    doctor: {order: 30, causes: {rules: runtime-load-failed, scope: linking}}
     explanation: |
       A library can have the right soname, and even the right version node, and still be too
       old. Python loads extensions with every symbol bound at once, so one is enough to fail.
@@ -140,6 +149,11 @@ rules:
         message: "{winner} wins over the environment's own {library} because of {via}, and lacks {symbols}"
         fix: remove {entry} from {via}, so that {loser} is used
     explains: [symbol-missing]
+    doctor:
+      order: 20
+      # What is wrong with a copy that should not have won is evidence against its winning.
+      absorbs: [cuda-version-mismatch, symbol-missing]
+      causes: {rules: runtime-load-failed, scope: linking}
     explanation: |
       The loader takes the first file of the right name, and a library that is already loaded
       answers every later request. It is an error where the winner lacks a symbol or version
@@ -161,6 +175,8 @@ rules:
     message: "{first} and {second} both define the {what} {symbols}; loading both aborts"
     fix: define it in one of them only, or link the registry's library statically into each
     recipe-line: ['- lib(abseil|protobuf)']
+    doctor:
+      fix: install JAX into a new environment, and if that fails too, send this to its packager
     explanation: |
       Abseil and protobuf each keep one registry in their shared library, and abort when a name
       is registered twice. One definition is normal, and so are two with a registry each.

@@ -40,6 +40,11 @@ rules:
         message: "cuInit fails with error 34: {stub} is the link-time stub of the driver, not the driver"
         fix: take {folder} off the search path ({via}), or remove that file; stubs are only for linking
     explains: [symbol-missing]
+    doctor:
+      # The driver's own answer says whether it is the stub, whatever the packages are.
+      check: driver-is-no-stub
+      order: 3
+      blocks-device: true
     explanation: |
       The CUDA toolkit has a stub of libcuda to link against on machines with no driver. Every
       call to it fails with error 34, CUDA_ERROR_STUB_LIBRARY. A file is taken for a stub if it

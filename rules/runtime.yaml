@@ -11,6 +11,9 @@ rules:
     cases:
       several-gpus: {severity: warning, fix: "add NCCL to the dependencies, for users with several GPUs"}
       from-host: &from-host {fix: "depend on the package that provides it: users' machines may not have it"}
+    doctor:
+      order: 90
+      fix: &reinstall install JAX into a new environment, and if that fails too, send this to its packager
     explanation: |
       The load step opens the plugin beside the core, imports each extension, and opens each
       CUDA library. None of that needs a driver. `jax.devices()` is no such test: a broken
@@ -29,6 +32,7 @@ rules:
     cases:
       cpu: {fix: "do not publish this build: not even its CPU backend works"}
       from-host: *from-host
+    doctor: {order: 91, fix: *reinstall}
     explanation: |
       XLA compiles a small program ahead of time for a described GPU, through libdevice and the
       real ptxas. A `cuInit` error in this step is not "no GPU": XLA turns to the driver only
@@ -45,6 +49,13 @@ rules:
     fix: run `recipe-lint doctor` in this environment, to tell the package's fault from the machine's
     cases:
       from-host: *from-host
+    doctor:
+      order: 92
+      fault-in: undecided
+      follows-package-errors: true
+      fix: >-
+        run another CUDA program on that GPU, and `sudo dmesg | grep -i xid`; if they show
+        nothing wrong, send this to JAX's packager
     explanation: |
       The device step runs a kernel, cuBLAS, cuFFT, cuSOLVER, cuSPARSE and cuDNN on each GPU,
       then copies between GPUs and a collective, and compares each result with NumPy's.

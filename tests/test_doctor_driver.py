@@ -17,9 +17,9 @@ from fixtures.machine import (
 )
 from fixtures.packages import SITE, dist_info, write
 from fixtures.published import environment, site_of
-from recipe_lint.checks.engine.catalog import builtin_folder
-from recipe_lint.probe import driver as probe
-from recipe_lint.runtime.machine import facts
+from recipe_lint.checks.engine.rule_files import builtin_folder
+from recipe_lint.vendors.nvidia import setup as facts
+from recipe_lint.vendors.nvidia.probe import driver as probe
 
 
 @pytest.fixture

@@ -11,9 +11,10 @@ from fixtures.packages import write
 from fixtures.published import environment
 from recipe_lint.binaries.disk_tree import read_binary
 from recipe_lint.frameworks.jax.stubs import scan_stubs
-from recipe_lint.model.binary import Damage, ElfRequest, GpuArch, SymbolQuery
+from recipe_lint.model.binary import Damage, ElfRequest, SymbolQuery
 from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.errors import CheckError
+from recipe_lint.vendors.nvidia.archs import CudaArch
 from recipe_lint.vendors.nvidia.fatbin import scan_fat_binaries
 
 ARM = "aarch64-linux-gnu-gcc"
@@ -75,7 +76,7 @@ def test_dynamic_facts_with_and_without_section_headers(tmp_path, cc, flags, mac
         assert (facts.machine, facts.kind, facts.rpath) == (machine, "library", ())
         assert set(map(str, facts.symbols.imports)) == {"f@B_2", "g"}
         assert facts.symbols.needed_versions == (("libbase.so.1", "B_2"),)
-        assert facts.has_gpu_code and facts.gpu_archs == {GpuArch(90)}
+        assert facts.has_gpu_code and facts.gpu_archs == {CudaArch(90)}
         assert_agrees_with_readelf(facts, path)
 
 
@@ -112,7 +113,8 @@ def test_gpu_architectures_and_their_variants(tmp_path):
     ],
 )
 def test_where_gpu_code_runs(arch, gpus):
-    assert list(filter(GpuArch.parse(arch).runs_on, (75, 80, 86, 90, 100, 103, 120))) == gpus
+    code = CudaArch.parse(arch)
+    assert [n for n in (75, 80, 86, 90, 100, 103, 120) if code.runs_on(CudaArch(n))] == gpus
 
 
 def test_kinds_and_stack_flags(tmp_path):

@@ -10,12 +10,12 @@ import pytest
 
 from fixtures.layouts import Generator, run_with_glibc
 from recipe_lint.binaries.disk_tree import DiskTree
-from recipe_lint.checks.engine.catalog import load_catalog
+from recipe_lint.checks.engine.rule_files import load_catalog
 from recipe_lint.linking.binding import Binder
-from recipe_lint.linking.environment import Environment, Folder
+from recipe_lint.linking.environment import Environment, Folder, Via
 from recipe_lint.linking.loader import Process
+from recipe_lint.linking.search import Searcher
 from recipe_lint.model.binary import ElfRequest
-from recipe_lint.support.allowance import loading_allowance
 
 pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
 
@@ -51,15 +51,16 @@ def test_rare_layouts(seed, tmp_path):
 def compare(layout, system, seen):
     environment = Environment(
         DiskTree("/", [str(layout.root)]),
-        "installed",
         ElfRequest(contents=False),
         system=system,
-        library_path=tuple(Folder(path, "LD_LIBRARY_PATH") for path in layout.library_path),
+        library_path=tuple(
+            Folder(path, Via("variable", "LD_LIBRARY_PATH")) for path in layout.library_path
+        ),
         preloaded=tuple(layout.preloaded),
     )
     program = str(layout.program.resolve())
     facts = environment.tree.binary(program, environment.request)
-    process, binder = Process(environment, facts.machine), Binder(loading_allowance())
+    process, binder = Process(Searcher(environment, facts.machine)), Binder()
     roots, loaded = [], []
     for number, step in enumerate(run_with_glibc(layout)):
         attempt = process.fork()

@@ -125,13 +125,13 @@ def test_a_wheel_with_a_large_record(tmp_path):
         ("cuda-version >=12.9,<13", ("cuda-version", ">=12.9,<13", "")),
         ("cudnn>= 9.1 , < 10", ("cudnn", ">=9.1,<10", "")),
         ("python_abi 3.11.* *_cp311", ("python-abi", "3.11.*", "*_cp311")),
-        ("conda-forge::jaxlib=0.9.2=cuda*", ("jaxlib", "=0.9.2", "cuda*")),
+        ("conda-forge::jaxlib=0.9.2=cuda*", ("jaxlib", "==0.9.2", "cuda*")),
         ("nccl[version='>=2', build=\"h*\"]", ("nccl", ">=2", "h*")),
     ],
 )
 def test_dependency_specs(spec, parts):
     (need,) = conda_package(raw.INDEX | {"depends": [spec]}, {}, "index.json").depends
-    assert (need.name, need.versions, need.build) == parts
+    assert (need.name, need.range.text, need.build) == parts
 
 
 @pytest.mark.real

@@ -24,7 +24,7 @@ outputs:
               run:
                 - pytest
         package:
-          name: ${{ name }}-cuda${{ cuda_major }}
+          name: ${{ name }}-cuda${{ gpu_major }}
         requirements:
           run:  # demo-cuda12
             - libdemo

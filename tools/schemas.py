@@ -3,11 +3,12 @@
 import types
 from collections.abc import Mapping
 from datetime import date
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Union, get_args, get_origin
 
 from recipe_lint.checks.base import all_checks
-from recipe_lint.checks.engine import catalog, configuration
-from recipe_lint.support.records import Located, yaml_key
+from recipe_lint.checks.engine import configuration, rule_files
+from recipe_lint.model.catalog import RuleFile
+from recipe_lint.support.records import Located, choices_of, yaml_key
 from recipe_lint.support.yaml_nodes import Node
 
 Schema = dict[str, Any]
@@ -21,7 +22,7 @@ def configuration_schema() -> Schema:
 
 def rule_file_schema() -> Schema:
     builder = _Builder()
-    document = builder.document("recipe-lint rule file", catalog.RuleFile, catalog.FORMAT)
+    document = builder.document("recipe-lint rule file", RuleFile, rule_files.FORMAT)
     checks = dict(sorted(all_checks().items()))
     rule = document["$defs"]["Rule"]
     rule["properties"]["check"] = {"enum": list(checks)}
@@ -55,11 +56,11 @@ class _Builder:
             item = self.schema(arguments[0])
             return {"anyOf": [{"type": "array", "items": item}, item]}
         if origin is Mapping:
-            is_closed = get_origin(arguments[0]) is Literal
+            is_closed = choices_of(arguments[0])
             keys = {"propertyNames": self.schema(arguments[0])} if is_closed else {}
             return {"type": "object", **keys, "additionalProperties": self.schema(arguments[1])}
-        if origin is Literal:
-            return {"enum": list(arguments)}
+        if choices := choices_of(kind):
+            return {"enum": list(choices)}
         if hasattr(kind, "_fields") and kind not in (Located, Node):
             name = kind.__name__
             self._definitions[name] = self._record(kind)

@@ -113,3 +113,4 @@ conda-packages:
 gpu-packages:
   ["cuda*", "libcu[!rp]*", "libcu[rp][!ls]*", "libnv*", "nvidia-*", "*-cuda", "*-cuda-*", "*-gpu", "pytorch*", torch, jaxlib,
    libtorch, "tensorflow*", "libtensorflow*", jax, "cupy*", "*magma*", triton, "*rmm", "*raft*", "*faiss*"]
+gpu-builds: ["*cuda*", "*gpu*"]

@@ -11,6 +11,7 @@ cuda-libraries:
   - title: the CUDA runtime
     stems: libcudart
     sonames: {10: 10, 11: 11, 12: 12, 13: 13}
+    soname-minors: &minors {11: [0, 1, 2, 3, 4, 5, 6, 7, 8]}  # Such as libcupti.so.11.8.
     always-versioned: true
     version-getter: cuda_runtime
     version-scale: 1000
@@ -18,24 +19,28 @@ cuda-libraries:
   - title: cuBLAS
     stems: [libcublas, libcublasLt, libnvblas]
     sonames: {10: 10, 11: 11, 12: 12, 13: 13}
+    soname-minors: *minors
     version-getter: cublas
     version-scale: 10000
     packages: {pip: nvidia-cublas, nix: libcublas}
   - title: cuFFT
     stems: [libcufft, libcufftw]
     sonames: {10: 10, 11: 10, 12: 11, 13: 12}
+    soname-minors: *minors
     version-getter: cufft
     version-scale: 1000
     packages: {pip: nvidia-cufft, nix: libcufft}
   - title: cuSOLVER
     stems: [libcusolver, libcusolverMg]
     sonames: {11: 11, 12: 11, 13: 12}
+    soname-minors: *minors
     version-getter: cusolver
     version-scale: 1000
     packages: {pip: nvidia-cusolver, nix: libcusolver}
   - title: cuSPARSE
     stems: libcusparse
     sonames: {10: 10, 11: 11, 12: 12, 13: 12}
+    soname-minors: *minors
     version-getter: cusparse
     version-scale: 1000
     packages: {pip: nvidia-cusparse, nix: libcusparse}
@@ -46,6 +51,7 @@ cuda-libraries:
   - title: CUPTI
     stems: libcupti
     sonames: {10: 10, 11: 11, 12: 12, 13: 13}
+    soname-minors: *minors
     version-getter: cupti
     version-needs-driver: true
     packages: {pip: nvidia-cuda-cupti, nix: cuda_cupti}
@@ -69,6 +75,7 @@ cuda-libraries:
     stems: [libnvrtc, libnvrtc-builtins]
     need: optional
     sonames: {10: 10, 11: 11, 12: 12, 13: 13}
+    soname-minors: *minors
     always-versioned: true
     packages: {pip: nvidia-cuda-nvrtc, nix: cuda_nvrtc}
   - title: NVSHMEM
@@ -83,8 +90,8 @@ cuda-libraries:
   - {title: cuSPARSELt, stems: libcusparseLt, suffixes: 0, packages: {pip: nvidia-cusparselt, nix: libcusparse_lt}}
   - {title: cuTENSOR, stems: libcutensor*, suffixes: [2, 1], packages: {pip: cutensor, nix: libcutensor}}
   - {title: cuDSS, stems: libcudss, suffixes: 0, packages: {pip: nvidia-cudss, nix: libcudss}}
-  - {title: NPP, stems: libnpp*, sonames: {11: 11, 12: 12, 13: 13}, packages: {pip: nvidia-npp, nix: libnpp}}
-  - {title: nvJPEG, stems: libnvjpeg, sonames: {11: 11, 12: 12, 13: 13}, packages: {pip: nvidia-nvjpeg, nix: libnvjpeg}}
+  - {title: NPP, stems: libnpp*, sonames: {11: 11, 12: 12, 13: 13}, soname-minors: *minors, packages: {pip: nvidia-npp, nix: libnpp}}
+  - {title: nvJPEG, stems: libnvjpeg, sonames: {11: 11, 12: 12, 13: 13}, soname-minors: *minors, packages: {pip: nvidia-nvjpeg, nix: libnvjpeg}}
 
 # cuDNN is a front over parts, whose names differ by release and stand in its strings.
 opens:

@@ -1,17 +1,16 @@
 """Why a library or tool was not found, and whether that can be held against the subject."""
 
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from recipe_lint.checks.base import CannotTell, Context
-from recipe_lint.checks.providers import Wanted, wanted_by
-from recipe_lint.ecosystems.conda.providers import leaves_cuda_to_host
+from recipe_lint.ecosystems.interface import Wanted
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.facts import stem_of
-from recipe_lint.model.package import Package
+from recipe_lint.model.package import EcosystemName, Package
 from recipe_lint.support.text import listing, matches
-
-NEEDS_PROVIDERS = "rerun with --solve, or check an installed environment"
+from recipe_lint.vendors.interface import vendors
 
 
 class Absence(NamedTuple):
@@ -22,14 +21,37 @@ class Absence(NamedTuple):
     evidence: tuple[str, ...] = ()
 
 
+def wanted_by(lookup: Lookup, context: Context) -> Wanted:
+    if lookup.kind != "exec":
+        return wanted_library(lookup.name, context)
+    tool = next(tool for tool in context.subject.tools if tool.name == lookup.name)
+    return Wanted(tool.path, _provider(tool.path, tool.packages, context), True)
+
+
+def wanted_library(name: str, context: Context) -> Wanted:
+    path, library = f"lib/{name}", context.catalog.gpu_library(name)
+    return Wanted(
+        path, _provider(path, library.packages if library else {}, context), bool(library)
+    )
+
+
+def _provider(path: str, known: Mapping[EcosystemName, str], context: Context) -> str | None:
+    """The package to add, as the subject's ecosystem and the GPU's vendor call it."""
+    subject = context.subject
+    name = context.ecosystem.provider_of(path, known.get(EcosystemName(subject.ecosystem)), context)
+    return name and vendors()[subject.gpu].package_name(name, subject)
+
+
 def judge_absence(lookup: Lookup, context: Context) -> Absence | CannotTell | None:
     """For a lookup that failed. None means that what it asks for is optional on purpose."""
     wanted = wanted_by(lookup, context)
-    if context.subject.ecosystem == "conda" and _is_optional(wanted, context):
+    if _is_optional(wanted, context):
         return None
-    if is_cargo(context):
+    if context.subject.is_noarch:
         return CannotTell("a noarch package cannot depend on the provider of {names}")
-    return _out_of_reach(lookup, wanted.file_name, context) or _not_provided(wanted, context)
+    return _out_of_reach(lookup, posixpath.basename(wanted.path), context) or _not_provided(
+        wanted, context
+    )
 
 
 def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | CannotTell | None:
@@ -63,30 +85,25 @@ def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | Cann
 def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
     """No package that is known here has it. Who should, and could an unknown one?"""
     environment, subject = context.environment, context.subject
-    if wanted.is_cuda and leaves_cuda_to_host(subject, environment, context.catalog):
+    if wanted.is_gpu and environment.misses_gpu_libraries:
+        name, vendor = subject.gpu
         return CannotTell(
-            "{names}: this install takes CUDA from the machine; run `recipe-lint doctor`"
+            f"{{names}}: this install takes {name} from the machine; run `recipe-lint doctor`"
             if context.source.installed
-            else "{names}: NVIDIA's wheels were not given; check an installed environment"
+            else f"{{names}}: {vendor}'s wheels were not given; check an installed environment"
         )
-    if subject.framework and matches(wanted.file_name, subject.framework.own_libraries):
+    if subject.framework and matches(
+        posixpath.basename(wanted.path), subject.framework.own_libraries
+    ):
         listed = [package for package in environment.packages if package.paths]
         others = [n for n in subject.needs_beyond(listed) if matches(n, subject.framework.packages)]
         if others and not context.source.installed:
             return CannotTell(f"{{names}} may be in {listing(others)}, which is not at hand")
         return Absence("own", subject.packages[0].name)
-    if subject.package(*context.catalog.conda_providers(wanted.path)):
+    if subject.package(*context.catalog.providers_of(wanted.path)):
         return Absence("own", subject.packages[0].name)
-    if environment.basis != "declared":
-        return Absence("default", wanted.provider)
-    if subject.ecosystem == "pip":
-        return _among_wheels(wanted.provider, context)
-    return _by_the_table(wanted, context)
-
-
-def is_cargo(context: Context) -> bool:
-    """Binaries in a noarch package are for a toolchain to link, on a platform of its choosing."""
-    return context.subject.ecosystem == "conda" and context.subject.platform.system is None
+    reason = None if environment.is_complete else context.ecosystem.may_still_come(wanted, context)
+    return CannotTell(reason) if reason else Absence("default", wanted.provider)
 
 
 def _is_optional(wanted: Wanted, context: Context) -> bool:
@@ -119,34 +136,9 @@ def _may_be_imported_first(lookup: Lookup, copy: str, context: Context) -> bool:
 
 
 def _opened_first_by(lookup: Lookup, owner: Package, context: Context) -> str | None:
-    """A launcher opens its package's core by path, as Java's does, and the core its other parts."""
+    """Some programs, such as Java's, open their main library by its path before any other."""
     subject = context.subject
     requester = subject.binaries.get(lookup.requester)
     if owner not in subject.packages or not requester or subject.is_entry_point(requester):
         return None
-    return context.hosts.openers.get(lookup.name)
-
-
-def _among_wheels(provider: str | None, context: Context) -> Absence | CannotTell:
-    given = {package.key for package in context.source.packages}
-    needs = [need for package in context.environment.closure for need in package.depends]
-    absent = {need.name for need in needs if not need.extra or need.name == provider} - given
-    if provider in absent or (provider is None and absent):
-        return CannotTell(
-            "{names} may be in a wheel that was not given; check an installed environment"
-        )
-    return Absence("default", provider)
-
-
-def _by_the_table(wanted: Wanted, context: Context) -> Absence | CannotTell:
-    catalog, packages, provider = context.catalog, context.environment.closure, wanted.provider
-    if provider is None:
-        return CannotTell(f"the provider table does not know {{names}}; {NEEDS_PROVIDERS}")
-    if wanted.is_cuda:
-        suspects = {need.name for need in catalog.gpu_dependencies(packages)}
-    else:
-        suspects = {package.key for package in packages} - set(catalog.conda_packages)
-    # The files of the subject and its siblings are known; the table's packages have no version.
-    if others := sorted(suspects - {package.key for package in packages if package.version}):
-        return CannotTell(f"{{names}} may come with {listing(others)}; {NEEDS_PROVIDERS}")
-    return Absence("default", provider)
+    return context.programs.openers.get(lookup.name)

@@ -4,67 +4,42 @@ import importlib
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from functools import cache
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from recipe_lint.checks.engine.catalog import Catalog
-from recipe_lint.linking.build import build_graph
-from recipe_lint.linking.environment import Environment
-from recipe_lint.linking.graph import LibraryGraph
-from recipe_lint.linking.programs import Hosts
-from recipe_lint.linking.subject import Subject
+from recipe_lint.ecosystems.interface import Ecosystem, ecosystems
+from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import SymbolQuery
 from recipe_lint.model.options import Options
-from recipe_lint.model.package import Ecosystem
-from recipe_lint.model.report import RecipeLine
-from recipe_lint.model.source import Source
+from recipe_lint.model.report import Hit
 from recipe_lint.model.steps import StepResult
-
-if TYPE_CHECKING:
-    from recipe_lint.runtime.machine.facts import Host
+from recipe_lint.runtime.machine.facts import Machine
+from recipe_lint.support.registry import import_from_each
 
 # In `Hit.about`: it explains every finding of the rules that its own rule names.
 EVERYTHING = "*"
 
 
+# In `Hit.about`: no probe can get at a GPU either.
+NO_GPU_VISIBLE = "visible GPUs"
+
+
 @dataclass(eq=False)
-class Context:
-    subject: Subject
-    environment: Environment
-    catalog: Catalog
+class Context(Analysis):
     options: Options
     # The solver's explanation if the dependencies have no solution; "" if they have one.
     unsolvable: str | None = None
     runtime: Mapping[str, StepResult] = field(default_factory=dict)
-    # What `doctor` knows about the machine.
-    host: "Host | None" = None
+    # Only `doctor` knows it.
+    machine: Machine | None = None
 
     @property
-    def source(self) -> Source:
-        return self.subject.source
+    def ecosystem(self) -> Ecosystem:
+        return ecosystems()[self.subject.ecosystem]
 
-    @cached_property
-    def graph(self) -> LibraryGraph:
-        return build_graph(self.subject, self.environment, self.catalog)
-
-    @cached_property
-    def hosts(self) -> Hosts:
-        return Hosts(self.subject, self.environment, self.graph, self.catalog)
-
-
-class Hit(NamedTuple):
-    """One cause. The rule's YAML turns it into a finding."""
-
-    # For the placeholders in the message and the fix.
-    values: Mapping[str, object]
-    # A path in the source's tree.
-    file: str | None = None
-    evidence: tuple[str, ...] = ()
-    case: str = "default"
-    about: tuple[str, ...] = ()
-    recipe: RecipeLine | None = None
-    # Whose terms the fix is in, if not the subject's.
-    ecosystem: Ecosystem | None = None
+    def is_packaged(self, *paths: str) -> bool:
+        """Whether a file, under any of its names, came with the packages and not the machine."""
+        return any(self.ecosystem.isolates(path) or self.environment.owner(path) for path in paths)
 
 
 class CannotTell(NamedTuple):
@@ -81,7 +56,7 @@ class NoParameters(NamedTuple):
 
 Results = Iterator[Hit | CannotTell | DoesNotApply]
 # What a check reads, which decides when it can run.
-Reads = Literal["metadata", "binaries", "runtime", "host", "configuration"]
+Reads = Literal["metadata", "binaries", "runtime", "machine", "configuration"]
 P = TypeVar("P")
 
 
@@ -112,8 +87,8 @@ def check(
 
 @cache
 def all_checks() -> Mapping[str, Check]:
-    for name in ("checks", "vendors.nvidia.checks", "frameworks.jax.checks"):
-        package = importlib.import_module(f"recipe_lint.{name}")
-        for module in pkgutil.iter_modules(package.__path__):
-            importlib.import_module(f"{package.__name__}.{module.name}")
+    """The general ones, and those in each folder's `checks` module or package."""
+    for checks in (importlib.import_module("recipe_lint.checks"), *import_from_each("checks")):
+        for module in pkgutil.iter_modules(getattr(checks, "__path__", [])):
+            importlib.import_module(f"{checks.__name__}.{module.name}")
     return _CHECKS

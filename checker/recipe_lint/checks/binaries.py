@@ -5,17 +5,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import (
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Hit,
-    NoParameters,
-    Results,
-    check,
-)
+from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, NoParameters, Results, check
 from recipe_lint.linking.subject import Binary
 from recipe_lint.model.binary import Damage
+from recipe_lint.model.report import Hit
 from recipe_lint.model.tree import is_under
 from recipe_lint.support.text import listing, matches
 
@@ -42,7 +35,7 @@ def binaries_intact(context: Context, _: NoParameters) -> Results:
         }
         lines = (f"{context.source.show(path)}: {damage.reason}",)
         case = "installed" if context.source.installed else "default"
-        yield Hit(values, path, lines, case, evidence.keys_of(names[path], context))
+        yield Hit(values, path, lines, case, context.catalog.keys_of(names[path]))
 
 
 @check("stack-not-executable", NoParameters, "binaries")
@@ -92,7 +85,7 @@ def binaries_native(context: Context, foreign: Foreign) -> Results:
             "expected": subject.platform.machine,
         }
         lines = tuple(f"{context.source.show(path)} is for {machine}" for path in paths)
-        about = tuple(key for path in paths for key in evidence.keys_of(path, context))
+        about = tuple(key for path in paths for key in context.catalog.keys_of(path))
         yield Hit(values, paths[0], lines, about=about)
 
 
@@ -100,7 +93,7 @@ def _is_on_purpose(binary: Binary, foreign: Foreign, context: Context) -> bool:
     """Cross toolchains and multi-platform tools name the CPU that a file is for."""
     machine = binary.facts.machine
     path = context.source.show(binary.path)
-    # The tag in an extension's name is what a wrong cross build leaves, not a declaration.
+    # A wrong cross build also puts the wrong CPU in an extension's name, so that does not count.
     text = f"{binary.package.name}/{re.sub(r'[.]cpython-[^/]*$', '', path)}".lower()
     if path.startswith("bin/"):
         return False  # bin/aarch64-linux-gcc runs on the package's own CPU.
@@ -140,7 +133,7 @@ def _is_relocated(entry: str, binary: Binary, context: Context) -> bool:
     placeholder = listed.placeholder if listed else None
     if not context.source.installed:
         return bool(placeholder and is_under(entry, context.source.prefix))
-    if context.source.kind == "nix":
+    if context.source.is_hermetic:
         return context.source.tree.covers(entry)
-    # The installer wrote the prefix of the day there, and the environment may have moved since.
+    # The installer wrote the prefix there, and the environment may have been moved since.
     return bool(placeholder) or is_under(entry, context.source.prefix)

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from recipe_lint.checks.base import Context
+from recipe_lint.linking.environment import Via
 from recipe_lint.linking.loader import VERBS, Kind, Lookup
-from recipe_lint.model.facts import stem_of
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.source import VIRTUAL_PREFIX
 from recipe_lint.model.tree import Found
 
 
@@ -42,13 +44,13 @@ def loaded_through(path: str, context: Context) -> str:
 
 def places_searched(lookup: Lookup, context: Context) -> Iterator[str]:
     """In order, with neighbours that have the same origin and problem on one line."""
-    lines: list[tuple[str, str, list[str]]] = []
+    lines: list[tuple[Via, str, list[str]]] = []
     dead: set[str] = set()
     for folder, problem in lookup.search.attempts:
         found = context.environment.tree.walk(folder.path)
         path = found.path if isinstance(found, Found) else posixpath.normpath(folder.path)
         shown = context.source.show(path)
-        if not context.source.installed and shown.startswith("/prefix"):
+        if not context.source.installed and shown.startswith(VIRTUAL_PREFIX):
             continue
         if not lines or lines[-1][:2] != (folder.via, problem):
             lines.append((folder.via, problem, []))
@@ -84,10 +86,9 @@ _WHY = {
 
 def library_label(name: str, context: Context) -> str:
     """`libcufft.so (cuFFT)`."""
-    library = context.catalog.cuda_library(name)
+    library = context.catalog.gpu_library(name)
     return f"{name} ({library.title})" if library else name
 
 
-def keys_of(name: str, context: Context) -> tuple[str, ...]:
-    """What a finding about this library is about."""
-    return tuple(dict.fromkeys((context.catalog.library_key(name), stem_of(name))))
+def claims(subject: Subject) -> list[str]:
+    return [f"{subject.gpu.name} is claimed: {claim.evidence}" for claim in subject.claims]

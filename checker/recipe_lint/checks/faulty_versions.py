@@ -3,22 +3,23 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recipe_lint.checks.base import CannotTell, Context, Hit, Results, check
+from recipe_lint.checks.base import CannotTell, Context, Results, check
 from recipe_lint.model.package import Package
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import matches
-from recipe_lint.support.versions import within
+from recipe_lint.support.versions import ANY_VERSION, Versions, within
 
 
 class Faulty(NamedTuple):
     # Shell patterns for the packages that hold the component, and the faulty versions.
     packages: tuple[str, ...]
-    versions: str
+    versions: Versions
     problem: str
     remedy: str
     # Only where the subject uses this tool or library from that package.
     used_for: str | None = None
     # Only where the subject has GPU code for an architecture in this range.
-    gpu_archs: str = ""
+    gpu_archs: Versions = ANY_VERSION
 
 
 class FaultyVersions(NamedTuple):
@@ -27,14 +28,16 @@ class FaultyVersions(NamedTuple):
 
 @check("no-faulty-version", FaultyVersions, "binaries")
 def no_faulty_version(context: Context, known: FaultyVersions) -> Results:
-    if context.environment.basis == "declared":
+    if not context.environment.is_complete:
         yield CannotTell("needs the versions that get installed; rerun with --solve")
         return
-    archs = {arch.number for b in context.subject.binaries.values() for arch in b.facts.gpu_archs}
-    if context.host and context.options.gpu_archs:
-        archs = {arch.number for arch in context.options.gpu_archs}  # The machine's own GPUs.
+    archs = {
+        arch for binary in context.subject.binaries.values() for arch in binary.facts.gpu_archs
+    }
+    if context.machine and context.options.gpu_archs:
+        archs = set(context.options.gpu_archs)  # The machine's own GPUs.
     for faulty in known.components:
-        if faulty.gpu_archs and not any(within(str(arch), faulty.gpu_archs) for arch in archs):
+        if faulty.gpu_archs and not any(within(arch.version, faulty.gpu_archs) for arch in archs):
             continue
         for package in _in_use(faulty, context):
             if matches(package.key, faulty.packages) and within(package.version, faulty.versions):

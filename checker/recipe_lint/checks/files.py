@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import EVERYTHING, CannotTell, Context, Hit, Results, check
+from recipe_lint.checks.base import EVERYTHING, CannotTell, Context, Results, check
 from recipe_lint.model.binary import ElfFacts
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing, matches
 
 
@@ -54,7 +55,7 @@ def required_files(context: Context, required: RequiredFiles) -> Results:
         lines = [f"{path} {problem}" for path, problem in problems.items()]
         more = f", with {len(lines) - 1} more" if lines[1:] else ""
         values = {"problem": lines[0] + more, "files": listing(problems)}
-        claims = (f"CUDA is claimed: {claim.evidence}" for claim in context.subject.claims[:1])
+        claims = evidence.claims(context.subject)[:1]
         about = tuple(evidence.name_of(path).partition(".")[0] for path in problems)
         yield Hit(
             values,
@@ -75,7 +76,7 @@ def _fault(path: str, file: RequiredFile, context: Context) -> str | CannotTell 
     found = context.source.tree.find(path)
     if not found or not (file.exports or file.holds_gpu_code):
         return None
-    if context.source.quick or found.entry.kind == "listed":
+    if context.source.quick or not found.entry.contents_known:
         return CannotTell(f"--quick does not look inside {evidence.name_of(path)}")
     facts = context.source.tree.binary(found.path, context.environment.request)
     if not isinstance(facts, ElfFacts):

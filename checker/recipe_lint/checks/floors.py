@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import CannotTell, Context, Hit
+from recipe_lint.checks.base import CannotTell, Context
 from recipe_lint.linking.subject import Binary
+from recipe_lint.model.report import Hit
 from recipe_lint.support.versions import comparable, release
 
 
@@ -50,7 +51,7 @@ def above_the_floor(context: Context, ceilings: Ceilings) -> Iterator[Hit | Cann
 def _allowed(binary: Binary, ceilings: Ceilings) -> dict[str, str]:
     floor = binary.package.glibc_floor
     allowed = {"GLIBC": floor or ceilings.oldest_glibc}
-    if floor and binary.package.ecosystem == "pip":
+    if floor and binary.package.is_manylinux:
         # A floor between two policies gets the newer one's, which never gives a false error.
         policies = [name for name in ceilings.manylinux if release(name) >= release(floor)]
         allowed |= ceilings.manylinux[min(policies, key=release)] if policies else {}

@@ -4,28 +4,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.absences import Absence, judge_absence
-from recipe_lint.checks.base import (
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Hit,
-    Results,
-    check,
-)
-from recipe_lint.checks.providers import library_provider
-from recipe_lint.ecosystems.conda.providers import ASSUMED_RPATH
+from recipe_lint.checks.absences import Absence, judge_absence, wanted_library
+from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Results, check
 from recipe_lint.linking.graph import Edge
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.programs import COMPILER_RUNTIME
 from recipe_lint.model.facts import suffix_of
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
 
 _HOW = {"needed": "linked", "dlopen": "opened at run time"}
 
 
 class Which(NamedTuple):
-    # CUDA's libraries, or all the others.
+    # The GPU's libraries, or all the others.
     cuda: bool
 
 
@@ -36,7 +28,7 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         for edge in context.graph.edges
         if edge.lookup.kind != "exec"
         and edge.need != "optional"
-        and (context.catalog.cuda_library(edge.lookup.name) is not None) == which.cuda
+        and (context.catalog.gpu_library(edge.lookup.name) is not None) == which.cuda
     ]
     if not edges:
         yield DoesNotApply()
@@ -68,12 +60,11 @@ def _judge(edge: Edge, context: Context) -> Absence | CannotTell | None:
         if isinstance(verdict, Absence) and _is_accessory(lookup.requester, context):
             return Absence("accessory", verdict.package or "optional", verdict.evidence)
         return verdict
-    # Only conda's builds of XLA have been seen to ask for bare names.
-    if edge.suffix_unknown and suffix_of(lookup.name) and context.subject.ecosystem == "conda":
+    if edge.suffix_unknown and suffix_of(lookup.name) and context.ecosystem.opens_bare_names:
         bare = lookup.name.partition(".so")[0] + ".so"
-        return Absence("suffix-unknown", library_provider(bare, context))
+        return Absence("suffix-unknown", wanted_library(bare, context).provider)
     winner = lookup.search.winner
-    relies_on_program = lookup.outcome == "found" and winner and winner.via == ASSUMED_RPATH
+    relies_on_program = lookup.outcome == "found" and winner and winner.via.kind == "assumed"
     if relies_on_program and lookup.name not in COMPILER_RUNTIME:
         return Absence("inherited-run-path", "a dependency")
     return None
@@ -82,7 +73,7 @@ def _judge(edge: Edge, context: Context) -> Absence | CannotTell | None:
 def _is_accessory(path: str, context: Context) -> bool:
     """Whether the package works without this binary of its own."""
     binary = context.subject.binaries.get(path)
-    if binary is None or path in context.graph.targets:
+    if binary is None or context.graph.is_asked_for(path):
         return False
     if binary.facts.kind == "executable":
         return "-packages/" in path  # It is on nobody's PATH.
@@ -110,18 +101,18 @@ def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
         *list(dict.fromkeys(line for _, each in group for line in each.evidence))[:8],
         *_versioned_instead(first, context),
     ]
-    about = tuple(dict.fromkeys(key for name in names for key in evidence.keys_of(name, context)))
+    about = tuple(dict.fromkeys(key for name in names for key in context.catalog.keys_of(name)))
     return Hit(values, first.requester, tuple(lines), absence.case, about)
 
 
 def _versioned_instead(lookup: Lookup, context: Context) -> Iterator[str]:
-    library = context.catalog.cuda_library(lookup.name)
+    library = context.catalog.gpu_library(lookup.name)
     if not library or suffix_of(lookup.name) or not lookup.failed:
         return
-    names = library.versioned_names(lookup.name.removesuffix(".so"), context.subject.cuda_major)
+    names = library.versioned_names(lookup.name.removesuffix(".so"), context.subject.gpu_major)
     present = {package.key for package in context.environment.closure}
     for name in names[:1]:
-        provider = library_provider(name, context)
-        by_table = context.environment.basis == "declared" and provider in present
+        provider = wanted_library(name, context).provider
+        by_table = not context.environment.is_complete and provider in present
         if by_table or context.environment.copies(name):
             yield f"{name} is provided, but this build asks for the bare name {lookup.name}"

@@ -4,16 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recipe_lint.checks.base import (
-    EVERYTHING,
-    CannotTell,
-    Context,
-    Hit,
-    Results,
-    check,
-)
-from recipe_lint.ecosystems.nix.store import store_path_of
+from recipe_lint.checks.base import EVERYTHING, CannotTell, Context, Results, check
 from recipe_lint.model.package import canonical
+from recipe_lint.model.report import Hit
+from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import Regex
 from recipe_lint.support.text import header_values, listing, matches
 from recipe_lint.support.versions import comparable, release, within
@@ -38,10 +32,10 @@ class Stated(NamedTuple):
 @check("versions-in-step", Family, "metadata")
 def versions_in_step(context: Context, family: Family) -> Results:
     source = context.source
-    # A store can hold two builds of one version, such as a CPU and a CUDA one.
-    cores = [p for p in source.members if source.store and p.key == family.lockstep[0]]
+    # Where each package has its own folder, two builds of one version can both be there.
+    cores = [p for p in source.members if p.folder and p.key == family.lockstep[0]]
     if cores[1:]:
-        places = [str(store_path_of(min(package.paths))) for package in cores]
+        places = [str(package.folder) for package in cores]
         values = {"core": places[0], "others": listing(places[1:], 2)}
         hidden = (f"{place} is hidden" for place in places[1:])
         imported = f"Python imports {cores[0]} from {places[0]}"
@@ -75,7 +69,7 @@ def versions_in_step(context: Context, family: Family) -> Results:
         yield CannotTell(f"{family.front} is not at hand; check an installed environment")
     for front in fronts[:1] if core.name == family.lockstep[0] else ():
         allowed = _allowed_by(front, core.name, context)
-        if not within(core.version, allowed):
+        if not _is_allowed(core.version, allowed):
             values = {
                 "core": f"{core.name} {core.version}",
                 "others": f"{front.name} {front.version}",
@@ -102,3 +96,10 @@ def _allowed_by(front: Stated, core: str, context: Context) -> str:
     # Older releases name their floor only as an extra.
     floors = [f">={m[1]}" for n in needs if (m := re.match(rf"{core}\W+([\d.]+).*minimum", n))]
     return ",".join([*(ranges or floors), f"<={front.version}"])
+
+
+def _is_allowed(version: str, allowed: str) -> bool:
+    try:
+        return within(version, allowed)
+    except CheckError:
+        return True  # The range comes from a package, and one that cannot be read forbids nothing.

@@ -3,39 +3,31 @@
 import posixpath
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.absences import NEEDS_PROVIDERS, is_cargo
-from recipe_lint.checks.base import (
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Hit,
-    NoParameters,
-    Results,
-    check,
-)
+from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, NoParameters, Results, check
+from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.package import Package
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
 
 
 @check("providers-declared", NoParameters, "binaries")
 def providers_declared(context: Context, _: NoParameters) -> Results:
     environment = context.environment
-    if context.subject.ecosystem == "nix":
-        yield DoesNotApply()  # Whatever a store path refers to is in its closure.
+    lists = context.ecosystem.dependency_lists
+    # A noarch package cannot declare what only one platform needs.
+    if lists == "derived" or context.subject.is_noarch:
+        yield DoesNotApply()
         return
-    if is_cargo(context):
-        yield DoesNotApply()  # A noarch package cannot declare what one platform needs.
-        return
-    if environment.basis == "declared":
+    if not environment.is_complete:
         yield CannotTell(f"needs the real providers; {NEEDS_PROVIDERS}")
         return
     groups: dict[Package | None, list[Lookup]] = {}
     for edge in context.graph.edges:
         lookup = edge.lookup
         if lookup.outcome in ("found", "loaded") and edge.need != "optional":
-            for stranger in _strangers(lookup, context):
-                groups.setdefault(stranger, []).append(lookup)
+            for owner in _undeclared_owners(lookup, context):
+                groups.setdefault(owner, []).append(lookup)
     for owner, lookups in groups.items():
         lookups = evidence.in_order(lookups, context)
         names = list(dict.fromkeys(lookup.name for lookup in lookups))
@@ -48,18 +40,18 @@ def providers_declared(context: Context, _: NoParameters) -> Results:
             "comes": "come" if names[1:] else "comes",
             "package": owner.name if owner else "",
         }
-        case = "wheel" if context.subject.ecosystem == "pip" else "default"
+        case = "wheel" if lists == "partial" else "default"
         yield Hit(values, lookups[0].requester, tuple(lines), case if owner else f"unowned-{case}")
 
 
-def _strangers(lookup: Lookup, context: Context) -> list[Package | None]:
+def _undeclared_owners(lookup: Lookup, context: Context) -> list[Package | None]:
     """The owners, outside the closure, of the link and the file that answered. None is nobody."""
     environment, source = context.environment, context.source
     assert lookup.path and lookup.opened_as
     requester = environment.owner(lookup.requester)
     if environment.system_library(lookup.name) or lookup.path in context.subject.binaries:
         return []
-    # What a stranger needs in turn is a consequence. Files beyond the prefix are the base Python's.
+    # What an undeclared package needs in turn is only a consequence.
     if requester not in environment.closure and lookup.requester not in context.subject.binaries:
         return []
     own_choice = lookup.search.winner
@@ -69,6 +61,7 @@ def _strangers(lookup: Lookup, context: Context) -> list[Package | None]:
         and environment.owner(own_choice.path) in environment.closure
     ):
         return []
+    # Files outside the prefix are the base Python's.
     paths = [
         path for path in (lookup.opened_as, lookup.path) if not source.show(path).startswith("/")
     ]

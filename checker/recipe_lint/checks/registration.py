@@ -5,8 +5,9 @@ from itertools import combinations, islice
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import CannotTell, Context, Hit, Results, check
+from recipe_lint.checks.base import CannotTell, Context, Results, check
 from recipe_lint.model.binary import ElfFacts, SymbolQuery
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing, matches
 
 _EXPORTS_OF_A_VARIANT = 20
@@ -69,7 +70,7 @@ def _share_a_registry(first: str, second: str, registry: Registry, context: Cont
     a, b = graph.facts[first], graph.facts[second]
     if not any(matches(name, [registry.library]) for name in set(a.needed) & set(b.needed)):
         return False
-    if any({first, second} <= graph.reachable([root]) for root in graph.roots):
+    if graph.roots_loading(first) & graph.roots_loading(second):
         return first in own or second in own
     if first not in own or second not in own or "executable" in (a.kind, b.kind):
         return False
@@ -86,7 +87,7 @@ def _are_merged(symbol: str, first: str, second: str, registry: Registry, contex
     return (
         registry.merged_when_linked
         and all(graph.facts[path].symbols.exports(symbol) for path in (first, second))
-        and (first in graph.reachable([second]) or second in graph.reachable([first]))
+        and (first in graph.loaded_by(second) or second in graph.loaded_by(first))
     )
 
 
@@ -101,5 +102,5 @@ def _hit(clashes: dict[str, tuple[str, str]], registry: Registry, context: Conte
     }
     lines = [f"{name} is defined in {show(a)} and in {show(b)}" for name, (a, b) in clashes.items()]
     library = next(n for n in context.graph.facts[first].needed if matches(n, [registry.library]))
-    about = (symbol, *evidence.keys_of(first, context), *evidence.keys_of(second, context))
+    about = (symbol, *context.catalog.keys_of(first), *context.catalog.keys_of(second))
     return Hit(values, first, (*lines[:20], f"both link {library}"), about=about)

@@ -2,15 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from recipe_lint.checks.base import (
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Hit,
-    NoParameters,
-    Results,
-    check,
-)
+from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, NoParameters, Results, check
+from recipe_lint.model.report import Hit
 
 
 class Step(NamedTuple):

@@ -3,24 +3,18 @@
 import posixpath
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import (
-    CannotTell,
-    Context,
-    Hit,
-    NoParameters,
-    Results,
-    check,
-)
-from recipe_lint.ecosystems.nix.store import store_path_of
+from recipe_lint.checks.base import CannotTell, Context, NoParameters, Results, check
+from recipe_lint.linking.environment import PRELOADED, Via
 from recipe_lint.linking.loader import Lookup
-from recipe_lint.linking.search import FROM_CACHE, FROM_DEFAULTS, Candidate
+from recipe_lint.linking.search import Candidate
 from recipe_lint.model.binary import ElfFacts
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
 
 
 @check("one-copy-wins", NoParameters, "binaries")
 def one_copy_wins(context: Context, _: NoParameters) -> Results:
-    if context.environment.basis != "installed":
+    if not context.environment.contents_known:
         yield CannotTell("needs an installed environment")
         return
     groups: dict[tuple[str, str], list[tuple[Lookup, Candidate]]] = {}
@@ -31,7 +25,7 @@ def one_copy_wins(context: Context, _: NoParameters) -> Results:
     by_entry: dict[object, list[Hit]] = {}
     for group in groups.values():
         hit = _shadowing(group, context)
-        if hit.case.startswith("variable"):
+        if hit.fault_in == "variables":
             by_entry.setdefault(hit.values["entry"], []).append(hit)
         else:
             yield hit
@@ -39,7 +33,7 @@ def one_copy_wins(context: Context, _: NoParameters) -> Results:
 
 
 def _of_one_entry(hits: list[Hit]) -> Hit:
-    """One folder in a variable is one cause, however many libraries it has. The worst speaks."""
+    """One folder in a variable is one cause, and gets the message of its worst library."""
     hits = sorted(hits, key=lambda hit: hit.case == "variable")
     return hits[0]._replace(
         evidence=tuple(line for hit in hits for line in hit.evidence),
@@ -55,35 +49,29 @@ def _loser(lookup: Lookup, context: Context) -> Candidate | None:
     for candidate in filter(None, (lookup.search.winner, *lookup.search.losers)):
         facts = candidate.facts
         # Winning over the machine's own folders is what a run path is for.
-        if candidate.via in (FROM_CACHE, FROM_DEFAULTS) or not isinstance(facts, ElfFacts):
+        if candidate.via.kind == "machine" or not isinstance(facts, ElfFacts):
             continue
         # On a real machine, a copy from outside the packages does no harm by losing.
         names = candidate.path, candidate.found.path
-        if context.environment.includes_host and not is_packaged(context, *names):
+        if context.environment.includes_machine and not context.is_packaged(*names):
             continue
         if candidate.found.path != lookup.path and winner and facts.soname == winner.soname:
             return candidate
     return None
 
 
-def is_packaged(context: Context, *paths: str) -> bool:
-    """Whether a file, under any of its names, came with the packages rather than the machine."""
-    in_store = context.subject.ecosystem == "nix" and any(map(store_path_of, paths))
-    return in_store or any(map(context.environment.owner, paths))
-
-
-def _how_it_won(lookup: Lookup, context: Context) -> tuple[str, str]:
+def _how_it_won(lookup: Lookup, context: Context) -> tuple[Via, str]:
     """What led to the winner, and the entry in it."""
     environment = context.environment
     for entry in environment.preloaded:
         if entry == lookup.opened_as:
-            return "LD_PRELOAD", entry
-    # On a host it matters which variable let the first requester find it.
-    others = (edge.lookup for edge in context.graph.edges if environment.includes_host)
+            return PRELOADED, entry
+    # For `doctor` it matters which variable let the first requester find it.
+    others = (edge.lookup for edge in context.graph.edges if environment.includes_machine)
     for each in (lookup, *(other for other in others if other.outcome == "found")):
         if (winner := each.search.winner) and winner.found.path == lookup.path:
             return winner.via, posixpath.dirname(winner.path)
-    return "it is already loaded", ""
+    return Via("other", "it is already loaded"), ""
 
 
 def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
@@ -117,10 +105,12 @@ def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
         "entry": entry,
         "symbols": listing(broken, 2),
     }
-    about = (*evidence.keys_of(first.name, context), *broken)
-    if via in ("LD_LIBRARY_PATH", "LD_PRELOAD"):
+    about = (*context.catalog.keys_of(first.name), *broken)
+    if via.kind == "variable":
         case = "variable-breaks" if broken else "variable"
-        return Hit(values, first.requester, tuple(lines), case, (*about, via))
+        return Hit(
+            values, first.requester, tuple(lines), case, (*about, str(via)), fault_in="variables"
+        )
     if broken:
         return Hit(values, first.requester, tuple(lines), "breaks", about)
     return Hit(values, first.requester, tuple(lines))

@@ -1,9 +1,10 @@
 """Symbols and symbol versions that have no definition."""
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import CannotTell, Context, Hit, Results, check
+from recipe_lint.checks.base import CannotTell, Context, Results, check
 from recipe_lint.checks.floors import Ceilings, above_the_floor
 from recipe_lint.model.binary import ElfFacts, Import
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing, plural
 
 _MOST_SHOWN = 6
@@ -12,7 +13,7 @@ _MOST_SHOWN = 6
 @check("symbols-bind", Ceilings, "binaries")
 def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
     yield from above_the_floor(context, ceilings)
-    if context.environment.basis != "installed":
+    if not context.environment.contents_known:
         yield CannotTell("needs an installed environment")
     graph = context.graph
     # By the library that should have defined them: each importer, with what it misses.
@@ -24,15 +25,15 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
             continue
         undecided += unbound.undecided
         lacking: list[tuple[str | None, str]] = list(unbound.versions)
-        host_may_define = context.hosts.may_define(root, unbound)
+        program_may_define = context.programs.may_define(root, unbound)
         for symbol in unbound.symbols:
-            if not symbol.version and host_may_define(symbol):
+            if not symbol.version and program_may_define(symbol):
                 undecided.append(symbol)
             else:
                 lacking.append((symbol.library, str(symbol)))
         for library, what in lacking:
             groups.setdefault(library or "", {}).setdefault(importer, []).append(what)
-    if undecided and context.environment.basis == "installed":
+    if undecided and context.environment.contents_known:
         names = listing(sorted(symbol.name for symbol in undecided), 3)
         yield CannotTell(f"{names}: left to a program or library that is not known here")
     for library, importers in sorted(groups.items()):
@@ -63,7 +64,7 @@ def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit
     }
     about = (
         *(what.partition("@")[0] for what in missing),
-        *(evidence.keys_of(library, context) if library else ()),
+        *(context.catalog.keys_of(library) if library else ()),
     )
     return Hit(
         values, first, tuple(dict.fromkeys(lines)), "default" if library else "unversioned", about
@@ -81,7 +82,7 @@ def _suspects(importer: str, context: Context) -> list[str]:
         facts: ElfFacts | None = graph.facts.get(edge.target)
         if facts and edge.lookup.kind == "needed" and missing:
             names = (*facts.symbols.plain, *facts.symbols.versioned)
-            # Of the libraries that it uses nothing from, one was linked for what is now gone.
+            # A library that it uses nothing from was likely linked for the missing symbol.
             unused = not (plain & facts.symbols.plain or versioned & facts.symbols.versioned)
             shared = max((_shared_start(name, missing[0]) for name in names), default=0)
             likeness[edge.lookup.name] = 2 * shared + unused

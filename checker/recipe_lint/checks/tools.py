@@ -4,16 +4,9 @@ from collections.abc import Iterable
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import Absence, judge_absence
-from recipe_lint.checks.base import (
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Hit,
-    NoParameters,
-    Results,
-    check,
-)
+from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, NoParameters, Results, check
 from recipe_lint.linking.loader import Lookup
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
 
 
@@ -50,6 +43,6 @@ def _tool_hit(
         "tool": listing(names),
         "it": "it" if len(names) == 1 else "them",
         "binary": evidence.name_of(lookups[0].requester),
-        "package": package or "the CUDA compiler",
+        "package": package or f"the {context.subject.gpu.name} compiler",
     }
     return Hit(values, lookups[0].requester, tuple(dict.fromkeys(lines)), case, names)

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
-from recipe_lint.commands.pipeline import check_targets
-from recipe_lint.model.options import Options, parse_gpu_arch, split_words
+from recipe_lint.commands.pipeline import Pipeline
+from recipe_lint.commands.targets import find_targets
+from recipe_lint.model.options import Options, split_words
 from recipe_lint.model.report import Report
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import suggest
-from recipe_lint.vendors.nvidia.claims import parse_expectation
+from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch
 
 StrPath = str | os.PathLike[str]
 Names = str | Iterable[str]
@@ -47,7 +48,8 @@ def check(target: StrPath | Iterable[StrPath], **choices: Unpack[Choices]) -> Re
     arguments = _paths(target)
     if not arguments:
         raise CheckError("nothing to check: no target was given")
-    report = check_targets(arguments, make_options(**choices))
+    options = make_options(**choices)
+    report = Pipeline(options, find_targets(arguments, options.root)).run()
     if all(each.error for each in report.reports):
         raise CheckError("; ".join(f"{each.target}: {each.error}" for each in report.reports))
     return report

@@ -1,6 +1,6 @@
 """`recipe-lint check`. It imports little: the rest is loaded while the payload is unpacked."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 import click
@@ -11,10 +11,11 @@ from recipe_lint.commands.shared_options import (
     rule_options,
     subject_options,
     targets_argument,
+    verbose_option,
 )
-from recipe_lint.ecosystems.conda.payload import head_start
 from recipe_lint.output.rendering import FORMATS
 from recipe_lint.support.limits import TASK_SECONDS
+from recipe_lint.support.registry import import_from_each
 
 
 @click.command("check")
@@ -54,6 +55,7 @@ from recipe_lint.support.limits import TASK_SECONDS
     metavar="N",
     help="Check N packages at once.  [default: one for each CPU, at most 4]",
 )
+@verbose_option
 def command(targets: tuple[str, ...], **given: Any) -> int:
     """Check packages or environments.
 
@@ -62,7 +64,9 @@ def command(targets: tuple[str, ...], **given: Any) -> int:
     or a Nix store path.
     """
     is_alone = len(targets) == 1 and not given["quick"]
-    with head_start(targets[0]) if is_alone else nullcontext():
+    with ExitStack() as started:
+        for module in import_from_each("head_start", "ecosystems") if is_alone else ():
+            started.enter_context(module.head_start(targets[0]))
         from recipe_lint.commands.checking import run_check
 
         return run_check(targets, **given)

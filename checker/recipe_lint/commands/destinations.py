@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from recipe_lint.checks.engine.discovery import is_inside
-from recipe_lint.commands.pipeline import folders_among
-from recipe_lint.commands.targets import Target, find_targets
+from recipe_lint.commands.targets import find_targets, folders_among
+from recipe_lint.model.source import Target
 from recipe_lint.output.rendering import FORMATS
 from recipe_lint.output.writing import is_standard_output
 from recipe_lint.support.errors import CheckError

@@ -11,6 +11,7 @@ from recipe_lint.commands.shared_options import (
     output_options,
     rule_options,
     subject_options,
+    verbose_option,
 )
 from recipe_lint.commands.single import judge_each
 from recipe_lint.output.diff.changes import compare
@@ -25,6 +26,7 @@ from recipe_lint.output.writing import emit, wants_colour
 @output_options("text", "json")
 @subject_options
 @rule_options
+@verbose_option
 def command(old: str, new: str, format_name: str, output: Path | None, **given: Any) -> int:
     """Show what a new build lost or gained.
 

@@ -6,7 +6,7 @@ import click
 
 from recipe_lint.commands.api import make_options
 from recipe_lint.commands.examination import examine
-from recipe_lint.commands.shared_options import output_options
+from recipe_lint.commands.shared_options import output_options, verbose_option
 from recipe_lint.output.diagnosis import render_json, render_markdown, render_text
 from recipe_lint.output.writing import emit, wants_colour
 
@@ -38,6 +38,7 @@ from recipe_lint.output.writing import emit, wants_colour
     metavar="DIR",
     help="Read /dev, /proc and /sys under DIR.",
 )
+@verbose_option
 def command(
     python: str | None, format_name: str, output: Path | None, timeout: float, machine_root: Path
 ) -> int:

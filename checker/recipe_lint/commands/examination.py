@@ -1,103 +1,95 @@
-"""The whole chain, in order: Python, libraries, variables, driver, fit, and a run."""
+"""What `doctor` does: the flow of `check`, with this machine among the providers."""
 
 import os
 import sys
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from recipe_lint.checks.base import Context, all_checks
-from recipe_lint.checks.engine.catalog import Catalog, load_catalog
+from recipe_lint.checks.base import NO_GPU_VISIBLE, Context
 from recipe_lint.checks.engine.diagnosis import Diagnosis, diagnose
 from recipe_lint.checks.engine.evaluation import evaluate
-from recipe_lint.checks.engine.selection import BoundRule, read_request, select_rules
-from recipe_lint.frameworks.jax.checks.settings import BLOCKS_PROBE
-from recipe_lint.frameworks.jax.plans import Installed
-from recipe_lint.model.binary import GpuArch
+from recipe_lint.checks.engine.selection import BoundRule
+from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
+from recipe_lint.commands.pipeline import Pipeline
+from recipe_lint.frameworks.interface import Framework, frameworks
+from recipe_lint.linking.analysis import Analysis
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.binary import ElfRequest
+from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.options import Options
-from recipe_lint.model.rule import When
-from recipe_lint.model.steps import STEPS, StepResult, all_steps
-from recipe_lint.runtime.machine.facts import Host
-from recipe_lint.runtime.machine.installation import read_installation, subject_of
+from recipe_lint.model.package import Package
+from recipe_lint.model.source import Source
+from recipe_lint.model.steps import StepResult, all_steps
+from recipe_lint.runtime.launcher import Launcher
+from recipe_lint.runtime.machine.facts import Machine
+from recipe_lint.runtime.machine.installation import read_installation
 from recipe_lint.runtime.machine.interpreter import ask_interpreter, choose_python
-from recipe_lint.runtime.machine.search_paths import host_environment
-from recipe_lint.runtime.machine.trials import RecordingLauncher, Trials
+from recipe_lint.runtime.machine.search_paths import with_machine
+from recipe_lint.runtime.machine.system import read_system
+from recipe_lint.runtime.machine.trials import Trials
 from recipe_lint.runtime.machine.variables import for_probe, relevant
+from recipe_lint.runtime.stage import in_turn
+from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import CheckError
-from recipe_lint.support.progress import progress
-from recipe_lint.vendors.nvidia.driver import examine_driver
-from recipe_lint.vendors.nvidia.kernel import read_machine
-
-# They matter to a packager, and never explain why a GPU is not used here.
-_PACKAGING_RULES = (
-    "dependencies-unsolvable",
-    "dependency-undeclared",
-    "metadata-mismatch",
-    "rpath-leak",
-)
-# Every CUDA since 11 compiles for it, so a failure says something of any GPU.
-_ANY_GPU = GpuArch(80)
+from recipe_lint.support.log import log
+from recipe_lint.vendors.interface import vendors
 
 
 def examine(given: str | None, machine_root: Path, options: Options) -> Diagnosis:
     if sys.platform != "linux":
-        raise CheckError("JAX uses NVIDIA GPUs only on Linux and in WSL; run this there")
+        raise CheckError("doctor knows only Linux and WSL; run it there")
     path, chosen_by = choose_python(given, os.environ)
-    catalog = load_catalog(options.rules)
-    rules = _rules(catalog, options)
-    request = read_request(rules, catalog, False).elf
-    with tempfile.TemporaryDirectory(prefix="recipe-lint-") as folder:
-        scratch = Path(folder).resolve()
-        variables = for_probe(os.environ, scratch)
-        launcher = RecordingLauncher(path, scratch, options.timeout)
-        python, search_paths = ask_interpreter(path, chosen_by, launcher, variables)
-        subject = subject_of(read_installation(python), catalog, request)
-        if not subject.framework:
-            rules = [bound for bound in rules if bound.check.reads == "host"]
-        environment = host_environment(
-            subject, catalog, request, python, {**os.environ, **search_paths}
+    log.debug("chose %s: %s", path, chosen_by)
+    pipeline = Pipeline(replace(options, doctor=True, no_config=True))
+    catalog, request, rules = pipeline.catalog, pipeline.request.elf, pipeline.rules
+    machine_rules = [bound for bound in rules if bound.check.reads == "machine"]
+    with scratch_folder() as scratch:
+        variables, launcher = (
+            for_probe(os.environ, scratch),
+            Launcher(path, scratch, options.timeout),
         )
-        context = Context(subject, environment, catalog, options)
-        target = Installed(subject, environment, context.graph, catalog)
-        driver = examine_driver(target, launcher, variables)
-        host = context.host = Host(python, read_machine(machine_root), relevant(os.environ), driver)
-        archs = sorted({GpuArch(gpu.arch) for gpu in driver.gpus if gpu.arch})
-        context.options = replace(options, gpu_archs=tuple(archs))
-        trials = Trials(target, launcher, variables)
-        context.runtime = _run(context, trials, rules)
-        context.host = host._replace(pairs=trials.pairs, harms=tuple(trials.harms))
-    return diagnose(evaluate(context, rules), context)
+        python, search_paths = ask_interpreter(path, chosen_by, launcher, variables)
+        framework, subject = _subject_of(read_installation(python), catalog, request)
+        alone = Analysis(subject, make_environment(subject, catalog, request), catalog)
+        environment = with_machine(alone, framework, python, {**os.environ, **search_paths})
+        context = Context(subject, environment, catalog, pipeline.options)
+        vendor = vendors()[subject.gpu]
+        setup = vendor.examine(context, machine_root, launcher, variables)
+        shown = relevant(os.environ, *vendor.shown_variables, *framework.shown_variables)
+        machine = context.machine = Machine(python, read_system(machine_root), shown, setup)
+        gpus = tuple(sorted(set(filter(None, setup.gpus))))
+        context.options = replace(context.options, gpu_archs=gpus)
+        if not subject.framework:
+            context.runtime = all_steps("skipped", f"no {framework.modules[-1]} is installed")
+            return diagnose(evaluate(context, machine_rules), context, framework)
+        trials = Trials(framework, context, launcher, variables)
+        context.runtime = in_turn(
+            partial(trials.attempt, lambda steps: steps.load()),
+            partial(trials.attempt, lambda steps: steps.compile(gpus or [vendor.common_gpu])),
+            lambda: _obstacle(context, machine_rules) or trials.device(setup),
+        )
+        context.machine = machine._replace(pairs=trials.pairs, harms=tuple(trials.harms))
+    return diagnose(evaluate(context, rules), context, framework)
 
 
-def _rules(catalog: Catalog, options: Options) -> list[BoundRule]:
-    def on_host(bound: BoundRule) -> BoundRule:
-        # Here the driver's own answer says whether it is the stub, whatever the packages are.
-        if bound.rule.id == "driver-stub":
-            check = all_checks()["driver-is-no-stub"]
-            return BoundRule(bound.rule._replace(when=When()), check, check.parameters())
-        return bound
-
-    selected = select_rules(catalog, options)
-    return [on_host(bound) for bound in selected if bound.rule.id not in _PACKAGING_RULES]
+def _subject_of(source: Source, catalog: Catalog, request: ElfRequest) -> tuple[Framework, Subject]:
+    """The first framework that is installed. With none, the subject is Python itself."""
+    present = {package.key for package in source.in_use()}
+    framework = max(frameworks().values(), key=lambda each: each.modules[-1] in present)
+    packages = [Package("python", "", source.ecosystem)]
+    if framework.modules[-1] in present:
+        packages = choose_packages(source, catalog, framework.modules[-1:])[0]
+    return framework, replace(make_subject(source, packages, catalog, request), label=source.label)
 
 
-def _run(context: Context, trials: Trials, rules: Sequence[BoundRule]) -> Mapping[str, StepResult]:
-    assert context.host
-    if not context.subject.framework:
-        return all_steps("skipped", "no jaxlib is installed")
-    with progress("running the load, compile and device steps", len(STEPS)) as advance:
-        results = {"load": trials.load()}
-        advance(1)
-        results["compile"] = trials.compile(context.options.gpu_archs or [_ANY_GPU])
-        advance(1)
-        if obstacle := _obstacle(context, rules):
-            return results | {"device": StepResult("skipped", f"it needs a GPU; see {obstacle}")}
-        return results | {"device": trials.device(context.host.driver)}
-
-
-def _obstacle(context: Context, rules: Sequence[BoundRule]) -> str | None:
-    """The rule whose finding would make the device step fail as a mere consequence."""
-    blocking = ("host-no-driver", "driver-stub", "host-driver-broken")
-    findings = evaluate(context, [b for b in rules if b.check.reads == "host"]).findings
-    return next((f.rule for f in findings if f.rule in blocking or BLOCKS_PROBE in f.about), None)
+def _obstacle(context: Context, rules: Sequence[BoundRule]) -> StepResult | None:
+    """The device step is skipped where it could only fail as a consequence."""
+    for finding in evaluate(context, rules).findings:
+        if (
+            context.catalog.rules[finding.rule].doctor.blocks_device
+            or NO_GPU_VISIBLE in finding.about
+        ):
+            return StepResult("skipped", f"it needs a GPU; see {finding.rule}")
+    return None

@@ -7,7 +7,7 @@ import click
 
 from recipe_lint.checks.engine.setup import Setup
 from recipe_lint.commands.api import make_options
-from recipe_lint.commands.shared_options import complete_rule, configuration_options
+from recipe_lint.commands.shared_options import complete_rule, configuration_options, verbose_option
 from recipe_lint.output.writing import emit
 from recipe_lint.support.text import printable
 
@@ -15,6 +15,7 @@ from recipe_lint.support.text import printable
 @click.command("explain")
 @click.argument("name", metavar="RULE", shell_complete=complete_rule)
 @configuration_options
+@verbose_option
 def command(name: str, **given: Any) -> None:
     """Explain a rule: the fault, how to confirm it by hand, and the fix."""
     setup = Setup(make_options(**given), [])

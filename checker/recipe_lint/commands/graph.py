@@ -12,6 +12,7 @@ from recipe_lint.commands.shared_options import (
     rule_options,
     subject_options,
     targets_argument,
+    verbose_option,
 )
 from recipe_lint.commands.single import judge_one
 from recipe_lint.output.graph.document import render_html, render_json
@@ -29,6 +30,7 @@ from recipe_lint.output.writing import emit, wants_colour
 @click.option("--all", "unfolded", is_flag=True, help="Fold nothing, not even the base system.")
 @subject_options
 @rule_options
+@verbose_option
 def command(
     targets: tuple[str, ...],
     format_name: str,

@@ -32,6 +32,8 @@ class _Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[1:] and args[0] in ("-v", "--verbose") and args[1] in _COMMANDS:
+            args = [args[1], args[0], *args[2:]]
         if args and args[0] not in (*_COMMANDS, "-h", "--help", "--version"):
             args = ["check", *args]
         return super().parse_args(ctx, args)

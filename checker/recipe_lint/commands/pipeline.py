@@ -1,32 +1,34 @@
 """Target, subject, environment, rules, report: the whole flow, in order."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.evaluation import evaluate
 from recipe_lint.checks.engine.selection import read_request
 from recipe_lint.checks.engine.setup import Setup
+from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
 from recipe_lint.checks.engine.waivers import with_stale_waivers
-from recipe_lint.commands.targets import Target, find_targets, read_environment
-from recipe_lint.ecosystems.conda.providers import environment_of, siblings_of
-from recipe_lint.linking.choice import choose_packages
-from recipe_lint.linking.subject import make_subject
+from recipe_lint.commands.targets import folders_among
+from recipe_lint.ecosystems.interface import ecosystems
+from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.options import Options
-from recipe_lint.model.package import Package
 from recipe_lint.model.report import Report, SubjectReport
-from recipe_lint.model.source import Source
+from recipe_lint.model.source import Source, Target
 from recipe_lint.model.steps import all_steps
-from recipe_lint.support.errors import CheckError, NothingAppliesError, describe
+from recipe_lint.support.cache import scratch_folder
+from recipe_lint.support.errors import (
+    CannotRunHereError,
+    CheckError,
+    NothingAppliesError,
+    UnsolvableError,
+    describe,
+)
+from recipe_lint.support.log import log
 from recipe_lint.support.workers import default_jobs, map_in_processes
-
-if TYPE_CHECKING:
-    from recipe_lint.frameworks.jax.plans import Installed
 
 
 class Pipeline:
@@ -42,13 +44,8 @@ class Pipeline:
     def run(self) -> Report:
         """Check every target."""
         done = self._in_parallel()
-        return self.finish(
-            [
-                report
-                for index, target in enumerate(self._targets)
-                for report in done.get(index) or self.reports(target)
-            ]
-        )
+        each = (done.get(i) or self.reports(target) for i, target in enumerate(self._targets))
+        return self.finish([report for reports in each for report in reports])
 
     def finish(self, reports: Sequence[SubjectReport]) -> Report:
         """The report of a whole run. Only now is it known which waivers are stale."""
@@ -63,6 +60,7 @@ class Pipeline:
 
     def reports(self, target: Target) -> list[SubjectReport]:
         """A target that cannot be checked gives a report that says why."""
+        log.debug("reading %s", target.label)
         try:
             return [self.judge(context) for context in self.contexts(target.read(self.request))]
         except NothingAppliesError as error:
@@ -72,8 +70,20 @@ class Pipeline:
 
     def contexts(self, source: Source) -> Iterator[Context]:
         """Each subject of a source, ready for rules or for a look at its graph."""
-        for packages in choose_packages(source, self.catalog, self.options.packages):
-            yield self._context(source, packages)
+        catalog, request = self.catalog, self.request.elf
+        for packages in choose_packages(source, catalog, self.options.packages):
+            options = self._setup.options_for(packages)
+            subject = make_subject(source, packages, catalog, request, options.expect)
+            log.debug("chose %s as a subject", ", ".join(map(str, packages)))
+            others, solved, unsolvable = self._siblings_of(source), None, None
+            try:
+                if options.solve:
+                    solved = ecosystems()[source.ecosystem].solve(source, others, options.channels)
+                    unsolvable = None if solved is None else ""
+            except UnsolvableError as error:
+                unsolvable = str(error)
+            environment = make_environment(subject, catalog, request, others, solved)
+            yield Context(subject, environment, catalog, options, unsolvable)
 
     def judge(self, context: Context) -> SubjectReport:
         if self.options.runtime:
@@ -87,13 +97,13 @@ class Pipeline:
         # Installing and solving share caches and the GPU. --quick has too little to share out.
         if options.runtime or options.solve or options.quick or len(local) < 2:
             return {}
-        _ = self._local_packages  # Read once, before the workers are forked.
+        _ = self._siblings  # Read once, before the workers are forked.
         jobs = options.jobs or default_jobs()
         return map_in_processes(lambda index: self.reports(targets[index]), local, jobs)
 
     @cached_property
-    def _local_packages(self) -> list[Source]:
-        """The metadata of the conda packages that are checked together."""
+    def _siblings(self) -> list[Source]:
+        """The metadata of the local packages that are checked together."""
         targets = [target for target in self._targets if target.is_sibling]
         sources = []
         for target in targets if len(targets) > 1 else ():
@@ -101,40 +111,21 @@ class Pipeline:
                 sources.append(target.read(self.request._replace(quick=True)))
         return sources
 
-    def _context(self, source: Source, packages: Sequence[Package]) -> Context:
-        options, request = self._setup.options_for(packages), self.request.elf
-        subject = make_subject(source, packages, self.catalog, request, options.expect)
-        solved, unsolvable, siblings = None, None, []
-        if source.kind == "conda-archive":
-            siblings = siblings_of(packages[0], [s.packages[0] for s in self._local_packages])
-            if options.solve:
-                solved, unsolvable = self._solve(source)
-        environment = environment_of(subject, self.catalog, request, siblings, solved)
-        return Context(subject, environment, self.catalog, options, unsolvable)
-
-    def _solve(self, source: Source) -> tuple[list[Package] | None, str]:
-        from recipe_lint.ecosystems.conda.channels.index import UnsolvableError
-        from recipe_lint.ecosystems.conda.channels.solving import Solver
-
-        try:
-            return Solver(source, self._local_packages, self.options.channels).solve(), ""
-        except UnsolvableError as error:
-            return None, str(error)
+    def _siblings_of(self, source: Source) -> list[Source]:
+        others = () if source.installed else self._siblings
+        return [other for other in others if other.ecosystem == source.ecosystem]
 
     def _run(self, context: Context) -> None:
-        from recipe_lint.ecosystems.conda.channels.index import UnsolvableError
-        from recipe_lint.runtime.stage import run_stage
+        from recipe_lint.runtime.stage import require_runnable, run_steps
 
         try:
-            context.runtime = run_stage(
-                context.subject,
-                self._local_packages,
-                self.catalog,
-                self.options,
-                lambda prefix: self._installed(context, prefix),
-            )
-            if context.runtime["load"].status != "skipped":
-                context.unsolvable = context.unsolvable or ""
+            framework = require_runnable(context.subject)
+            with scratch_folder() as scratch:
+                installed = context if context.source.installed else self._install(context, scratch)
+                context.runtime = run_steps(framework, installed, scratch, self.options)
+            context.unsolvable = context.unsolvable or ""
+        except CannotRunHereError as error:
+            context.runtime = all_steps("skipped", str(error))
         except UnsolvableError as error:
             context.unsolvable = str(error)
             context.runtime = all_steps("skipped", "it cannot be installed")
@@ -142,25 +133,15 @@ class Pipeline:
             # What the static stage found still stands.
             context.runtime = all_steps("inconclusive", str(error))
 
-    def _installed(self, context: Context, prefix: Path | None) -> "Installed":
-        from recipe_lint.frameworks.jax.plans import Installed
-
-        if prefix is not None:
-            original = context.subject
-            source = read_environment("", str(prefix), original.label, self.request)
-            packages = choose_packages(source, self.catalog, [original.packages[0].name])[0]
-            subject = make_subject(source, packages, self.catalog, self.request.elf, None)
-            # Installing drops the recipe's variant, and with it one of the claims.
-            subject = replace(subject, claims=original.claims)
-            environment = environment_of(subject, self.catalog, self.request.elf)
-            context = Context(subject, environment, self.catalog, context.options)
-        return Installed(context.subject, context.environment, context.graph, self.catalog)
-
-
-def folders_among(targets: Sequence[Target]) -> list[Path]:
-    """The extracted packages and the environments."""
-    return [Path(target.label) for target in targets if os.path.isdir(target.label)]
-
-
-def check_targets(arguments: Sequence[str], options: Options) -> Report:
-    return Pipeline(options, find_targets(arguments, options.root)).run()
+    def _install(self, context: Context, scratch: Path) -> Analysis:
+        catalog, request, original = self.catalog, self.request.elf, context.subject
+        ecosystem, others = (
+            ecosystems()[context.source.ecosystem],
+            self._siblings_of(context.source),
+        )
+        source = ecosystem.install(context, others, self.options.channels, scratch)
+        packages = choose_packages(source, catalog, [original.packages[0].name])[0]
+        subject = make_subject(source, packages, catalog, request)
+        # Installing drops the recipe's variant, and with it one of the claims.
+        subject = replace(subject, gpu=original.gpu, claims=original.claims)
+        return Analysis(subject, make_environment(subject, catalog, request), catalog)

@@ -6,13 +6,14 @@ import click
 
 from recipe_lint.checks.engine.setup import Setup
 from recipe_lint.commands.api import make_options
-from recipe_lint.commands.shared_options import configuration_options
+from recipe_lint.commands.shared_options import configuration_options, verbose_option
 from recipe_lint.output.writing import emit
 from recipe_lint.support.text import printable
 
 
 @click.command("rules")
 @configuration_options
+@verbose_option
 def command(**given: Any) -> None:
     """List the rules."""
     setup = Setup(make_options(**given), [])

@@ -41,6 +41,22 @@ def _rule_option(name: str, meaning: str) -> Decorator:
     )
 
 
+def _start_log(context: click.Context, parameter: click.Parameter, is_wanted: bool) -> None:
+    if is_wanted:
+        from recipe_lint.output.verbose import log_to_standard_error
+
+        context.with_resource(log_to_standard_error())
+
+
+verbose_option = click.option(
+    "-v",
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_start_log,
+    help="Log what is read, searched, chosen and skipped, to standard error.",
+)
+
 targets_argument = click.argument(
     "targets", metavar="TARGET...", nargs=-1, required=True, type=click.Path(readable=False)
 )

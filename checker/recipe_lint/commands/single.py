@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.discovery import discover
-from recipe_lint.commands.pipeline import Pipeline, folders_among
-from recipe_lint.commands.targets import Target, find_targets
+from recipe_lint.commands.pipeline import Pipeline
+from recipe_lint.commands.targets import find_targets, folders_among
 from recipe_lint.model.options import Options
 from recipe_lint.model.package import canonical
 from recipe_lint.model.report import SubjectReport
+from recipe_lint.model.source import Target
 from recipe_lint.support.errors import CheckError, describe
 from recipe_lint.support.text import listing
 
@@ -35,7 +36,7 @@ def judge_one(arguments: Sequence[str], options: Options) -> Judged:
 
 
 def judge_each(arguments: Sequence[str], options: Options) -> Iterator[Judged]:
-    """Under one configuration, which comes with none of them."""
+    """All get the same configuration, and it may not lie inside any of them."""
     file = discover(options, folders_among(find_targets(arguments, options.root))).file
     settled = replace(options, config=file, no_config=file is None)
     return (judge_one([argument], settled) for argument in arguments)

@@ -1,186 +1,142 @@
 """From what the user typed to sources that can be read."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from recipe_lint.binaries.disk_tree import DiskTree
-from recipe_lint.commands.detect import IS_A_RECIPE, file_kind, folder_kind, packages_in
-from recipe_lint.ecosystems.conda.archive import read_conda_archive
-from recipe_lint.ecosystems.conda.folder import read_conda_folder
-from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
-from recipe_lint.ecosystems.nix.closure import Store
-from recipe_lint.ecosystems.nix.reader import read_store_path
-from recipe_lint.ecosystems.nix.results import leads_into_store, results_in, why_absent
-from recipe_lint.ecosystems.nix.store import store_path_of
-from recipe_lint.ecosystems.pip.venv import read_venv
-from recipe_lint.ecosystems.pip.wheels import read_wheels
-from recipe_lint.model.source import ReadRequest, Source
+from recipe_lint.binaries.place import Place, UnrecognisedError
+from recipe_lint.ecosystems.interface import ecosystems, recognise
+from recipe_lint.model.source import ReadRequest, Source, Target
 from recipe_lint.model.tree import Found
-from recipe_lint.support.errors import CheckError, NothingAppliesError, describe, redact
+from recipe_lint.support.errors import CheckError, describe, redact
+from recipe_lint.support.log import log
 
-
-class Target(NamedTuple):
-    label: str
-    # Raises CheckError for a target that cannot be checked.
-    read: Callable[[ReadRequest], Source]
-    # It is a conda package on this machine, and so can provide for the others.
-    is_sibling: bool = False
-
-
-class _Wheel(NamedTuple):
-    label: str
-    path: Path
-
-
-# By root and folder.
-_Stores = Callable[[str, str], Store]
+# Build tools leave packages in these that are no result of the build.
+_SCRATCH_FOLDERS = ("src_cache", "pkg_cache", "bld", "broken", "work", "node_modules")
+_DEEPEST_SEARCH = 3
 
 
 def find_targets(arguments: Sequence[str], root: Path | None = None) -> list[Target]:
-    found: list[Target | _Wheel] = []
-    stores = cache(Store)
-    for argument in arguments:
-        found += _guarded(argument, partial(_recognise, argument, root, stores))
-    wheels = [item for item in found if isinstance(item, _Wheel)]
-    return [item for item in found if isinstance(item, Target)] + list(_wheel_sets(wheels))
+    finder = _Finder(root)
+    targets = [target for argument in arguments for target in finder.find(argument)]
+    for ecosystem in ecosystems().values():
+        targets = ecosystem.combine(targets)
+    log.debug("targets: %s", "; ".join(target.label for target in targets))
+    return targets
 
 
-def _guarded(
-    label: str, recognise: Callable[[], Sequence[Target | _Wheel]]
-) -> Sequence[Target | _Wheel]:
+def folders_among(targets: Sequence[Target]) -> list[Path]:
+    """The extracted packages and the environments."""
+    return [Path(target.label) for target in targets if os.path.isdir(target.label)]
+
+
+class _Finder:
+    def __init__(self, root: Path | None) -> None:
+        self._root = root
+        self._shared: dict[object, Any] = {}
+
+    def find(self, argument: str) -> list[Target]:
+        return _guarded(argument, partial(self._find, argument))
+
+    def _find(self, argument: str) -> list[Target]:
+        if not argument:
+            raise CheckError("the target is an empty string")
+        for ecosystem in () if os.path.lexists(argument) else ecosystems().values():
+            if remote := ecosystem.recognise_remote(argument):
+                return [remote]
+        if self._root and os.path.isdir(argument) and (links := _links_in(Path(argument))):
+            return [target for link in links for target in self.find(str(link))]
+        tree, path = self._locate(argument)
+        found = tree.walk(path)
+        place = Place(
+            argument, found.path if isinstance(found, Found) else path, tree, self._shared
+        )
+        with _explained(place):
+            if not isinstance(found, Found):
+                why = (
+                    "no such file or folder"
+                    if found == "absent"
+                    else f"it cannot be opened: {found}"
+                )
+                raise CheckError(why + (f" under {self._root}" if tree.root else ""))
+            target = recognise(place)
+            return [target] if target else self._in_folder(argument, place.on_disk)
+
+    def _locate(self, argument: str) -> tuple[DiskTree, str]:
+        """Under --root a target may be given by its path inside the root, or by its real one."""
+        absolute = argument if os.path.isabs(argument) else os.path.join(os.getcwd(), argument)
+        if (root := self._root) is None:
+            return DiskTree(), absolute
+        if not root.is_dir():
+            raise CheckError(f"--root {root} is not a folder")
+        tree = DiskTree(str(root.resolve()))
+        for spelling in (root.absolute(), root.resolve()):
+            if Path(absolute).is_relative_to(spelling):
+                return tree, f"/{Path(absolute).relative_to(spelling)}"
+        if output := _link_target(absolute):
+            return tree, output.removeprefix(tree.root)
+        return (DiskTree(), absolute) if os.path.isfile(absolute) else (tree, f"/{argument}")
+
+    def _in_folder(self, label: str, folder: Path) -> list[Target]:
+        links = (os.path.join(label, link.relative_to(folder)) for link in _links_in(folder))
+        targets = [target for link in links for target in self.find(link)]
+        for place in _packages_in(label, folder):
+            targets += _guarded(place.label, partial(_as_list, place))
+        if not targets:
+            state = "has no package, and is no environment" if any(folder.iterdir()) else "is empty"
+            raise UnrecognisedError(f"nothing to check: the folder {state}")
+        return targets
+
+
+def _as_list(place: Place) -> list[Target]:
+    return list(filter(None, [recognise(place)]))
+
+
+def _guarded(label: str, find: Callable[[], list[Target]]) -> list[Target]:
     """A target that is not recognised fails when it is read, so that the others are reported."""
     try:
-        return recognise()
+        return find()
     except (CheckError, OSError, ValueError) as error:
         failure = error if isinstance(error, CheckError) else CheckError(describe(error))
-        return [Target(redact(label), partial(_fail, failure))]
+
+    def fail(request: ReadRequest) -> Source:
+        raise failure
+
+    return [Target(redact(label), fail)]
 
 
-def _fail(error: CheckError, request: ReadRequest) -> Source:
-    raise error
-
-
-def _recognise(argument: str, root: Path | None, stores: _Stores) -> Sequence[Target | _Wheel]:
-    if not argument:
-        raise CheckError("the target is an empty string")
-    if not os.path.lexists(argument) and (published := _published(argument)):
-        return [published]
-    if root and os.path.isdir(argument) and (results := results_in(Path(argument))):
-        return _results(results, root, stores)
-    tree, inside = _place(argument, root)
-    found = tree.walk(inside)
-    if not isinstance(found, Found):
-        if advice := why_absent(argument, inside, tree.root):
-            raise CheckError(advice)
-        problem = "no such file or folder" if found == "absent" else f"it cannot be opened: {found}"
-        raise CheckError(problem + (f" under {root}" if tree.root else ""))
-    path = Path(tree.on_disk(found.path))
-    output = store_path_of(found.path)
-    if found.entry.kind != "folder":
-        return [(_file_output if output == found.path else _file)(argument, path)]
-    kind = folder_kind(tree, found.path)
-    if kind == "extracted":
-        return [Target(argument, partial(read_conda_folder, path, argument), is_sibling=True)]
-    if output and kind != "conda-prefix":
-        store = stores(tree.root, os.path.dirname(output))
-        return [Target(argument, partial(read_store_path, store, output, argument))]
-    if kind:
-        return [Target(argument, partial(read_environment, tree.root, found.path, argument))]
-    if path.name == "store" and any(store_path_of(str(entry)) for entry in path.iterdir()):
-        raise CheckError("it is a whole store; give one of its paths, or a result link")
-    links = [os.path.join(argument, link.relative_to(path)) for link in results_in(path)]
-    return [*_results(links, root, stores), *_folder_of_packages(argument, path, bool(links))]
-
-
-def _published(argument: str) -> Target | None:
-    is_spec = re.search(r"::(?![^/]*\])", argument)
-    if not is_spec and not re.match(r"(https?|file)://", argument, re.I):
-        return None
-    # Imported late: `requests` alone takes as long as a --quick check.
-    from recipe_lint.ecosystems.conda.channels.published import read_spec, read_url
-
-    return Target(redact(argument), partial(read_spec if is_spec else read_url, argument))
-
-
-def _results(
-    links: Sequence[str | Path], root: Path | None, stores: _Stores
-) -> list[Target | _Wheel]:
-    found: list[Target | _Wheel] = []
-    for link in map(str, links):
-        found += _guarded(link, partial(_recognise, link, root, stores))
-    return found
-
-
-def _place(argument: str, root: Path | None) -> tuple[DiskTree, str]:
-    """Under --root a target may be given by its path inside the root, or by its real one."""
-    absolute = os.path.join(os.getcwd(), argument) if not os.path.isabs(argument) else argument
-    if root is None:
-        return DiskTree(), absolute
-    if not root.is_dir():
-        raise CheckError(f"--root {root} is not a folder")
-    tree = DiskTree(str(root.resolve()))
-    for spelling in (root.absolute(), root.resolve()):
-        if Path(absolute).is_relative_to(spelling):
-            return tree, f"/{Path(absolute).relative_to(spelling)}"
-    if output := leads_into_store(absolute):
-        return tree, output.removeprefix(tree.root)
-    return (DiskTree(), absolute) if os.path.isfile(absolute) else (tree, f"/{argument}")
-
-
-def read_environment(root: str, prefix: str, label: str, request: ReadRequest) -> Source:
-    tree = DiskTree(root or "/", [prefix])
-    if (output := store_path_of(prefix)) and folder_kind(tree, prefix) != "conda-prefix":
-        return read_store_path(Store(root, os.path.dirname(output)), output, label, request)
-    read = read_conda_prefix if folder_kind(tree, prefix) == "conda-prefix" else read_venv
-    return read(tree, prefix, label, request.quick)
-
-
-def _file(label: str, path: Path) -> Target | _Wheel:
-    if file_kind(path) == "wheel":
-        return _Wheel(label, path)
-    return Target(label, partial(read_conda_archive, path, label), is_sibling=True)
-
-
-def _file_output(label: str, path: Path) -> Target | _Wheel:
-    """A store path may be a single file: a log, a tarball, or the mark of a test that passed."""
+@contextmanager
+def _explained(place: Place) -> Iterator[None]:
     try:
-        return _file(label, path)
+        yield
     except CheckError as error:
-        if path.name.endswith((".drv", ".whl", ".conda")):
-            raise
-        raise NothingAppliesError("nothing to check: this output is a single file") from error
+        for ecosystem in ecosystems().values():
+            error = ecosystem.explain(place, error)
+        raise error from None
 
 
-def _folder_of_packages(label: str, folder: Path, may_have_none: bool) -> list[Target | _Wheel]:
-    paths = packages_in(folder)
-    if not paths and not may_have_none:
-        if (folder / "meta.yaml").exists() or (folder / "recipe.yaml").exists():
-            raise CheckError(IS_A_RECIPE)
-        state = "has no package, and is no environment" if any(folder.iterdir()) else "is empty"
-        raise CheckError(f"nothing to check: the folder {state}")
-    found: list[Target | _Wheel] = []
-    for path in paths:
-        name = os.path.join(label, path.relative_to(folder))
-        found += _guarded(name, partial(_recognise_found, name, path))
-    return found
+def _link_target(path: str) -> str | None:
+    return next(filter(None, (each.link_target(path) for each in ecosystems().values())), None)
 
 
-def _recognise_found(label: str, path: Path) -> list[Target | _Wheel]:
-    if path.is_dir():
-        return [Target(label, partial(read_conda_folder, path, label), is_sibling=True)]
-    return [_file(label, path)]
+def _links_in(folder: Path) -> list[Path]:
+    return [link for each in ecosystems().values() for link in each.links_in(folder)]
 
 
-def _wheel_sets(wheels: Sequence[_Wheel]) -> Iterator[Target]:
-    """Wheels go together, but several builds of a project make one set each."""
-    by_project: dict[str, list[_Wheel]] = {}
-    for wheel in dict.fromkeys(wheels):
-        by_project.setdefault(wheel.path.name.partition("-")[0].lower(), []).append(wheel)
-    for index in range(max(map(len, by_project.values()), default=0)):
-        chosen = [builds[min(index, len(builds) - 1)] for builds in by_project.values()]
-        label = ", ".join(wheel.label for wheel in chosen)
-        yield Target(label, partial(read_wheels, [wheel.path for wheel in chosen], label))
+def _packages_in(label: str, folder: Path, depth: int = 0) -> Iterator[Place]:
+    for path in sorted(folder.iterdir()):
+        is_folder = path.is_dir()
+        place = Place(os.path.join(label, path.name), str(path.resolve() if is_folder else path))
+        is_closed = path.name in _SCRATCH_FOLDERS or not os.access(path, os.R_OK | os.X_OK)
+        if path.name.startswith(".") or _link_target(str(path)) or (is_folder and is_closed):
+            log.debug("skipped %s", place.label)
+        elif any(each.is_package(place) for each in ecosystems().values()):
+            yield place
+        elif is_folder and depth < _DEEPEST_SEARCH and not (place.has("work") or recognise(place)):
+            yield from _packages_in(place.label, path, depth + 1)
+        else:
+            log.debug("skipped %s, which is no package", place.label)

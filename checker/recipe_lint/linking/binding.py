@@ -1,13 +1,13 @@
 """Binding symbols as RTLD_NOW does, which is how Python loads its extensions."""
 
+import re
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
-from recipe_lint.linking.environment import system_defines
 from recipe_lint.linking.loader import Load, Loaded
 from recipe_lint.model.binary import Import
-from recipe_lint.support import allowance as cost
-from recipe_lint.support.allowance import Allowance
 
 _PYTHON_API = ("Py", "_Py")
 
@@ -30,8 +30,7 @@ def is_python_api(symbol: Import) -> bool:
 class Binder:
     """Remembers who defined an object's symbols, since most objects are in many processes."""
 
-    def __init__(self, allowance: Allowance) -> None:
-        self._spend = allowance.spend
+    def __init__(self) -> None:
         self._definers: dict[str, set[str]] = {}
 
     def bind(self, load: Load) -> Iterator[Unbound]:
@@ -52,7 +51,6 @@ class Binder:
     def _bind_object(self, item: Loaded, scope: list[Loaded]) -> tuple[list[Import], list[Import]]:
         assert item.facts
         imports = item.facts.symbols.imports
-        self._spend(cost.SYMBOL_BOUND * len(imports) + cost.OBJECT_IN_SCOPE * len(scope))
         opaque = [other for other in scope if other.facts is None]
         # A library that is known by name alone may define any unversioned symbol.
         is_open = any(other.path and not other.system for other in opaque)
@@ -81,9 +79,8 @@ class Binder:
         ]
         if is_open:
             return left, []
-        self._spend(cost.OBJECT_IN_SCOPE * len(left) * len(opaque))
         for symbol in left:
-            answers = {other: _defines(other, symbol) for other in opaque if not symbol.version}
+            answers = self._ask_unread(symbol, opaque)
             if definer := next((other for other, answer in answers.items() if answer), None):
                 definers.add(definer.path)
             else:
@@ -92,11 +89,23 @@ class Binder:
             self._definers[item.path] = definers
         return missing, undecided
 
+    def _ask_unread(self, symbol: Import, unread: list[Loaded]) -> dict[Loaded, bool | None]:
+        """Whether each of these objects defines the symbol; None where nothing tells."""
+        return {other: _defines(other, symbol) for other in unread if not symbol.version}
+
 
 def _defines(item: Loaded, symbol: Import) -> bool | None:
-    if item.system:
-        return system_defines(item.system, symbol.name)
-    return None if is_python_api(symbol) else False  # An assumed program.
+    if not item.system:
+        return None if is_python_api(symbol) else False  # An assumed program.
+    if item.system.symbols_file:
+        return symbol.name in _symbol_list(item.system.symbols_file)
+    return bool(re.match(item.system.symbols, symbol.name)) if item.system.symbols else None
+
+
+@cache
+def _symbol_list(path: str) -> frozenset[str]:
+    lines = Path(path).read_text(encoding="utf-8").splitlines()
+    return frozenset(name for line in lines if not line.startswith("#") for name in line.split())
 
 
 def _missing_versions(item: Loaded) -> Iterator[tuple[str, str]]:

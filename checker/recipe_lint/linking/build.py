@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-from recipe_lint.checks.engine.catalog import Catalog
-from recipe_lint.linking.binding import Binder
+from recipe_lint.linking.bounded import BoundedBinder, BoundedProcess, loading_allowance
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.graph import Binding, Edge, LibraryGraph
 from recipe_lint.linking.loader import Load, Loaded, Process
@@ -12,27 +11,26 @@ from recipe_lint.linking.openings import Opening, openings, preloaded_paths
 from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.linking.tools import find_tool
 from recipe_lint.model.binary import ElfFacts
+from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import Need
+from recipe_lint.support.log import log
 from recipe_lint.support.versions import within
 
 
-def build_graph(subject: Subject, environment: Environment, catalog: Catalog) -> LibraryGraph:
-    return _Builder(subject, environment, catalog).build()
-
-
-class _Builder:
+class GraphBuilder:
     def __init__(self, subject: Subject, environment: Environment, catalog: Catalog) -> None:
         self._subject = subject
         self._environment = environment
         self._catalog = catalog
-        self._binder = Binder(environment.allowance)
+        allowance = loading_allowance()
+        self._binder = BoundedBinder(allowance)
         self._edges: dict[tuple[str, str, str, str | None], Edge] = {}
         self._facts: dict[str, ElfFacts] = {}
         self._bindings: dict[Binding, None] = {}
         self._openings: dict[str, list[Opening]] = {}
-        self._hosts: dict[str, Process] = {}
-        # By machine. Its forks share what their searches find.
-        self._empty = cache(partial(Process, environment))
+        # Both are by CPU. The forks of one process share what their searches find.
+        self._empty = cache(partial(BoundedProcess, environment, allowance=allowance))
+        self._python = cache(lambda machine: self._preload(self._start_python(machine)))
 
     def build(self) -> LibraryGraph:
         subject = self._subject
@@ -42,7 +40,7 @@ class _Builder:
             if is_entry_point or binary.path not in visited:
                 visited |= self._load(binary)
         for backend in subject.backends:
-            for tool in subject.framework.tools if subject.framework else ():
+            for tool in subject.tools:
                 if within(subject.packages[0].version, tool.versions):
                     self._add(Edge(find_tool(self._environment, subject, backend, tool)))
         facts = self._facts | {path: binary.facts for path, binary in subject.binaries.items()}
@@ -67,11 +65,11 @@ class _Builder:
             process = self._empty(binary.facts.machine).fork()
             load = process.start(binary.path, binary.facts)
         else:
-            process = self._host(binary.facts.machine).fork()
+            process = self._python(binary.facts.machine).fork()
             load = process.dlopen(binary.opened_as, process.program)
             load = load._replace(lookups=load.lookups[1:])
         self._record(load, binary.path)
-        pending = list(self._dependencies_of(load.root))
+        pending = list(load.linked)
         seen = set(pending)
         for item in pending:
             for opening in self._opened_by(item):
@@ -80,49 +78,31 @@ class _Builder:
                 )
                 opened = process.dlopen(name, item)
                 self._record(opened, binary.path, opening.need, opening.suffix_unknown)
-                fresh = [other for other in self._dependencies_of(opened.root) if other not in seen]
+                fresh = [other for other in opened.linked if other not in seen]
                 seen.update(fresh)
                 pending += fresh
         return {item.path for item in seen}
 
-    @staticmethod
-    def _dependencies_of(root: Loaded | None) -> dict[Loaded, None]:
-        """`root` and all that it links, in load order."""
-        order = [root] if root else []
-        seen = dict.fromkeys(order)
-        for item in order:
-            for dependency in item.dependencies.values():
-                if dependency and dependency not in seen:
-                    seen[dependency] = None
-                    order.append(dependency)
-        return seen
-
     def _opened_by(self, item: Loaded) -> list[Opening]:
         if item.facts and item.path not in self._openings:
-            major = self._subject.cuda_major
+            major = self._subject.gpu_major
             self._openings[item.path] = openings(item.path, item.facts, self._catalog, major)
         return self._openings.get(item.path, [])
 
-    def _host(self, machine: str) -> Process:
-        """The process that the subject's libraries are loaded into: Python, after preloading."""
-        if machine not in self._hosts:
-            self._hosts[machine] = self._preload(self._start_host(machine))
-        return self._hosts[machine]
-
-    def _start_host(self, machine: str) -> Process:
-        environment = self._environment
-        found = environment.tree.find(environment.python) if environment.python else None
-        facts = environment.tree.binary(found.path, environment.request) if found else None
-        if found and isinstance(facts, ElfFacts) and facts.machine == machine:
+    def _start_python(self, machine: str) -> Process:
+        """The process that the subject's libraries are loaded into."""
+        found, facts = self._environment.read(self._environment.python) or (None, None)
+        if found and facts and facts.machine == machine:
             process = self._empty(machine).fork()
             load = process.start(found.path, facts)
             if any(
-                item.facts and item.facts.symbols.exports("Py_Initialize") for item in load.scope
+                each.facts and each.facts.symbols.exports("Py_Initialize") for each in load.scope
             ):
                 self._record(load._replace(added=[]), found.path)
                 return process
+        log.debug("no Python to read: libraries are loaded into an assumed program")
         process = self._empty(machine).fork()
-        process.assume_program(environment.host_rpath)
+        process.assume_program(self._environment.program_rpath)
         return process
 
     def _preload(self, process: Process) -> Process:
@@ -152,4 +132,6 @@ class _Builder:
 
     def _add(self, edge: Edge) -> None:
         lookup = edge.lookup
-        self._edges.setdefault((lookup.requester, lookup.name, lookup.kind, lookup.path), edge)
+        if (key := (lookup.requester, lookup.name, lookup.kind, lookup.path)) not in self._edges:
+            self._edges[key] = edge
+            log.debug("%s", lookup)

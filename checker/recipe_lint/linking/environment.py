@@ -1,64 +1,90 @@
 """What surrounds a subject: which file is where, who owns it, and what the system provides."""
 
 import posixpath
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from recipe_lint.model.binary import ElfRequest
+from recipe_lint.model.binary import ElfFacts, ElfRequest
 from recipe_lint.model.facts import SystemLibraries
 from recipe_lint.model.package import Package
 from recipe_lint.model.tree import FileTree, Found
-from recipe_lint.support.allowance import Allowance, loading_allowance
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import matches
 
-# The best source at hand: the provider table, the file lists of a solve, or installed files.
-Basis = Literal["declared", "solved", "installed"]
+
+class Via(NamedTuple):
+    """What put a folder on a search path: a kind for the code, and words for the reader."""
+
+    # "program": the run path of the Python that loads it; "assumed": that of an unknown program.
+    # "machine": ld.so.cache and the default folders. "site": a toolkit in site-packages.
+    kind: Literal["run-path", "program", "assumed", "variable", "machine", "site", "other"]
+    # For "variable", the variable's name.
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+FROM_CACHE = Via("machine", "ld.so.cache")
+FROM_DEFAULTS = Via("machine", "the default folders")
+PRELOADED = Via("variable", "LD_PRELOAD")
 
 
 class Folder(NamedTuple):
-    """A place that is searched, and what put it on the list."""
+    """A place that is searched."""
 
     path: str
-    via: str
+    via: Via
+
+
+def folders_of(paths: Iterable[str], via: Via) -> tuple[Folder, ...]:
+    return tuple(Folder(path, via) for path in paths)
 
 
 @dataclass(frozen=True, eq=False)
 class Environment:
     tree: FileTree
-    basis: Basis
     request: ElfRequest
+    # Every file that will be around the subject is in the tree, at least by name. Otherwise the
+    # providers are guessed from the declared dependencies.
+    is_complete: bool = True
     packages: Sequence[Package] = ()
     # The subject and all that it depends on. Only these may provide.
     closure: frozenset[Package] = frozenset()
-    # The closure with what only some text refers to. It is slow, and only explains an absence.
+    # More packages, which only some text refers to. Finding them is slow.
     more_packages: Callable[[], Sequence[Package]] = tuple
     # The names of packages that are optional on purpose.
     optional: frozenset[str] = frozenset()
+    # The packages bring none of the GPU's libraries, and expect the machine to have them.
+    leaves_gpu_libraries: bool = False
     # Libraries that are taken for granted when no search finds them.
     system: Sequence[SystemLibraries] = ()
     # The interpreter that loads the subject's libraries, where it can be read.
     python: str | None = None
     # Otherwise, the run path that the program which loads them can be assumed to have.
-    host_rpath: tuple[Folder, ...] = ()
+    program_rpath: tuple[Folder, ...] = ()
     # The machine is part of what is judged, as it is for `doctor`.
-    includes_host: bool = False
+    includes_machine: bool = False
     # LD_LIBRARY_PATH, LD_PRELOAD, ld.so.cache and the loader's default folders.
     library_path: tuple[Folder, ...] = ()
     preloaded: tuple[str, ...] = ()
     cached: Mapping[str, Sequence[str]] = field(default_factory=dict)
     default_folders: tuple[Folder, ...] = ()
-    # Where programs and CUDA roots are looked for, before the framework's own places.
+    # Where GPU toolkits and programs are looked for, before the framework's own places.
     tool_roots: tuple[Folder, ...] = ()
     program_path: tuple[Folder, ...] = ()
 
     @cached_property
-    def allowance(self) -> Allowance:
-        """For all the processes that are modelled in it."""
-        return loading_allowance()
+    def contents_known(self) -> bool:
+        """Whether no file that the subject could load is known by name alone, or not at all."""
+        return self.is_complete and self.tree.all_contents_known()
+
+    @property
+    def misses_gpu_libraries(self) -> bool:
+        """They are left to a machine that is not being judged."""
+        return self.leaves_gpu_libraries and not self.includes_machine
 
     @cached_property
     def _owners(self) -> dict[str, Package]:
@@ -75,21 +101,18 @@ class Environment:
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        paths: dict[str, list[str]] = {}
-        for path in self._owners:
-            paths.setdefault(path.rpartition("/")[2], []).append(path)
-        return paths
-
-    def copies(self, name: str) -> list[str]:
-        """Every package's file of this name that really exists, wherever it is."""
-        return sorted(path for path in self._by_name.get(name, ()) if self.tree.find(path))
+        return grouped(self._owners, lambda path: path.rpartition("/")[2])
 
     def listed_as(self, name: str) -> list[str]:
         """Every path of this name in the packages' file lists."""
         return sorted(self._by_name.get(name, ()))
 
+    def copies(self, name: str) -> list[str]:
+        """Those that really exist."""
+        return list(filter(self.tree.find, self.listed_as(name)))
+
     def elsewhere(self, name: str) -> tuple[Package, str] | None:
-        """A file of this name that is in the closure, but to which no link or run path leads."""
+        """A file of this name among `more_packages`, to which no link or run path leads."""
         others = (package for package in self.more_packages() if package not in self.closure)
         files = ((package, path) for package in others for path in package.paths)
         return next((each for each in files if each[1].endswith(f"/{name}")), None)
@@ -97,27 +120,10 @@ class Environment:
     def system_library(self, name: str) -> SystemLibraries | None:
         return next((group for group in self.system if matches(name, group.names)), None)
 
-
-def dependency_closure(
-    roots: Iterable[Package], dependencies: Callable[[Package], Iterable[Package]]
-) -> frozenset[Package]:
-    closure: set[Package] = set()
-    pending = list(roots)
-    while pending:
-        if (package := pending.pop()) not in closure:
-            closure.add(package)
-            pending += dependencies(package)
-    return frozenset(closure)
-
-
-def system_defines(group: SystemLibraries, symbol: str) -> bool | None:
-    """Whether system libraries define an unversioned symbol; None if the facts do not say."""
-    if group.symbols_file:
-        return symbol in _symbol_list(group.symbols_file)
-    return bool(re.match(group.symbols, symbol)) if group.symbols else None
-
-
-@cache
-def _symbol_list(path: str) -> frozenset[str]:
-    lines = Path(path).read_text(encoding="utf-8").splitlines()
-    return frozenset(name for line in lines if not line.startswith("#") for name in line.split())
+    def read(self, path: str | None) -> tuple[Found, ElfFacts] | None:
+        """The binary that a path leads to, if there is one and its contents are known."""
+        found = self.tree.find(path) if path else None
+        if found and found.entry.kind == "file":
+            facts = self.tree.binary(found.path, self.request)
+            return (found, facts) if isinstance(facts, ElfFacts) else None
+        return None

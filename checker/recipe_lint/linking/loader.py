@@ -1,13 +1,12 @@
 """A model of one process under glibc's dynamic loader. See docs/loader.md."""
 
 import copy
-import posixpath
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from recipe_lint.linking.environment import Environment, Folder
+from recipe_lint.linking.environment import Folder
 from recipe_lint.linking.search import (
     Candidate,
     Route,
@@ -19,7 +18,6 @@ from recipe_lint.linking.search import (
 )
 from recipe_lint.model.binary import Damage, ElfFacts
 from recipe_lint.model.facts import SystemLibraries
-from recipe_lint.support import allowance as cost
 
 Kind = Literal["needed", "dlopen", "exec"]
 VERBS: Mapping[Kind, str] = {"needed": "links", "dlopen": "opens", "exec": "uses"}
@@ -60,6 +58,12 @@ class Lookup(NamedTuple):
     def failed(self) -> bool:
         return self.outcome in ("missing", "unloadable")
 
+    def __str__(self) -> str:
+        winner, attempts = self.search.winner, self.search.attempts
+        tried = ", ".join(attempt.folder.path for attempt in attempts) or "nowhere"
+        how = f"at {winner.path} ({winner.via})" if winner else f"after searching {tried}"
+        return f"{self.requester} {VERBS[self.kind]} {self.name}: {self.outcome}, {how}"
+
 
 class Load(NamedTuple):
     """The start of a program, or one dlopen."""
@@ -69,6 +73,8 @@ class Load(NamedTuple):
     added: list[Loaded]
     # Where the added objects' symbols are looked up, in order.
     scope: list[Loaded]
+    # The root and all that it links, in load order, even if they were loaded before.
+    linked: Sequence[Loaded] = ()
 
     @property
     def failed(self) -> bool:
@@ -78,14 +84,14 @@ class Load(NamedTuple):
 class Process:
     """Unlike glibc it goes on after a failure, so that one run shows every fault."""
 
-    def __init__(self, environment: Environment, machine: str) -> None:
-        self._environment = environment
+    def __init__(self, searcher: Searcher) -> None:
+        self._environment = searcher.environment
         self._by_name: dict[str, Loaded] = {}
         self._by_identity: dict[Hashable, Loaded] = {}
         self._global: list[Loaded] = []
         self._program_rpath: tuple[Folder, ...] = ()
         # Shared between forks, since a search does not depend on what is loaded.
-        self._searcher = Searcher(environment, machine)
+        self._searcher = searcher
         # By requester and name, under the same program.
         self._first_searches: dict[tuple[str, str], Search] = {}
         self.program = Loaded("", "")
@@ -108,7 +114,7 @@ class Process:
                 roots.append(library)
         self._load_dependencies(roots, load)
         self._global = list(load.scope)
-        return load
+        return load._replace(linked=load.scope)
 
     def assume_program(self, rpath: tuple[Folder, ...]) -> None:
         """Stand in for a program of which only the run path is known."""
@@ -128,7 +134,7 @@ class Process:
         scope = list(dict.fromkeys([*self._global, *load.scope]))
         if make_global:
             self._global = scope
-        return load._replace(root=root, scope=scope)
+        return load._replace(root=root, scope=scope, linked=load.scope)
 
     def keep_names(self, attempt: "Process", failed: Load) -> None:
         """glibc undoes a fork's failed dlopen, except for new names of objects that stay."""
@@ -153,7 +159,6 @@ class Process:
                     load.scope.append(dependency)
 
     def _request(self, name: str, requester: Loaded, kind: Kind, load: Load) -> Loaded | None:
-        self._environment.allowance.spend(cost.REQUEST)
         wanted = expand_origin(name, requester.opened_as)
         # glibc expands $ORIGIN in DT_NEEDED before it compares names, but in a dlopen after.
         known_as = name if kind == "dlopen" else wanted
@@ -206,11 +211,10 @@ class Process:
     ) -> Loaded:
         if facts is None:
             return Loaded(path, opened_as)
-        name = posixpath.basename(opened_as)
-        rpaths = (run_path(facts.rpath, opened_as, f"DT_RPATH of {name}"), *inherited)
+        rpaths = (run_path(facts.rpath, opened_as, "DT_RPATH"), *inherited)
         variable = self._environment.library_path
         if facts.runpath is None:
             order = (*rpaths, self._program_rpath, variable)
         else:
-            order = (variable, run_path(facts.runpath, opened_as, f"DT_RUNPATH of {name}"))
+            order = (variable, run_path(facts.runpath, opened_as, "DT_RUNPATH"))
         return Loaded(path, opened_as, facts, None, rpaths, self._searcher.route(*order))

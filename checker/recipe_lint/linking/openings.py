@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recipe_lint.checks.engine.catalog import Catalog
 from recipe_lint.model.binary import ElfFacts, Stub
+from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import Need, Preload, suffix_of
 from recipe_lint.model.source import Source
 from recipe_lint.support.text import matches
@@ -19,8 +19,8 @@ class Opening(NamedTuple):
     suffix_unknown: bool = False
 
 
-def openings(path: str, facts: ElfFacts, catalog: Catalog, cuda: int | None) -> list[Opening]:
-    found = [_of_stub(stub, catalog, cuda) for stub in facts.stubs]
+def openings(path: str, facts: ElfFacts, catalog: Catalog, major: int | None) -> list[Opening]:
+    found = [_of_stub(stub, catalog, major) for stub in facts.stubs]
     # A stub tells the exact name, which is better than a rule file's guess.
     stubbed = {catalog.stem_of_stub(stub.name) for stub in facts.stubs}
     own_name = facts.soname or path.rpartition("/")[2]
@@ -28,7 +28,7 @@ def openings(path: str, facts: ElfFacts, catalog: Catalog, cuda: int | None) -> 
         if not matches(own_name, rule.by) or (rule.if_gpu_code and not facts.has_gpu_code):
             continue
         choices = [
-            _versioned(stem, catalog, cuda) for stem in rule.libraries if stem not in stubbed
+            _versioned(stem, catalog, major) for stem in rule.libraries if stem not in stubbed
         ]
         for name in sorted(facts.library_names):
             if matches(name, rule.mentions):
@@ -36,23 +36,23 @@ def openings(path: str, facts: ElfFacts, catalog: Catalog, cuda: int | None) -> 
                 choices.append((f"{name}.{own_suffix}" if own_suffix else name,))
         for names in choices:
             if names and own_name not in names and names[0] not in facts.needed:
-                library = catalog.cuda_library(names[0])
+                library = catalog.gpu_library(names[0])
                 found.append(Opening(names, rule.need or (library.need if library else "required")))
     return list(dict.fromkeys(found))
 
 
-def _versioned(stem: str, catalog: Catalog, cuda: int | None) -> tuple[str, ...]:
-    library = catalog.cuda_library(stem)
-    return library.versioned_names(stem, cuda) if library else (f"{stem}.so",)
+def _versioned(stem: str, catalog: Catalog, major: int | None) -> tuple[str, ...]:
+    library = catalog.gpu_library(stem)
+    return library.versioned_names(stem, major) if library else (f"{stem}.so",)
 
 
-def _of_stub(stub: Stub, catalog: Catalog, cuda: int | None) -> Opening:
+def _of_stub(stub: Stub, catalog: Catalog, major: int | None) -> Opening:
     stem = catalog.stem_of_stub(stub.name)
-    library = catalog.cuda_library(stem)
+    library = catalog.gpu_library(stem)
     need = library.need if library else "optional"
     if stub.suffix is not None:
         return Opening((f"{stem}.so.{stub.suffix}".rstrip("."),), need)
-    versioned = _versioned(stem, catalog, cuda)
+    versioned = _versioned(stem, catalog, major)
     if library and library.always_versioned and versioned:
         return Opening(versioned, need)
     return Opening(tuple(dict.fromkeys((f"{stem}.so", *versioned))), need, suffix_unknown=True)

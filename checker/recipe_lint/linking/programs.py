@@ -4,13 +4,13 @@ import posixpath
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from recipe_lint.checks.engine.catalog import Catalog
 from recipe_lint.linking.binding import Unbound, is_python_api
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.graph import LibraryGraph
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import ElfFacts, Import, is_library_name
+from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package
 
 # Nearly every program has these loaded, and all their symbols are versioned.
@@ -19,7 +19,7 @@ COMPILER_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
 _MANY_SYMBOLS = 20
 
 
-class Hosts:
+class LoadingPrograms:
     def __init__(
         self, subject: Subject, environment: Environment, graph: LibraryGraph, catalog: Catalog
     ) -> None:
@@ -39,7 +39,7 @@ class Hosts:
         }
 
     def may_define(self, root: str, unbound: Unbound) -> Callable[[Import], bool]:
-        """For unversioned symbols. A plugin or an underlinked library leaves them to its host."""
+        """For unversioned symbols. A plugin or an underlinked library leaves them open."""
         binary = self._subject.binaries.get(root)
         if not binary or self._subject.is_entry_point(binary):
             return lambda symbol: False
@@ -48,10 +48,10 @@ class Hosts:
             for edge in self._graph.edges_from(unbound.importer)
             if edge.lookup.outcome != "system" and edge.lookup.name not in COMPILER_RUNTIME
         ]
-        # Where it links nothing that could have lost the symbol, it was left open on purpose.
+        # If it links no library that could have dropped the symbol, it was left open on purpose.
         if not linked or self._is_plugin(unbound, linked) or self._has_unread_dependency:
             return lambda symbol: True
-        # A symbol that moved within a package that it links is lost all the same.
+        # Another library of a package that it links does not count: the symbol has only moved.
         providers = {self._environment.owner(each.path) for each in linked if each.path}
         return lambda symbol: (
             is_python_api(symbol)
@@ -63,11 +63,11 @@ class Hosts:
         )
 
     def _is_plugin(self, unbound: Unbound, linked: Iterable[Lookup]) -> bool:
-        """Nothing links it or could, it lacks many symbols, and each library of its own serves."""
+        """It has no soname, nothing links it, it lacks many symbols, and it uses all it links."""
         graph, facts = self._graph, self._graph.facts[unbound.importer]
         if (
             facts.soname
-            or unbound.importer in graph.targets
+            or graph.is_asked_for(unbound.importer)
             or len(unbound.symbols) < _MANY_SYMBOLS
         ):
             return False
@@ -84,8 +84,8 @@ class Hosts:
 
     @cached_property
     def _has_unread_dependency(self) -> bool:
-        return self._environment.basis != "installed" and any(
-            package.key not in self._catalog.conda_packages for package in self._dependencies
+        return not self._environment.contents_known and any(
+            package.key not in self._catalog.known_packages for package in self._dependencies
         )
 
     @cached_property
@@ -105,10 +105,7 @@ class Hosts:
         }
 
     def _read(self, paths: Iterable[str]) -> list[ElfFacts]:
-        tree, request = self._environment.tree, self._environment.request
-        files = (found for found in map(tree.find, paths) if found and found.entry.kind == "file")
-        binaries = (tree.binary(found.path, request) for found in files)
-        return [facts for facts in binaries if isinstance(facts, ElfFacts)]
+        return [facts for _, facts in filter(None, map(self._environment.read, paths))]
 
 
 def _exports(binaries: Iterable[ElfFacts]) -> frozenset[str]:

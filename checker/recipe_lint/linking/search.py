@@ -5,15 +5,13 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from recipe_lint.linking.environment import Environment, Folder
+from recipe_lint.linking.environment import FROM_CACHE, Environment, Folder, Via, folders_of
 from recipe_lint.model.binary import Damage, ElfFacts
 from recipe_lint.model.tree import Found
-from recipe_lint.support import allowance as cost
 
+_BY_PATH = Via("other", "its path")
 _ORIGIN = re.compile(r"\$ORIGIN(?!\w)|\$\{ORIGIN\}")
 
-FROM_CACHE = "ld.so.cache"
-FROM_DEFAULTS = "the default folders"
 
 # glibc searches several lists, and some errors end only the list that they occur in.
 SearchPath = tuple[tuple[Folder, ...], ...]
@@ -30,7 +28,7 @@ class Candidate(NamedTuple):
     # The path that is opened, and the file that it leads to.
     path: str
     found: Found
-    via: str
+    via: Via
     # None where the content is not known.
     facts: ElfFacts | Damage | None
 
@@ -47,10 +45,11 @@ def expand_origin(entry: str, opened_as: str) -> str:
     return _ORIGIN.sub(lambda _: posixpath.dirname(opened_as), entry) if "$" in entry else entry
 
 
-def run_path(entries: Iterable[str], opened_as: str, via: str) -> tuple[Folder, ...]:
+def run_path(entries: Iterable[str], opened_as: str, tag: str) -> tuple[Folder, ...]:
     """Empty and relative entries mean the working folder, on which nothing can rely."""
     folders = (expand_origin(entry, opened_as) for entry in dict.fromkeys(entries))
-    return tuple(Folder(folder, via) for folder in folders if folder.startswith("/"))
+    via = Via("run-path", f"{tag} of {posixpath.basename(opened_as)}")
+    return folders_of((folder for folder in folders if folder.startswith("/")), via)
 
 
 class _Place(NamedTuple):
@@ -66,7 +65,6 @@ class Route:
 
     def __init__(self, lists: SearchPath) -> None:
         self.lists = lists
-        self.length = sum(map(len, lists))
         self.searches: dict[str, Search] = {}
         # Filled in by the first search.
         self.places: list[list[_Place]] = []
@@ -76,7 +74,7 @@ class Searcher:
     """Remembers what it has seen: tens of thousands of requests go over the same few folders."""
 
     def __init__(self, environment: Environment, machine: str) -> None:
-        self._environment = environment
+        self.environment = environment
         self._machine = machine
         self._routes: dict[SearchPath, Route] = {}
         self._results: dict[tuple[str, str], Candidate | str] = {}
@@ -84,13 +82,13 @@ class Searcher:
 
     def route(self, *lists: tuple[Folder, ...]) -> Route:
         """Along these lists, and then the default folders."""
-        return self._along((*dict.fromkeys(filter(None, lists)), self._environment.default_folders))
+        return self._along((*dict.fromkeys(filter(None, lists)), self.environment.default_folders))
 
     def search(self, name: str, route: Route) -> Search:
         if "/" in name:
-            own = (Folder(posixpath.dirname(name), "its path"),)
+            own = (Folder(posixpath.dirname(name), _BY_PATH),)
             route, name = self._along((own,) if name[0] == "/" else ()), name.rpartition("/")[2]
-        elif files := self._environment.cached.get(name):
+        elif files := self.environment.cached.get(name):
             cached = tuple(Folder(posixpath.dirname(file), FROM_CACHE) for file in files)
             route = self.route(*route.lists[:-1], cached)
         if name not in route.searches:
@@ -101,8 +99,6 @@ class Searcher:
         return self._routes.get(lists) or self._routes.setdefault(lists, Route(lists))
 
     def _search(self, file_name: str, route: Route) -> Search:
-        # Run paths are inherited, so a small package can ask for billions of attempts.
-        self._environment.allowance.spend(cost.FOLDER_TRIED * route.length)
         route.places = route.places or list(map(self._places_of, route.lists))
         candidates: dict[str, Candidate] = {}
         problems: dict[Attempt, Attempt] = {}
@@ -130,7 +126,7 @@ class Searcher:
 
     def _places_of(self, folders: tuple[Folder, ...]) -> list[_Place]:
         if folders not in self._places:
-            ends = (self._environment.tree.walk(folder.path) for folder in folders)
+            ends = (self.environment.tree.walk(folder.path) for folder in folders)
             self._places[folders] = [
                 _Place(Attempt(folder, "absent"), end.path if isinstance(end, Found) else None)
                 for folder, end in zip(folders, ends, strict=True)
@@ -138,19 +134,19 @@ class Searcher:
         return self._places[folders]
 
     def _try(self, folder: str, name: str) -> Candidate | str:
-        tree, path = self._environment.tree, posixpath.join(folder, name)
+        tree, path = self.environment.tree, posixpath.join(folder, name)
         found = tree.locate(path)
         if not isinstance(found, Found):
             # What lies on the checking machine must not even change the evidence.
             return "absent" if not tree.covers(folder) else found
-        if found.entry.kind == "listed":
-            return Candidate(path, found, "", None)
+        if not found.entry.contents_known:
+            return Candidate(path, found, _BY_PATH, None)
         facts: ElfFacts | Damage | None = Damage("it is not a regular file")
         if found.entry.kind == "file":
-            facts = tree.binary(found.path, self._environment.request)
+            facts = tree.binary(found.path, self.environment.request)
         if isinstance(facts, ElfFacts):
             if facts.machine != self._machine:
                 return f"built for {facts.machine}"
             if facts.kind != "library":
                 facts = Damage("it is not a shared library")
-        return Candidate(path, found, "", facts or Damage("it is not an ELF file"))
+        return Candidate(path, found, _BY_PATH, facts or Damage("it is not an ELF file"))

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from recipe_lint.checks.engine.catalog import Catalog
-from recipe_lint.ecosystems.nix.providers import file_claims, reference_claims
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, is_library_name
-from recipe_lint.model.facts import Framework
-from recipe_lint.model.package import Ecosystem, Package, Platform
+from recipe_lint.model.catalog import Catalog
+from recipe_lint.model.facts import FrameworkFacts, Tool
+from recipe_lint.model.gpu import Claim, GpuPlatform
+from recipe_lint.model.package import Package, Platform
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found
+from recipe_lint.support.log import log
 from recipe_lint.support.text import matches
-from recipe_lint.vendors.nvidia.claims import Claim, cuda_claims, labels
 
-# ELF is also the container for code that no CPU runs.
-_DEVICE_CODE = ("cuda", "amdgpu", "bpf", "intelgt", "none")
+# ELF is also the container for code that no CPU runs. A vendor names its own kind.
+_DEVICE_CODE = ("amdgpu", "bpf", "intelgt", "none")
 
 
 class Binary(NamedTuple):
@@ -37,8 +37,13 @@ class Subject:
     label: str
     source: Source
     packages: tuple[Package, ...]
-    framework: Framework | None
+    framework: FrameworkFacts | None
     platform: Platform
+    # The ecosystem in whose terms fixes are given.
+    ecosystem: str
+    # The GPU platform that it is judged for, and the evidence that it was built for that, best
+    # first. A CPU build has none.
+    gpu: GpuPlatform
     claims: tuple[Claim, ...]
     # Programs and libraries for the subject's own CPU, by real path.
     binaries: Mapping[str, Binary]
@@ -46,12 +51,20 @@ class Subject:
     damaged: Mapping[str, Damage]
 
     @property
-    def ecosystem(self) -> Ecosystem:
-        """The terms in which fixes are given. Where pip has a hand in it, they are pip's."""
-        return max((package.ecosystem for package in self.packages), key="pip".__eq__)
+    def is_noarch(self) -> bool:
+        """Its binaries are then for a toolchain to link, on whichever platform that runs."""
+        return all(package.is_noarch for package in self.packages)
 
     @property
-    def cuda_major(self) -> int | None:
+    def uses_gpu(self) -> bool:
+        return bool(self.claims or self.backends)
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        return self.framework.tools if self.framework else ()
+
+    @property
+    def gpu_major(self) -> int | None:
         return next((claim.major for claim in self.claims if claim.major), None)
 
     def package(self, *patterns: str) -> Package | None:
@@ -78,52 +91,21 @@ class Subject:
         ]
 
 
-def make_subject(
-    source: Source,
-    packages: Sequence[Package],
-    catalog: Catalog,
-    request: ElfRequest,
-    expect: str | None,
-) -> Subject:
-    framework = catalog.framework_of(packages[0].name)
-    platform = next((p.platform for p in packages if p.platform.system), Platform())
-    binaries: list[Binary] = []
-    damaged: dict[str, Damage] = {}
-    for package, path, opened_as, facts in _read_files(source, packages, catalog, request):
+def read_binaries(
+    source: Source, packages: Sequence[Package], catalog: Catalog, request: ElfRequest
+) -> tuple[list[Binary], dict[str, Damage]]:
+    """The packages' programs and libraries, and by path those that are damaged."""
+    binaries, damaged = [], {}
+    for package, path, name, facts in _read_files(source, packages, catalog, request):
         if isinstance(facts, Damage):
+            log.debug("%s is damaged: %s", path, facts.reason)
             damaged[path] = facts
         elif facts.kind != "other" and facts.machine not in _DEVICE_CODE:
-            binaries.append(_as_imported(Binary(path, opened_as, facts, package), source))
-    native = {b.path: b for b in binaries if platform.machine in (None, b.facts.machine)}
-    claims = list(labels(packages, framework))
-    if source.store and expect != "cpu":
-        facts_of = {path: binary.facts for path, binary in native.items()}
-        claims += file_claims(source, packages, facts_of, framework, catalog)
-        claims = claims or list(reference_claims(source, packages, catalog))
-    label = source.label
-    if source.installed or len(packages) < len(source.packages):
-        label += f" ({', '.join(map(str, packages))})"
-    return Subject(
-        label=label,
-        source=source,
-        packages=tuple(packages),
-        framework=framework,
-        platform=platform,
-        claims=cuda_claims(claims, expect),
-        binaries=native,
-        foreign=tuple(binary for binary in binaries if binary.path not in native),
-        damaged=damaged,
-    )
-
-
-def _as_imported(binary: Binary, source: Source) -> Binary:
-    """In a forest of links, an extension's $ORIGIN is the folder of its link."""
-    if source.store and binary.is_extension:
-        for site in source.site_folders:
-            path = f"{site}/{source.site_relative(binary.opened_as)}"
-            if (found := source.tree.find(path)) and found.path == binary.path:
-                return binary._replace(opened_as=path)
-    return binary
+            log.debug("read %s, a %s for %s", path, facts.kind, facts.machine)
+            binary = Binary(path, name, facts, package)
+            opened_as = source.import_path(name, path) if binary.is_extension else name
+            binaries.append(binary._replace(opened_as=opened_as))
+    return binaries, damaged
 
 
 def _read_files(
@@ -137,6 +119,7 @@ def _read_files(
         names: dict[str, list[str]] = {}
         for path in sorted(paths):
             if matches(f"/{source.show(path)}", catalog.inert_files):
+                log.debug("skipped %s, which is listed under inert-files", path)
                 continue
             listed = package.files.get(path)
             should_be_file = listed is not None and not listed.is_link
@@ -147,7 +130,7 @@ def _read_files(
             elif found.entry.kind in ("special", "folder"):
                 if should_be_file and is_library_name(path):
                     yield package, path, path, Damage("it is not a regular file")
-            elif found.entry.kind == "listed":
+            elif not found.entry.contents_known:
                 if found.entry.size == 0 and is_library_name(path):
                     yield package, path, path, Damage("it is empty")
             # A link to another package's file is not this one's binary; an installer's link is.

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-from recipe_lint.linking.environment import Environment, Folder
+from recipe_lint.linking.environment import Environment, Folder, Via
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.search import Attempt, Candidate, Search
 from recipe_lint.linking.subject import Binary, Subject
@@ -29,7 +29,7 @@ def find_tool(environment: Environment, subject: Subject, backend: Binary, tool:
 
 
 def _unusable(found: Found, tool: Tool) -> str | None:
-    if found.entry.kind == "listed":
+    if not found.entry.contents_known:
         return None
     if found.entry.kind != "file" or not found.entry.size:
         return "empty"
@@ -39,7 +39,7 @@ def _unusable(found: Found, tool: Tool) -> str | None:
 def _folders(
     environment: Environment, subject: Subject, backend: Binary, tool: Tool
 ) -> Iterator[Folder]:
-    """In XLA's order: the data folder that it is given, then PATH, then roots near itself."""
+    """The toolkits that it is told of, then PATH, then the toolkits near itself."""
     assert subject.framework
     source, under_root = subject.source, posixpath.dirname(tool.path)
     roots = [
@@ -51,14 +51,17 @@ def _folders(
         "backend": (posixpath.dirname(backend.path), posixpath.dirname(backend.opened_as)),
     }
 
-    def relative_to(kind: str, via: str) -> Iterator[Folder]:
+    def relative_to(kind: str, where: str) -> Iterator[Folder]:
+        via = Via(
+            "site" if kind == "site-packages" else "other", f"a {subject.gpu.name} root {where}"
+        )
         for root in roots:
             for base in bases[kind] if root.relative_to == kind else ():
                 yield Folder(posixpath.join(base, root.path, under_root), via)
 
     yield from (Folder(posixpath.join(r.path, under_root), r.via) for r in environment.tool_roots)
-    yield from relative_to("site-packages", "a CUDA root in site-packages")
-    yield from relative_to("prefix", "a CUDA root in the prefix")
+    yield from relative_to("site-packages", "in site-packages")
+    yield from relative_to("prefix", "in the prefix")
     if tool.program:
         yield from environment.program_path
-    yield from relative_to("backend", f"a CUDA root near {posixpath.basename(backend.path)}")
+    yield from relative_to("backend", f"near {posixpath.basename(backend.path)}")

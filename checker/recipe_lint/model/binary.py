@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from recipe_lint.model.gpu import GpuArch
+
 ELF_MAGIC = b"\x7fELF"
 
 _LIBRARY_NAME = re.compile(r"\.so(\.\d+)*\Z")
@@ -33,36 +35,6 @@ class ElfRequest(NamedTuple):
     scanners: tuple[Callable[[Any], "Scan"], ...] = ()
     # The ELF machine types of code that no CPU runs. Such a file is not read any further.
     device_machines: tuple[str, ...] = ()
-
-
-class GpuArch(NamedTuple):
-    """A GPU target: machine code (`sm_90`) or PTX (`compute_90`)."""
-
-    number: int
-    ptx: bool = False
-    # "a" runs on exactly this GPU; "f" within its family.
-    variant: str = ""
-
-    @classmethod
-    def parse(cls, text: str) -> "GpuArch | None":
-        """Read `sm_90`, `compute_90`, `9.0`, `90a` or `90-real`."""
-        match = re.fullmatch(
-            r"(sm_?|compute_)?(\d{1,2})\.?(\d)([af]?)(?:-real|(-virtual))?", text.strip().lower()
-        )
-        if not match:
-            return None
-        ptx = match[1] == "compute_" or bool(match[5])
-        return cls(int(match[2] + match[3]), ptx, match[4])
-
-    def runs_on(self, gpu: int) -> bool:
-        if self.variant == "a":
-            return gpu == self.number
-        if self.ptx and not self.variant:
-            return gpu >= self.number
-        return gpu >= self.number and gpu // 10 == self.number // 10
-
-    def __str__(self) -> str:
-        return f"{'compute' if self.ptx else 'sm'}_{self.number}{self.variant}"
 
 
 class Stub(NamedTuple):

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from recipe_lint.model.package import Ecosystem
-from recipe_lint.support.records import Regex
+from recipe_lint.model.package import EcosystemName
+from recipe_lint.support.records import Located, Regex
+from recipe_lint.support.versions import ANY_VERSION, Versions
 
 # How much a library's absence hurts.
 Need = Literal["optional", "several-gpus", "required"]
@@ -26,24 +27,26 @@ def suffix_of(name: str) -> str:
     return name.rpartition("/")[2].partition(".so")[2].lstrip(".")
 
 
-class CudaLibrary(NamedTuple):
+class GpuLibrary(NamedTuple):
     title: str
     # Shell patterns for the file name before ".so". The first is the main library.
     stems: tuple[str, ...]
-    # The name of XLA's stub, if it is not the first stem without "lib".
+    # The name of its stub, if it is not the first stem without "lib".
     stub: str | None = None
     # How much it is needed where it is opened at run time. A linked library is always required.
     need: Need = "required"
     # It comes with the GPU driver, and so from the user's machine.
     driver: bool = False
-    # The soname's first number under each CUDA major, where that tells the majors apart.
+    # The soname's first number under each major of the GPU platform, where that differs.
     sonames: Mapping[int, int] = {}
-    # The soname's suffix, where the CUDA major does not decide it.
+    # By major: the second numbers that a soname may have as well.
+    soname_minors: Mapping[int, tuple[int, ...]] = {}
+    # The soname's suffix, where that major does not decide it.
     suffixes: tuple[str, ...] = ()
-    # No build of XLA asks for the bare name.
+    # No stub asks for the bare name.
     always_versioned: bool = False
-    packages: Mapping[Ecosystem, str] = {}
-    # jaxlib has `_versions.<getter>_get_version()`. Its result over the scale is the major.
+    packages: Mapping[EcosystemName, str] = {}
+    # The name under which a probe asks for its version. The answer over the scale is the major.
     version_getter: str | None = None
     version_scale: int | None = None
     # The getter may fail for want of a driver, although the library was opened.
@@ -51,11 +54,10 @@ class CudaLibrary(NamedTuple):
     # A minor release older than the one built against is refused.
     not_older_than_built: bool = False
 
-    def versioned_names(self, stem: str, cuda: int | None) -> tuple[str, ...]:
-        numbers = [n for major, n in self.sonames.items() if cuda in (None, major)]
-        # CUDA 11 has a minor number in some sonames.
-        minors = (".0", ".1", ".2", ".3", ".4", ".5", ".6", ".7", ".8") if cuda == 11 else ()
-        suffixes = [f"{n}{minor}" for n in reversed(numbers) for minor in ("", *minors)]
+    def versioned_names(self, stem: str, major: int | None) -> tuple[str, ...]:
+        numbers = [n for each, n in self.sonames.items() if major in (None, each)]
+        minors = ["", *(f".{minor}" for minor in self.soname_minors.get(major or 0, ()))]
+        suffixes = [f"{n}{minor}" for n in reversed(numbers) for minor in minors]
         return tuple(f"{stem}.so.{suffix}" for suffix in dict.fromkeys([*suffixes, *self.suffixes]))
 
 
@@ -66,7 +68,7 @@ class Opens(NamedTuple):
     by: tuple[str, ...]
     # Shell patterns for names in the opener's strings. A bare name gets the opener's own suffix.
     mentions: tuple[str, ...] = ()
-    # Stems that are opened under their soname for the build's CUDA major.
+    # Stems that are opened under their soname for the major that the build is for.
     libraries: tuple[str, ...] = ()
     # By default, as much as each library is needed in general.
     need: Need | None = None
@@ -78,19 +80,19 @@ class Tool(NamedTuple):
     """A file that a backend runs or reads, and the folders in which it looks."""
 
     name: str
-    # Its place under a CUDA root.
+    # Its place under the root of a GPU toolkit.
     path: str
     # It is a program, and is also looked for on PATH.
     program: bool = False
     # The framework's versions that cannot do without it.
-    versions: str = ""
-    packages: Mapping[Ecosystem, str] = {}
+    versions: Versions = ANY_VERSION
+    packages: Mapping[EcosystemName, str] = {}
 
 
 class ToolRoot(NamedTuple):
     path: str
     relative_to: Literal["backend", "site-packages", "prefix"] = "backend"
-    versions: str = ""
+    versions: Versions = ANY_VERSION
 
 
 class Preload(NamedTuple):
@@ -106,7 +108,7 @@ class Preload(NamedTuple):
     global_: bool = False
 
 
-class Framework(NamedTuple):
+class FrameworkFacts(NamedTuple):
     name: str
     # The packages that are checked as one subject.
     packages: tuple[str, ...]
@@ -116,15 +118,15 @@ class Framework(NamedTuple):
     backends: tuple[str, ...] = ()
     # Shell patterns for libraries that only its own packages can provide.
     own_libraries: tuple[str, ...] = ()
-    # Finds the CUDA major in a path or a package name. A match says that CUDA was meant.
+    # Finds the GPU platform's major in a path or a package name. A match says that it was meant.
     cuda_marker: Regex | None = None
     preloads: tuple[Preload, ...] = ()
     tools: tuple[Tool, ...] = ()
     tool_roots: tuple[ToolRoot, ...] = ()
     # Small text files under site-packages that rules read.
     texts: tuple[str, ...] = ()
-    # What --runtime runs.
-    probe: Literal["jax"] | None = None
+    # The name of the framework, in `frameworks/`, whose probe --runtime runs.
+    probe: Located | None = None
 
     def marked_major(self, text: str) -> int | None:
         match = re.search(self.cuda_marker, text) if self.cuda_marker else None
@@ -132,21 +134,22 @@ class Framework(NamedTuple):
         return int(digits) if re.fullmatch("[0-9]{1,3}", digits) else None
 
 
-class CondaProvider(NamedTuple):
-    """What a conda package brings, for checking an archive without its dependencies."""
+class KnownPackage(NamedTuple):
+    """What a package brings, for checking an archive without its dependencies."""
 
     # Shell patterns. One without a slash is a file in lib/.
     files: tuple[str, ...] = ()
     depends: tuple[str, ...] = ()
-    # The CUDA majors for which it is the package to add.
-    cuda: str = ""
+    # The majors of the GPU platform for which it is the package to add.
+    cuda: Versions = ANY_VERSION
 
 
 class SystemLibraries(NamedTuple):
     """Libraries that the user's machine provides."""
 
     names: tuple[str, ...]
-    ecosystems: tuple[Ecosystem, ...] = ("conda", "pip", "nix")
+    # By default, all.
+    ecosystems: tuple[EcosystemName, ...] = ()
     # The unversioned symbols that they define: a pattern, or a file of names beside the rule file.
     symbols: Regex | None = None
     symbols_file: str | None = None

@@ -58,6 +58,9 @@ class MemoryTree(FileTree):
     def entry(self, path: str) -> Entry | None:
         return self.entries.get(path) or (FOLDER if path in self._folders else None)
 
+    def all_contents_known(self) -> bool:
+        return all(entry.contents_known for entry in self.entries.values())
+
     def _children(self, folder: str) -> Iterable[str]:
         return self._folders.get(folder, ())
 

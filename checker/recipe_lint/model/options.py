@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from recipe_lint.model.binary import GpuArch
-from recipe_lint.support.errors import CheckError
+from recipe_lint.model.gpu import GpuArch
 from recipe_lint.support.limits import TASK_SECONDS
 
 
@@ -20,7 +19,7 @@ class Options:
     # Seconds for each task of a runtime step.
     timeout: float = TASK_SECONDS
     packages: tuple[str, ...] = ()
-    # "cpu", "cuda", or "cuda" with a major.
+    # "cpu", or a GPU platform's name in lower case, with or without a major.
     expect: str | None = None
     gpu_archs: tuple[GpuArch, ...] = ()
     root: Path | None = None
@@ -33,13 +32,8 @@ class Options:
     no_config: bool = False
     # How many packages are checked at once. None goes by the number of CPUs.
     jobs: int | None = None
-
-
-def parse_gpu_arch(text: str) -> GpuArch:
-    arch = GpuArch.parse(text.upper().removesuffix("+PTX"))
-    if arch is None:
-        raise CheckError(f"'{text}' is not a GPU architecture: write it like sm_90 or 9.0")
-    return arch
+    # The machine is judged too, and the rules' `doctor` sections apply.
+    doctor: bool = False
 
 
 def split_words(text: str) -> tuple[str, ...]:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple, NewType
 
 from recipe_lint.support.versions import VersionRange
 
-Ecosystem = Literal["conda", "pip", "nix"]
+# The name of a folder in `ecosystems/`. It is validated where a rule file gives one.
+EcosystemName = NewType("EcosystemName", str)
 
 
 def canonical(name: str) -> str:
@@ -18,14 +19,11 @@ def canonical(name: str) -> str:
 class Requirement(NamedTuple):
     name: str
     text: str
-    versions: str = ""
+    range: VersionRange
     build: str = ""
-    # The pip extra that asks for it.
+    # The extra that asks for it, and the extras of the other package that it asks for.
     extra: str | None = None
-
-    @property
-    def range(self) -> VersionRange:
-        return VersionRange.parse(self.versions)
+    extras: tuple[str, ...] = ()
 
 
 class Platform(NamedTuple):
@@ -51,7 +49,7 @@ class ListedFile(NamedTuple):
 class Package:
     name: str
     version: str
-    ecosystem: Ecosystem
+    ecosystem: str
     build: str = ""
     platform: Platform = field(default_factory=Platform)
     # By absolute path in the source's tree.
@@ -62,7 +60,15 @@ class Package:
     constrains: tuple[Requirement, ...] = ()
     # The oldest glibc that the package says it runs on.
     glibc_floor: str | None = None
-    # conda's build variant, such as cuda_compiler_version.
+    # That floor is a manylinux tag, which also promises versions of the C++ runtime.
+    is_manylinux: bool = False
+    # It is published once for all platforms, and so cannot depend on what only one of them has.
+    is_noarch: bool = False
+    # The names of packages that it needs without saying so, as a wheel needs Python.
+    implied: tuple[str, ...] = ()
+    # The folder that it has to itself, where packages do not share a prefix.
+    folder: str | None = None
+    # The settings that it was built with, such as its compilers' versions.
     variant: Mapping[str, str] = field(default_factory=dict)
     # The embedded recipe's text files, by their path in the recipe folder.
     recipe: Mapping[str, str] = field(default_factory=dict)

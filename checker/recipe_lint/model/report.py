@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, NamedTuple
 
-from recipe_lint.model.rule import SEVERITIES, Rule, Severity
+from recipe_lint.model.rule import SEVERITIES, FaultPlace, Rule, Severity
 from recipe_lint.model.steps import STEPS, Status
 
 Outcome = Literal["passed", "failed", "not-applicable", "unchecked", "waived"]
@@ -32,6 +32,8 @@ class Finding:
     about: tuple[str, ...] = ()
     # Set where `file` is one of the user's own, such as the configuration, and not the package's.
     line: int | None = None
+    # For `doctor`: where the fault lies, if the check can tell.
+    fault_in: FaultPlace | None = None
 
 
 class Waived(NamedTuple):
@@ -55,7 +57,7 @@ class SubjectReport:
     unchecked: tuple[Unchecked, ...] = ()
     # Name and version of each package that was checked.
     packages: tuple[tuple[str, str], ...] = ()
-    # Why it counts as a CUDA build.
+    # Why it counts as a build for `gpu_platform`.
     cuda_evidence: tuple[str, ...] = ()
     outcomes: Mapping[str, Outcome] = field(default_factory=dict)
     # By stage: what it covered, or why it did not run.
@@ -67,6 +69,7 @@ class SubjectReport:
     waived: tuple[Waived, ...] = ()
     # The places in the configuration's list of the waivers that matched something.
     used_waivers: frozenset[int] = frozenset()
+    gpu_platform: str = ""
 
     @classmethod
     def failure(cls, target: str, error: str) -> "SubjectReport":
@@ -130,3 +133,17 @@ class Report:
         if self.checked_nothing:
             return 2
         return max(report.exit_code(self.fail_on) for report in self.reports)
+
+
+class Hit(NamedTuple):
+    """One cause. The rule's YAML turns it into a finding."""
+
+    # For the placeholders in the message and the fix.
+    values: Mapping[str, object]
+    # A path in the source's tree.
+    file: str | None = None
+    evidence: tuple[str, ...] = ()
+    case: str = "default"
+    about: tuple[str, ...] = ()
+    recipe: RecipeLine | None = None
+    fault_in: FaultPlace | None = None

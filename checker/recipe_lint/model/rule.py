@@ -1,16 +1,20 @@
 """A rule as its YAML states it. docs/writing-rules.md describes each key."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, NewType
 
-from recipe_lint.model.package import Ecosystem
+from recipe_lint.model.package import EcosystemName
 from recipe_lint.support.records import Regex
+from recipe_lint.support.versions import ANY_VERSION, Versions
 from recipe_lint.support.yaml_nodes import Node
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
-Fix = Mapping[Literal["conda", "pip", "nix", "any"], str] | str
+# One text, or one for each ecosystem's name and for "any".
+FixKey = NewType("FixKey", str)
+Fix = Mapping[FixKey, str] | str
+FaultPlace = Literal["packages", "machine", "variables", "undecided"]
 
 
 class When(NamedTuple):
@@ -19,9 +23,9 @@ class When(NamedTuple):
     framework: str | None = None
     # Shell patterns. One of the subject's packages must match, in a version within `versions`.
     packages: tuple[str, ...] = ()
-    versions: str = ""
+    versions: Versions = ANY_VERSION
     cuda: bool | None = None
-    ecosystems: tuple[Ecosystem, ...] = ()
+    ecosystems: tuple[EcosystemName, ...] = ()
 
 
 class Case(NamedTuple):
@@ -31,6 +35,43 @@ class Case(NamedTuple):
     fix: Fix | None = None
     severity: Severity | None = None
     recipe_line: tuple[Regex, ...] = ()
+
+
+class Effect(NamedTuple):
+    """Findings of other rules that are only consequences of this rule's."""
+
+    # Shell patterns for their ids.
+    rules: tuple[str, ...]
+    # Those about the same library or symbol; also those about a library that links it; or all.
+    scope: Literal["same", "linking", "all"] = "all"
+    # Only those that are about this.
+    about: str | None = None
+
+
+class Doctor(NamedTuple):
+    """How a rule differs under `doctor`, which speaks to a user and not to a packager."""
+
+    # It never explains why a GPU is not used.
+    skip: bool = False
+    # Another check, which then runs whatever `when` says.
+    check: str | None = None
+    # Among findings of one severity, the lowest comes first.
+    order: int = 50
+    fault_in: FaultPlace = "packages"
+    # What an error of this rule causes. Those findings are dropped.
+    causes: tuple[Effect, ...] = ()
+    # Rules whose findings about the same thing become evidence for this one's.
+    absorbs: tuple[str, ...] = ()
+    # Any error in the packages is a cause of this rule's findings.
+    follows_package_errors: bool = False
+    # After a finding of this rule the device step could only fail, so it is skipped.
+    blocks_device: bool = False
+    fix: str | None = None
+    # For something absent, the first of these that applies: the packages leave the GPU libraries
+    # to the machine; its provider is known, and not installed; no provider is known.
+    left_to_machine: Case = Case()
+    not_installed: Case = Case()
+    no_provider: Case = Case()
 
 
 class Rule(NamedTuple):
@@ -51,3 +92,4 @@ class Rule(NamedTuple):
     explains: tuple[str, ...] = ()
     # Former ids.
     aliases: tuple[str, ...] = ()
+    doctor: Doctor = Doctor()

@@ -1,24 +1,23 @@
 """Everything that a reader found in one target."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from recipe_lint.ecosystems.nix.store import StoreView
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.package import Package
 from recipe_lint.model.tree import FileTree, is_under
+from recipe_lint.support.errors import CheckError
 
 # Where an archive's files stand in its tree.
 VIRTUAL_PREFIX = "/prefix"
 # For packages that do not say which Python they are for. Only its depth matters.
 VIRTUAL_SITE = f"{VIRTUAL_PREFIX}/lib/python3/site-packages"
 
-Kind = Literal["conda-archive", "wheels", "conda-prefix", "venv", "nix"]
-
 
 class ReadRequest(NamedTuple):
-    """What the rules need from a payload, as plain data."""
+    """What the rules need from a payload."""
 
     elf: ElfRequest
     # Shell patterns of the small text files to keep.
@@ -29,39 +28,58 @@ class ReadRequest(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """An ecosystem whose layout differs overrides the methods."""
+
     label: str
-    kind: Kind
+    ecosystem: str
     tree: FileTree
     packages: tuple[Package, ...]
     prefix: str
+    # Its files are where they run, among their dependencies. An archive's are not.
+    installed: bool = True
     # The folders that Python imports from, in order.
     site_folders: tuple[str, ...] = ()
-    # The path by which Python is started.
+    # The path by which Python is started, and the PYTHONPATH that it has to be given.
     python: str | None = None
+    python_path: tuple[str, ...] = ()
+    # Its Python belongs to another installation, and takes libraries from there.
+    borrows_python: bool = False
+    # Its loader never looks in the machine's folders, so even the driver needs a run path.
+    is_hermetic: bool = False
     # The archives, or the extracted package, that --runtime would install.
     archives: tuple[Path, ...] = ()
     # Whether only metadata and the file list were read.
     quick: bool = False
     # Oddities of the archive itself, such as a member that is there twice.
     anomalies: tuple[str, ...] = ()
-    store: StoreView | None = None
-
-    @property
-    def installed(self) -> bool:
-        return self.kind not in ("conda-archive", "wheels")
 
     @property
     def members(self) -> tuple[Package, ...]:
-        """The packages that are used together. A closure also holds those of other programs."""
-        return self.store.members if self.store else self.packages
+        """The packages that are used together, without those that only some other program uses."""
+        return self.packages
+
+    def in_use(self) -> list[Package]:
+        """The members that can be checked. An installed one may have lost all files to another."""
+        return [package for package in self.members if package.paths or not self.installed]
+
+    def named(self, key: str) -> Package | None:
+        """Of several with one name the last counts, since it was installed over the others."""
+        return next((package for package in reversed(self.packages) if package.key == key), None)
+
+    def nothing_to_check(self, reason: str) -> CheckError:
+        return CheckError(reason)
+
+    def import_path(self, name: str, real_path: str) -> str:
+        """The path by which Python opens the extension that its package lists as `name`."""
+        return name
 
     def show(self, path: str) -> str:
         """A path as reports give it: relative to the prefix, so that moving changes nothing."""
-        if self.kind == "wheels" and is_under(path, VIRTUAL_SITE):
-            return path[len(VIRTUAL_SITE) + 1 :] or "."
-        if self.kind != "nix" and is_under(path, self.prefix):
-            return path[len(self.prefix.rstrip("/")) + 1 :] or "."
-        return path
+        return relative_path(path, self.prefix)
+
+    def show_within(self, text: str) -> str:
+        """The same for every path in a program's output."""
+        return text.replace(f"{self.prefix}/", "")
 
     def in_site(self, pattern: str) -> list[str]:
         """The paths that match a pattern relative to site-packages."""
@@ -71,3 +89,19 @@ class Source:
         """A path relative to site-packages if it is there, and otherwise to the prefix."""
         _, marker, rest = path.rpartition("-packages/")
         return rest if marker else self.show(path)
+
+
+def relative_path(path: str, folder: str) -> str:
+    """A path that is not under the folder stays as it is."""
+    return path[len(folder.rstrip("/")) + 1 :] or "." if is_under(path, folder) else path
+
+
+@dataclass(frozen=True)
+class Target:
+    """Something that the user named, and that has been recognised."""
+
+    label: str
+    # Raises CheckError for a target that cannot be checked.
+    read: Callable[[ReadRequest], Source]
+    # It is one package on this machine, and can provide for the others of its ecosystem.
+    is_sibling: bool = False

@@ -15,13 +15,16 @@ Problem = Literal["absent", "dangling link", "link loop", "outside the target", 
 
 
 class Entry(NamedTuple):
-    """A "listed" entry is known by name alone: a file list has it, but its content is not here."""
-
+    # A "listed" file is known by name alone: a file list has it, but nobody has read it.
     kind: Literal["file", "folder", "link", "listed", "special", "unreadable"]
     size: int | None = None
     target: str = ""
     executable: bool = False
     identity: Hashable = None
+
+    @property
+    def contents_known(self) -> bool:
+        return self.kind != "listed"
 
 
 class Found(NamedTuple):
@@ -45,6 +48,9 @@ def is_under(path: str, folder: str) -> bool:
 class FileTree(ABC):
     """Absolute POSIX paths, whose links never lead out of the tree."""
 
+    # The folder on this machine that stands for "/", if that is not its own root.
+    root = ""
+
     def __init__(self) -> None:
         self._walked: dict[str, _Progress] = {}
         self._link_ends: dict[str, _Progress] = {}
@@ -65,6 +71,9 @@ class FileTree(ABC):
 
     def covers(self, path: str) -> bool:
         """Whether a real path belongs to the target rather than to the checking machine."""
+        return True
+
+    def all_contents_known(self) -> bool:
         return True
 
     def locate(self, path: str) -> Found | Problem:

@@ -6,8 +6,9 @@ import re
 import socket
 from contextlib import suppress
 
-# They identify no one, and a report could not be read without them.
-_PRODUCT_WORDS = ("conda", "cuda", "gpu", "jax", "localhost", "nvidia", "python")
+from recipe_lint.frameworks.interface import frameworks
+from recipe_lint.vendors.interface import vendors
+
 # Like names of up to three letters, these are also ordinary words, and go only from paths.
 _COMMON_WORDS = ("root", "user", "host", "machine", "container", "docker", "ubuntu", "debian")
 
@@ -28,10 +29,13 @@ class Anonymiser:
             (re.compile(rf"(?<![\w/.-]){re.escape(home)}(?![\w-]|\.\w)"), "~")
             for home in sorted(filter(None, set(homes)), key=len, reverse=True)
         ]
+        # These identify no one, and a report could not be read without them.
+        known = {"gpu", "localhost", "python", "conda", *frameworks()}
+        known |= {word.lower() for platform in vendors() for word in platform}
         self._rules += [
             (_pattern(name), names[name])
             for name in sorted(names, key=len, reverse=True)
-            if name and name.lower() not in _PRODUCT_WORDS
+            if name and name.lower() not in known
         ]
 
     def __call__(self, text: str) -> str:

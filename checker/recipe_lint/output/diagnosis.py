@@ -8,11 +8,10 @@ from recipe_lint.output.anonymous import Anonymiser
 from recipe_lint.output.escaping import as_json, fence_for
 from recipe_lint.output.json_report import SCHEMA, subject_as_json
 from recipe_lint.output.text import Painter, finding_lines, summary_lines
-from recipe_lint.runtime.machine.facts import Driver, Machine, Pair
+from recipe_lint.runtime.machine.facts import Pair
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.errors import redact
 from recipe_lint.support.text import listing
-from recipe_lint.support.versions import dotted
 
 _KINDS = {"linux": "Linux", "container": "a container", "wsl": "WSL", "nixos": "NixOS"}
 _TABLES = {"copy": "Copies, from the row's GPU to the column's", "collective": "Collectives"}
@@ -21,9 +20,9 @@ _TABLES = {"copy": "Copies, from the row's GPU to the column's", "collective": "
 def render_text(diagnosis: Diagnosis, colour: bool = False) -> str:
     paint = Painter(colour)
     blocks = [
-        _overview(diagnosis, paint, _by_origin(diagnosis.libraries)),
+        _overview(diagnosis, paint, _by_origin(diagnosis.libraries, diagnosis.report.gpu_platform)),
         *(finding_lines(finding, paint) for finding in diagnosis.report.findings),
-        *_pair_tables(diagnosis.host.pairs),
+        *_pair_tables(diagnosis.machine.pairs),
         summary_lines(diagnosis.report, paint),
         [paint(diagnosis.verdict, "bold")],
     ]
@@ -45,8 +44,8 @@ def render_markdown(diagnosis: Diagnosis) -> str:
             "### Findings",
             *(code(finding_lines(f, paint)) for f in diagnosis.report.findings),
         ]
-    if diagnosis.host.pairs:
-        blocks += ["### Pairs of GPUs", *map(code, _pair_tables(diagnosis.host.pairs))]
+    if diagnosis.machine.pairs:
+        blocks += ["### Pairs of GPUs", *map(code, _pair_tables(diagnosis.machine.pairs))]
     blocks += ["### What was checked", code(summary_lines(diagnosis.report, paint))]
     if diagnosis.libraries:
         lines = (paint(f"{name}: {path} ({via})") for name, path, via in diagnosis.libraries)
@@ -55,76 +54,56 @@ def render_markdown(diagnosis: Diagnosis) -> str:
 
 
 def render_json(diagnosis: Diagnosis) -> str:
-    host = diagnosis.host
+    machine, records = diagnosis.machine, diagnosis.machine.setup.records()
     report = subject_as_json(diagnosis.report) | {
         "verdict": diagnosis.verdict,
         "fault_in": diagnosis.places,
         "host": {
-            "python": _plain(host.python),
-            "machine": _plain(host.machine._replace(kernel_modules=_gpu_modules(host.machine))),
-            "variables": {name: redact(value) for name, value in host.variables.items()},
-            "driver": _plain(host.driver),
+            "python": _plain(machine.python),
+            "machine": _plain(machine.system) | _plain(records["machine"]),
+            "variables": {name: redact(value) for name, value in machine.variables.items()},
+            "driver": _plain(records["driver"]),
             "libraries": _plain(diagnosis.libraries),
-            "pairs": _plain(host.pairs),
+            "pairs": _plain(machine.pairs),
         },
     }
     return as_json({"schema": SCHEMA, "reports": [report]})
 
 
-def _gpu_modules(machine: Machine) -> frozenset[str]:
-    return frozenset(m for m in machine.kernel_modules if m.startswith(("nvidia", "nouveau")))
-
-
 def _plain(value: Any) -> Any:
     if hasattr(value, "_asdict"):
         return {name: _plain(each) for name, each in value._asdict().items()}
-    if isinstance(value, frozenset):
-        return sorted(value)
     return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 
 def _overview(diagnosis: Diagnosis, paint: Painter, libraries: Iterable[str]) -> Iterator[str]:
-    host = diagnosis.host
-    python, gpus = host.python, host.driver.gpus
+    machine = diagnosis.machine
+    python, of_vendor = machine.python, machine.setup.overview()
+    absent = f"no {' or '.join(diagnosis.framework.modules)}"
     sections = {
         "Python": [f"{python.path}, version {python.version} ({python.chosen_by})"],
-        "Packages": [", ".join(map(" ".join, diagnosis.report.packages)) or "no jax or jaxlib"],
+        "Packages": [", ".join(map(" ".join, diagnosis.report.packages)) or absent],
         "Libraries": libraries,
-        "Variables": [redact(f"{name}={value}") for name, value in host.variables.items()]
+        "Variables": [redact(f"{name}={value}") for name, value in machine.variables.items()]
         or ["none that matters is set"],
-        "Machine": [_machine(host.machine)],
-        "Driver": [_driver(host.driver)],
-        "GPUs": [f"{i}: {gpu.name}, sm_{gpu.arch or '?'}" for i, gpu in enumerate(gpus)],
+        **of_vendor,
+        "Machine": ["; ".join([_KINDS[machine.system.kind], *of_vendor["Machine"]])],
     }
     for title, lines in sections.items():
         for number, line in enumerate(lines):
             yield paint(f"{'' if number else title:<11}", "bold") + paint(line)
 
 
-def _by_origin(libraries: Sequence[Library]) -> Iterator[str]:
+def _by_origin(libraries: Sequence[Library], platform: str) -> Iterator[str]:
     """The environment's own are only counted; a relative path is one under its prefix."""
     foreign: dict[tuple[str, str], list[str]] = {}
     for name, path, via in libraries:
         if path.startswith("/"):
             foreign.setdefault((path.rpartition("/")[0], via), []).append(name)
     if own := len(libraries) - sum(map(len, foreign.values())):
-        yield f"{own} of CUDA's libraries and tools from the environment"
+        yield f"{own} of {platform}'s libraries and tools from the environment"
     for (folder, via), names in foreign.items():
         yield f"{listing(names, len(names))} from {folder} ({via})"
-
-
-def _machine(machine: Machine) -> str:
-    module = f"kernel module {machine.module}" if machine.module else "no NVIDIA kernel module"
-    return f"{_KINDS[machine.kind]}; {module}; {', '.join(machine.nodes) or 'no device nodes'}"
-
-
-def _driver(driver: Driver) -> str:
-    if not driver.path:
-        return "no libcuda.so.1"
-    facts = [f"{driver.path} ({driver.via})"]
-    facts += [f"version {driver.version}"] if driver.version else []
-    facts += [f"CUDA up to {dotted(driver.cuda)}"] if driver.cuda else []
-    return ", ".join(facts)
 
 
 def _pair_tables(pairs: Sequence[Pair]) -> Iterator[list[str]]:

@@ -6,19 +6,19 @@ from typing import NamedTuple
 from recipe_lint.model.report import Finding, SubjectReport
 
 
-class Place(NamedTuple):
+class RepositoryLine(NamedTuple):
     file: str
     line: int
 
 
-def place_in_repository(finding: Finding, recipe_dir: str) -> Place | None:
+def place_in_repository(finding: Finding, recipe_dir: str) -> RepositoryLine | None:
     if finding.file and finding.line:
-        return Place(finding.file, finding.line)
+        return RepositoryLine(finding.file, finding.line)
     if not finding.recipe:
         return None
     # conda-build renames the recipe as it embeds it.
     name = finding.recipe.file.removeprefix("parent/").removesuffix(".template")
-    return Place(posixpath.normpath(posixpath.join(recipe_dir, name)), finding.recipe.line)
+    return RepositoryLine(posixpath.normpath(posixpath.join(recipe_dir, name)), finding.recipe.line)
 
 
 def description(finding: Finding) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from recipe_lint.model.report import NOTHING_CHECKED, Report, SubjectReport
 from recipe_lint.output.escaping import for_log
 from recipe_lint.output.for_ci import (
-    Place,
+    RepositoryLine,
     description,
     place_in_repository,
     trouble,
@@ -39,7 +39,9 @@ def _subject(report: SubjectReport, recipe_dir: str) -> Iterator[str]:
         yield from summary_lines(report, Painter(colour=False))
 
 
-def _annotation(level: str, title: str, lines: Iterable[str], place: Place | None = None) -> str:
+def _annotation(
+    level: str, title: str, lines: Iterable[str], place: RepositoryLine | None = None
+) -> str:
     properties = {"title": title} | (place._asdict() if place else {})
     listed = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items())
     return f"::{level} {listed}::{'%0A'.join(map(_data, lines))}"

@@ -12,7 +12,7 @@ from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectRe
 from recipe_lint.model.rule import Rule
 from recipe_lint.output.escaping import as_json
 from recipe_lint.output.for_ci import (
-    Place,
+    RepositoryLine,
     description,
     place_in_repository,
     trouble,
@@ -63,7 +63,7 @@ def _results(report: SubjectReport, recipe_dir: str) -> Iterator[Json]:
 
 def _result(finding: Finding, report: SubjectReport, recipe_dir: str) -> Json:
     # Code scanning drops a result that has no file and line.
-    place = place_in_repository(finding, recipe_dir) or Place(report.target, 1)
+    place = place_in_repository(finding, recipe_dir) or RepositoryLine(report.target, 1)
     location: Json = {
         "physicalLocation": {
             "artifactLocation": {"uri": _uri(place.file)},

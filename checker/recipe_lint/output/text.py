@@ -75,7 +75,7 @@ def _subject(report: SubjectReport, paint: Painter) -> Iterator[str]:
         yield f"  skipped: {paint(report.details.get('static', ''))}"
         return
     if report.cuda_evidence:
-        yield paint(f"  a CUDA build: {report.cuda_evidence[0]}", "dim")
+        yield paint(f"  a {report.gpu_platform} build: {report.cuda_evidence[0]}", "dim")
     for finding in report.findings:
         yield ""
         yield from finding_lines(finding, paint)

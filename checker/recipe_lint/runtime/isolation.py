@@ -1,58 +1,51 @@
-"""The probe's variables: nothing of the host's leaks in, but the route to the driver stays."""
+"""The probe's variables: nothing of the machine's leaks in, but the way to the driver stays."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from recipe_lint.checks.engine.catalog import Catalog
-from recipe_lint.linking.subject import Subject
-
-# They say which GPUs we may use, or how this machine's hardware has to be driven.
-_KEPT = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_", "NCCL_", "OPENBLAS_")
+from recipe_lint.frameworks.interface import frameworks
+from recipe_lint.linking.analysis import Analysis
+from recipe_lint.vendors.interface import vendors
 
 
-def probe_defaults(scratch: Path) -> dict[str, str]:
-    """What keeps any probe from writing outside `scratch`, or taking much GPU memory."""
-    return {
-        "TMPDIR": str(scratch),
-        "PYTHONDONTWRITEBYTECODE": "1",
-        "CUDA_CACHE_DISABLE": "1",
-        "JAX_ENABLE_COMPILATION_CACHE": "false",
-        "JAX_PLATFORMS": "cpu",
-        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
-    }
+def with_probe_defaults(variables: Mapping[str, str], scratch: Path) -> dict[str, str]:
+    """These keep any probe from writing outside `scratch`, or taking much GPU memory."""
+    result: dict[str, str | None] = {**variables, "TMPDIR": str(scratch)}
+    # PYTHONSAFEPATH would keep Python from finding the probe.
+    result |= {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": None}
+    for vendor in vendors().values():
+        result |= vendor.probe_variables
+    for framework in frameworks().values():
+        result |= framework.probe_variables
+    return {name: value for name, value in result.items() if value is not None}
 
 
-def driver_routes(subject: Subject) -> list[str]:
-    """The backend's run paths that leave the store, as the one to the driver on NixOS does.
-
-    The probe asks the driver for GPUs before it loads the backend, and Python has no such path.
-    """
-    entries = (entry for backend in subject.backends for entry in backend.facts.run_paths)
-    outside = (e for e in entries if e.startswith("/") and not subject.source.tree.covers(e))
-    return list(outside) if subject.source.store else []
-
-
-def isolated_variables(
-    scratch: Path, catalog: Catalog, routes: Sequence[str] = ()
-) -> dict[str, str]:
-    variables = {name: value for name, value in os.environ.items() if name.startswith(_KEPT)}
+def isolated_variables(target: Analysis, scratch: Path) -> dict[str, str]:
+    # These say which GPUs we may use, or how this machine's hardware has to be driven.
+    kept = ("OPENBLAS_", *vendors()[target.subject.gpu].kept_variables)
+    variables = {name: value for name, value in os.environ.items() if name.startswith(kept)}
     variables |= {"HOME": str(scratch), "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
-    if driver := _driver_folder(scratch / "driver", catalog, routes):
-        variables["LD_LIBRARY_PATH"] = str(driver)
-    return variables | probe_defaults(scratch)
+    if target.source.python_path:
+        variables["PYTHONPATH"] = ":".join(target.source.python_path)
+    # The driver's libraries are linked into one folder, which leaves their neighbours behind.
+    if libraries := _driver_libraries(target):
+        (scratch / "driver").mkdir()
+        for name, path in libraries.items():
+            (scratch / "driver" / name).symlink_to(path)
+        variables["LD_LIBRARY_PATH"] = str(scratch / "driver")
+    return with_probe_defaults(variables, scratch)
 
 
-def _driver_folder(folder: Path, catalog: Catalog, routes: Sequence[str]) -> Path | None:
-    """Links to the driver's libraries on LD_LIBRARY_PATH or `routes`, without their neighbours."""
-    links: dict[str, Path] = {}
-    for entry in filter(None, [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), *routes]):
-        for path in Path(entry).absolute().glob("lib*.so*") if os.access(entry, os.R_OK) else ():
-            if catalog.is_driver(path.name):
-                links.setdefault(path.name, path)
-    if not links:
-        return None
-    folder.mkdir()
-    for name, path in links.items():
-        (folder / name).symlink_to(path)
-    return folder
+def _driver_libraries(target: Analysis) -> dict[str, Path]:
+    folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
+    if target.source.is_hermetic:
+        # Only the backend has a run path to the driver, and the probe asks the driver first.
+        entries = (e for backend in target.subject.backends for e in backend.facts.run_paths)
+        folders += [e for e in entries if e.startswith("/") and not target.source.tree.covers(e)]
+    libraries: dict[str, Path] = {}
+    for folder in (each for each in folders if os.access(each, os.R_OK)):
+        for path in Path(folder).absolute().glob("lib*.so*"):
+            if target.catalog.is_driver(path.name):
+                libraries.setdefault(path.name, path)
+    return libraries

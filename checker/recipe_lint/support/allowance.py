@@ -25,12 +25,6 @@ NAME = 100
 ROW = 60
 BYTES_READ_PER_UNIT = 16
 
-# Modelling the loader.
-REQUEST = 500
-FOLDER_TRIED = 100
-SYMBOL_BOUND = 250
-OBJECT_IN_SCOPE = 30
-
 
 class Allowance:
     def __init__(
@@ -45,9 +39,3 @@ class Allowance:
         self.left -= units
         if self.left < 0:
             raise CheckError(self._excess)
-
-
-def loading_allowance() -> Allowance:
-    return Allowance(
-        limits.LOADING_WORK, "loading its binaries takes more searches than the limit allows"
-    )

@@ -24,6 +24,13 @@ def cache_folder(name: str) -> Path:
     return temporary_folder(name)
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder that lasts as long as the block, by its real path."""
+    with tempfile.TemporaryDirectory(prefix="recipe-lint-") as folder:
+        yield Path(folder).resolve()
+
+
 @cache
 def temporary_folder(name: str) -> Path:
     """A folder that lasts as long as this process."""

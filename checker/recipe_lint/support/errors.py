@@ -37,6 +37,14 @@ class NothingAppliesError(CheckError):
     """No rule applies to this target. It is listed, and counts only if nothing else was checked."""
 
 
+class UnsolvableError(Exception):
+    """The dependencies cannot be satisfied. The message is the solver's explanation."""
+
+
+class CannotRunHereError(Exception):
+    """The package may be fine, but this machine cannot run it."""
+
+
 def describe(error: BaseException) -> str:
     """An exception as words for a user."""
     if isinstance(error, OSError) and error.strerror:

@@ -9,6 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import networkx as nx
+
+from recipe_lint.support.graphs import reachable
+
 _MARKER = "RECIPE_LINT_JOB"
 _POLL_SECONDS = 0.02
 _SECONDS_TO_DIE = 5
@@ -77,15 +81,12 @@ def _kill_all(child: "subprocess.Popen[bytes]", marker: str) -> bool:
 
 
 def _descendants(pid: int) -> list[int]:
-    children: dict[int, list[int]] = {}
+    family: nx.DiGraph[int] = nx.DiGraph()
     for path in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):
             parent = (path / "stat").read_bytes().rpartition(b")")[2].split()[1]
-            children.setdefault(int(parent), []).append(int(path.name))
-    family = children.pop(pid, [])
-    for member in family:
-        family += children.pop(member, [])
-    return family
+            family.add_edge(int(parent), int(path.name))
+    return reachable(family, [pid])[1:]
 
 
 def _marked(marker: str) -> Iterator[int]:

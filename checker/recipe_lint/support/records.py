@@ -2,17 +2,21 @@
 
 import re
 import types
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import date
 from typing import Any, Literal, NamedTuple, NewType, TypeVar, Union, cast, get_args, get_origin
 
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.versions import Versions, parse_versions
 from recipe_lint.support.yaml_nodes import Node
 
 T = TypeVar("T")
 
 # Text that must compile as a regular expression.
 Regex = NewType("Regex", str)
+
+# For types that would be a `Literal`, if their words were known before the registries are read.
+LATE_CHOICES: dict[object, Collection[str]] = {}
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -48,6 +52,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     names = sorted(known)
     nearest = get_close_matches(name.lower(), names, 1, 0.5 if len(names) <= 12 else 0)
     return f"did you mean '{nearest[0]}'?" if nearest else f"use one of: {', '.join(names)}"
+
+
+def choices_of(kind: Any) -> Collection[str]:
+    """The words that a value of this type may be, if it is limited to some."""
+    return get_args(kind) if get_origin(kind) is Literal else LATE_CHOICES.get(kind, ())
 
 
 def yaml_key(field: str) -> str:
@@ -99,12 +108,14 @@ def _decode(kind: Any, node: Node) -> Any:
 
 
 def _scalar(kind: Any, text: str, node: Node) -> Any:
-    if get_origin(kind) is Literal:
-        if text.lower() not in get_args(kind):
-            raise node.error(f"'{text}' is not valid here; {suggest(text, get_args(kind))}")
+    if allowed := choices_of(kind):
+        if text.lower() not in allowed:
+            raise node.error(f"'{text}' is not valid here; {suggest(text, allowed)}")
         return text.lower()
     if kind is Located:
         return Located(text, node)
+    if kind is Versions:
+        Located(text, node).parse(parse_versions)
     if kind is date:
         try:
             return date.fromisoformat(text)

@@ -1,10 +1,12 @@
-"""Text that came from a package, made safe to show."""
+"""Small helpers for text: decoding it, matching it, and wording it for people."""
 
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import repeat
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from recipe_lint.support import limits
 
@@ -71,3 +73,15 @@ def header_values(text: str, name: str) -> list[str]:
     """The values of one header in a file such as METADATA, whose headers end at a blank line."""
     headers = text[: limits.TEXT_BYTES].replace("\r\n", "\n").partition("\n\n")[0]
     return [value.strip() for value in re.findall(rf"(?mi)^{name}:(.+)", headers)]
+
+
+def size_text(size: int) -> str:
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size} B"
+
+
+def local_path(url: str) -> Path | None:
+    parts = urlsplit(url)
+    return Path(unquote(parts.path)) if parts.scheme == "file" else None

@@ -1,12 +1,22 @@
-"""Numeric comparison of versions, enough for conda's and pip's ranges alike."""
+"""Version numbers, and ranges of them. `packaging` decides what is in a rule's or Python's."""
 
 import re
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NewType
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from recipe_lint.support.errors import CheckError
 
 Release = tuple[int, ...]
+# A range in a rule file, such as ">=1.2,<2" or "1.0|2.0". It is validated as the file loads.
+Versions = NewType("Versions", str)
+ANY_VERSION = Versions("")
 
-_NUMBERS = re.compile(r"\d{1,18}(?:\.\d{1,18}){0,15}")
-_CLAUSE = re.compile(r"\s*(<=|>=|===?|~=|!=|<|>|=)?\s*(\d.*)")
+_NUMBERS = re.compile(r"[0-9]{1,18}(?:\.[0-9]{1,18}){0,15}")
+_CLAUSE = re.compile(rf"([<>!~]=|[<>]|={{0,3}}) *({_NUMBERS.pattern})(\.?\*|[a-z.+_][\w.+]*)?")
 
 
 def release(version: str) -> Release:
@@ -26,49 +36,61 @@ def comparable(numbers: Release) -> Release:
     return numbers
 
 
-def _after(prefix: Release) -> Release:
-    return (*prefix[:-1], prefix[-1] + 1)
+def within(version: str, allowed: str) -> bool:
+    """Only release numbers count, so a development build gets the rules of its release."""
+    numbers = dotted(release(version)) or "0"
+    return any(numbers in alternative for alternative in parse_versions(allowed))
+
+
+@cache
+def parse_versions(text: str) -> list[SpecifierSet]:
+    """The alternatives of a rule's range."""
+    if text.strip() in ("", "*"):
+        return [SpecifierSet()]
+    try:
+        return [SpecifierSet(",".join(map(_clause, part.split(",")))) for part in text.split("|")]
+    except InvalidSpecifier:
+        raise CheckError(f"'{text}' is not a range of versions, such as >=1.2,<2") from None
+
+
+def _clause(text: str) -> str:
+    """In Python's spelling. As on conda's command line, `1.2` and `=1.2` mean `==1.2.*`."""
+    match = _CLAUSE.fullmatch(text.strip())
+    if not match:
+        raise InvalidSpecifier
+    operator, numbers, rest = match.groups("")
+    is_prefix = operator in ("", "=") or ("*" in rest and operator in ("==", "!="))
+    return ("==" if not operator.strip("=") else operator) + numbers + (".*" if is_prefix else "")
 
 
 @dataclass(frozen=True)
-class VersionRange:
-    """Versions from `low` up to, and without, `high`. Alternatives are not narrowed."""
+class VersionRange(ABC):
+    """The versions that a dependency allows. A subclass asks its ecosystem's own library."""
 
-    low: Release = ()
-    high: Release | None = None
+    text: str
 
-    @classmethod
-    def parse(cls, text: str) -> "VersionRange":
-        low: Release = ()
-        highs: list[Release] = []
-        for clause in [] if "|" in text else text.split(","):
-            match = _CLAUSE.match(clause)
-            if not match or match[1] == "!=":
-                continue
-            operator, numbers = match[1], release(match[2])
-            just_above = (*numbers, 0, 0, 0, 1)
-            if operator not in ("<", "<="):
-                low = max(low, just_above if operator == ">" else comparable(numbers))
-            if operator == "<":
-                highs.append(comparable(numbers))
-            elif operator == "<=" or (operator in ("==", "===") and "*" not in match[2]):
-                highs.append(just_above)
-            elif operator == "~=":
-                highs.append(_after(numbers[:-1] or numbers))
-            elif operator not in (">", ">="):
-                highs.append(_after(numbers))
-        return cls(low, min(highs, default=None))
+    @abstractmethod
+    def __contains__(self, version: str) -> bool: ...
 
-    def __contains__(self, version: str) -> bool:
-        return self.low <= comparable(release(version)) and self.reaches(release(version))
+    @cached_property
+    def _allowed_bounds(self) -> list[Release]:
+        """The libraries test one version at a time, and their answer only changes at a bound."""
+        bounds = {(0,), *map(release, _NUMBERS.findall(self.text))}
+        just_above = {(*bound, 0, 0, 0, 1) for bound in bounds}
+        return sorted(comparable(each) for each in bounds | just_above if dotted(each) in self)
 
-    def reaches(self, numbers: Release) -> bool:
-        """Whether some version at or above `numbers` is allowed."""
-        return self.high is None or comparable(numbers) < self.high
+    def lowest_from(self, floor: Release) -> Release | None:
+        """The lowest allowed release that is not below `floor`, if there is one."""
+        if (dotted(floor) or "0") in self:
+            return comparable(floor)
+        return next((each for each in self._allowed_bounds if each > floor), None)
+
+    @property
+    def low(self) -> Release:
+        return self.lowest_from(()) or ()
+
+    def reaches(self, floor: Release) -> bool:
+        return self.lowest_from(floor) is not None
 
     def allows_major(self, major: int) -> bool:
-        return self.low[:1] <= (major,) and self.reaches((major,))
-
-
-def within(version: str, allowed: str) -> bool:
-    return version in VersionRange.parse(allowed)
+        return (self.lowest_from((major,)) or ())[:1] == (major,)

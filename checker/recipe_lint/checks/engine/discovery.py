@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recipe_lint.checks.engine.configuration import FILE_NAMES
+from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.model.options import Options
 from recipe_lint.support.errors import CheckError
-
-_MARKS = ("conda-meta", "info/index.json", "pyvenv.cfg")
-_NIX_STORE = Path("/nix/store")
 
 
 class Discovery(NamedTuple):
@@ -61,10 +59,12 @@ def _candidates() -> Iterator[Path]:
 
 
 def _is_untrusted(path: Path, root: Path | None, checked: Sequence[Path] | None) -> bool:
+    everyone = ecosystems().values()
     if checked is None:
-        above = _folders_above(path)
-        checked = [each for each in above if any(os.path.exists(each / m) for m in _MARKS)]
+        above, marks = _folders_above(path), [mark for each in everyone for mark in each.marks]
+        checked = [each for each in above if any(os.path.exists(each / m) for m in marks)]
     roots = [root] if root and os.path.realpath(root) != "/" else []
-    # A Nix target takes in its whole closure, which is not known yet.
-    stores = [_NIX_STORE] if any(is_inside(each, [_NIX_STORE]) for each in checked) else []
+    # A target in a shared folder takes in its whole closure, which is not known yet.
+    shared = [folder for each in everyone for folder in each.shared_folders]
+    stores = [folder for folder in shared if any(is_inside(each, [folder]) for each in checked)]
     return is_inside(path, [*checked, *roots, *stores])

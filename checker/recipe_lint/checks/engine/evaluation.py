@@ -2,13 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Hit
-from recipe_lint.checks.engine.findings import confirmed, make_finding, without_consequences
+from recipe_lint.checks.base import CannotTell, Context, DoesNotApply
+from recipe_lint.checks.engine.findings import confirmed, make_finding, without_effects
+from recipe_lint.checks.engine.for_doctor import for_doctor
 from recipe_lint.checks.engine.selection import BoundRule
 from recipe_lint.checks.engine.waivers import NO_WAIVERS, Waivers
+from recipe_lint.frameworks.interface import framework_of
 from recipe_lint.linking.subject import Subject
-from recipe_lint.model.report import Finding, Outcome, SubjectReport, Unchecked, by_severity, stages
-from recipe_lint.model.rule import When
+from recipe_lint.model.report import (
+    Finding,
+    Hit,
+    Outcome,
+    SubjectReport,
+    Unchecked,
+    by_severity,
+    stages,
+)
+from recipe_lint.model.rule import Effect, When
+from recipe_lint.support.log import log
 from recipe_lint.support.text import matches
 from recipe_lint.support.versions import within
 
@@ -16,13 +27,13 @@ from recipe_lint.support.versions import within
 def evaluate(
     context: Context, rules: Sequence[BoundRule], waivers: Waivers = NO_WAIVERS
 ) -> SubjectReport:
+    subject, runtime = context.subject, context.runtime
     outcomes: dict[str, Outcome] = {}
     unchecked: list[Unchecked] = []
     static: list[Finding] = []
     from_runtime: list[Finding] = []
     for bound in rules:
-        rule = bound.rule
-        answers = list(_answers(context, bound))
+        rule, answers = bound.rule, list(_answers(context, bound))
         hits = [make_finding(rule, hit, context) for hit in answers if isinstance(hit, Hit)]
         reasons = [answer.reason for answer in answers if isinstance(answer, CannotTell)]
         (from_runtime if bound.check.reads == "runtime" else static).extend(hits)
@@ -31,14 +42,24 @@ def evaluate(
             outcomes[rule.id] = "failed" if hits else "unchecked"
         else:
             outcomes[rule.id] = "not-applicable" if answers else "passed"
-    subject, runtime = context.subject, context.runtime
+        log.debug("rule %s: %s %s", rule.id, outcomes[rule.id], "; ".join(reasons))
     waivers = waivers.for_packages([package.name for package in subject.packages])
-    hits = static + from_runtime
-    static = without_consequences(static, context.catalog)
+    used_waivers = waivers.used_by(static + from_runtime)
+    explains = {
+        n: [Effect(r.explains, "same")] for n, r in context.catalog.rules.items() if r.explains
+    }
+    static = without_effects(static, lambda cause: explains.get(cause.rule, ()), context)
     has_error = any(finding.severity == "error" for finding in waivers.split(static)[0])
     findings, waived = waivers.split(confirmed(static, from_runtime))
     for name in {each.finding.rule for each in waived} - {each.rule for each in findings}:
         outcomes[name] = "waived"
+    if context.machine:
+        reads = {bound.rule.id: bound.check.reads for bound in rules}
+        of_machine = {name for name in reads if reads[name] == "machine"}
+        findings = for_doctor(by_severity(findings), context, of_machine)
+        # The static stage is about the packages and their libraries, as it is for `check`.
+        errors = (finding.rule for finding in findings if finding.severity == "error")
+        has_error &= any(reads[name] not in ("machine", "runtime") for name in errors)
     return SubjectReport(
         target=subject.label,
         stages=stages("failed" if has_error else "passed")
@@ -51,17 +72,18 @@ def evaluate(
         details={n: "; ".join(filter(None, (r.detail, r.left_out))) for n, r in runtime.items()},
         origins={name: result.origins for name, result in runtime.items() if result.origins},
         waived=tuple(waived),
-        used_waivers=waivers.used_by(hits),
+        used_waivers=used_waivers,
+        gpu_platform=subject.gpu.name,
     )
 
 
 def _answers(context: Context, bound: BoundRule) -> Iterator[Hit | CannotTell | DoesNotApply]:
     subject, reads = context.subject, bound.check.reads
-    needs_host = reads == "host" and context.host is None
-    if needs_host or reads == "configuration" or not _applies(bound.rule.when, subject):
+    needs_machine = reads == "machine" and context.machine is None
+    if needs_machine or reads == "configuration" or not _applies(bound.rule.when, subject):
         yield DoesNotApply()
     elif reads == "runtime" and not context.runtime:
-        is_probed = subject.framework and subject.framework.probe and bound.rule.check != "gpu-ran"
+        is_probed = framework_of(subject) and bound.rule.check != "gpu-ran"
         yield CannotTell("needs --runtime") if is_probed else DoesNotApply()
     elif reads == "binaries" and subject.platform.system not in (None, "linux"):
         yield CannotTell(

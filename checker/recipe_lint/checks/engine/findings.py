@@ -1,27 +1,25 @@
 """From hits to findings: one for each cause, in the words of its rule."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from recipe_lint.checks.base import (
-    EVERYTHING,
-    Context,
-    Hit,
-)
-from recipe_lint.checks.engine.catalog import Catalog
-from recipe_lint.ecosystems.conda.recipe_lines import find_line
-from recipe_lint.model.report import Finding
-from recipe_lint.model.rule import SEVERITIES, Case, Fix, Rule
+from recipe_lint.checks.base import EVERYTHING, Context
+from recipe_lint.ecosystems.interface import ecosystems
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.report import Finding, Hit
+from recipe_lint.model.rule import SEVERITIES, Case, Effect, Fix, Rule
 from recipe_lint.support.errors import redact
+from recipe_lint.support.graphs import reachable
+from recipe_lint.support.text import matches
 
 
 def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
-    subject = context.subject
+    subject, package = context.subject, context.subject.packages[0]
     case = rule.cases.get(hit.case, Case())
-    values = {"subject": str(subject.packages[0]), "cuda": subject.cuda_major or "NN", **hit.values}
-    ecosystem = hit.ecosystem or subject.ecosystem
-    fix = fix_for(case.fix, ecosystem) or fix_for(rule.fix, ecosystem)
+    values = {**subject_values(subject), **hit.values}
+    fix = fix_for(case.fix, subject.ecosystem) or fix_for(rule.fix, subject.ecosystem)
+    patterns = case.recipe_line or rule.recipe_line
     return Finding(
         rule=rule.id,
         severity=case.severity or rule.severity,
@@ -29,9 +27,18 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
         file=context.source.show(hit.file) if hit.file else None,
         evidence=tuple(map(redact, hit.evidence)),
         fix=fill(fix, values),
-        recipe=hit.recipe or find_line(case.recipe_line or rule.recipe_line, subject.packages[0]),
+        recipe=hit.recipe or ecosystems()[package.ecosystem].recipe_line(patterns, package),
         about=hit.about,
+        fault_in=hit.fault_in,
     )
+
+
+def subject_values(subject: Subject) -> dict[str, object]:
+    """The placeholders that every rule has. The GPU platform's name stands for its major."""
+    return {
+        "subject": str(subject.packages[0]),
+        subject.gpu.name.lower(): subject.gpu_major or "NN",
+    }
 
 
 def fill(template: str, values: Mapping[str, object]) -> str:
@@ -49,16 +56,28 @@ def fix_for(fix: Fix | None, ecosystem: str) -> str:
     return fix or ""
 
 
-def without_consequences(findings: list[Finding], catalog: Catalog) -> list[Finding]:
-    def explains(cause: Finding, effect: Finding) -> bool:
-        return (
-            effect.rule in catalog.rules[cause.rule].explains
-            and SEVERITIES.index(cause.severity) <= SEVERITIES.index(effect.severity)
-            and (EVERYTHING in cause.about or not set(cause.about).isdisjoint(effect.about))
-        )
+def without_effects(
+    findings: list[Finding], effects_of: Callable[[Finding], Iterable[Effect]], context: Context
+) -> list[Finding]:
+    """Without those that only follow from another, which is at least as severe."""
 
-    causes = [finding for finding in findings if catalog.rules[finding.rule].explains]
-    return [effect for effect in findings if not any(explains(cause, effect) for cause in causes)]
+    def is_effect(finding: Finding, cause: Finding, effect: Effect) -> bool:
+        is_milder = SEVERITIES.index(cause.severity) > SEVERITIES.index(finding.severity)
+        if (
+            is_milder
+            or not matches(finding.rule, effect.rules)
+            or effect.about not in (None, *finding.about)
+        ):
+            return False
+        if effect.scope == "all" or EVERYTHING in cause.about:
+            return True
+        keys = (
+            reachable(context.linked_by, cause.about) if effect.scope == "linking" else cause.about
+        )
+        return not set(keys).isdisjoint(finding.about)
+
+    causes = [(cause, effect) for cause in findings for effect in effects_of(cause)]
+    return [each for each in findings if not any(is_effect(each, *pair) for pair in causes)]
 
 
 def confirmed(static: list[Finding], from_runtime: list[Finding]) -> list[Finding]:

@@ -1,19 +1,21 @@
 """The rules to run, each bound to its check, and what they need from a payload."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import chain
 from typing import Any, NamedTuple
 
 from recipe_lint.checks.base import Check, all_checks
-from recipe_lint.checks.engine.catalog import Catalog
-from recipe_lint.ecosystems.pip.metadata import METADATA_FILES
-from recipe_lint.frameworks.jax.stubs import scan_stubs
+from recipe_lint.frameworks.interface import frameworks
 from recipe_lint.model.binary import ElfRequest
+from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.options import Options
-from recipe_lint.model.rule import Rule
+from recipe_lint.model.rule import Rule, When
 from recipe_lint.model.source import ReadRequest
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import decode_record, suggest
-from recipe_lint.vendors.nvidia.fatbin import scan_fat_binaries
+from recipe_lint.support.text import matches
+from recipe_lint.support.yaml_nodes import Node
+from recipe_lint.vendors.interface import vendors
 
 
 class BoundRule(NamedTuple):
@@ -23,31 +25,40 @@ class BoundRule(NamedTuple):
 
 
 def bind_rules(catalog: Catalog) -> list[BoundRule]:
-    checks = all_checks()
-    bound = []
+    for probe in filter(None, (framework.probe for framework in catalog.frameworks)):
+        _require_known("probe", probe.text, frameworks(), probe.node)
     for rule in catalog.rules.values():
-        if rule.check not in checks:
-            where = rule.node.value["check"][1]
-            raise where.error(f"there is no check '{rule.check}'; {suggest(rule.check, checks)}")
         _require_known_names(rule, catalog)
-        check = checks[rule.check]
-        parameters: Any = decode_record(
-            check.parameters, rule.with_ or rule.node._replace(value=None)
-        )
-        bound.append(BoundRule(rule, check, parameters))
-    return bound
+    return [_bind(rule, rule.check, rule.with_) for rule in catalog.rules.values()]
+
+
+def _bind(rule: Rule, name: str, parameters: Node | None) -> BoundRule:
+    check = all_checks()[name]
+    node = parameters or rule.node._replace(value=None)
+    return BoundRule(rule, check, decode_record(check.parameters, node))
+
+
+def _require_known(what: str, name: str, known: Collection[str], node: Node, *keys: str) -> None:
+    if name not in known:
+        for key in keys:
+            node = node.value[key][1]
+        raise node.error(f"there is no {what} '{name}'; {suggest(name, known)}")
 
 
 def _require_known_names(rule: Rule, catalog: Catalog) -> None:
     """A misspelt name would make the rule quietly do less."""
+    node = rule.node
+    _require_known("check", rule.check, all_checks(), node, "check")
+    if rule.doctor.check:
+        _require_known("check", rule.doctor.check, all_checks(), node, "doctor", "check")
     for name in rule.explains:
-        if name not in catalog.rules:
-            where = rule.node.value["explains"][1]
-            raise where.error(f"there is no rule '{name}'; {suggest(name, catalog.rules)}")
-    known = [framework.name for framework in catalog.frameworks]
-    if (wanted := rule.when.framework) and wanted not in known:
-        where = rule.node.value["when"][1].value["framework"][1]
-        raise where.error(f"there is no framework '{wanted}'; {suggest(wanted, known)}")
+        _require_known("rule", name, catalog.rules, node, "explains")
+    for name in (*rule.doctor.absorbs, *(r for each in rule.doctor.causes for r in each.rules)):
+        if not any(matches(each, [name]) for each in catalog.rules):
+            _require_known("rule", name, catalog.rules, node, "doctor")
+    if rule.when.framework:
+        known = [framework.name for framework in catalog.frameworks]
+        _require_known("framework", rule.when.framework, known, node, "when", "framework")
 
 
 def select_rules(catalog: Catalog, options: Options) -> list[BoundRule]:
@@ -55,7 +66,15 @@ def select_rules(catalog: Catalog, options: Options) -> list[BoundRule]:
     selected -= {catalog.rule(name).id for name in options.ignore}
     if not selected:
         raise CheckError("nothing to check: every selected rule is ignored")
-    return [bound for bound in bind_rules(catalog) if bound.rule.id in selected]
+    rules = [bound for bound in bind_rules(catalog) if bound.rule.id in selected]
+    if options.doctor:
+        return [_under_doctor(bound) for bound in rules if not bound.rule.doctor.skip]
+    return rules
+
+
+def _under_doctor(bound: BoundRule) -> BoundRule:
+    check = bound.rule.doctor.check
+    return _bind(bound.rule._replace(when=When()), check, None) if check else bound
 
 
 def read_request(rules: Iterable[BoundRule], catalog: Catalog, quick: bool) -> ReadRequest:
@@ -63,17 +82,17 @@ def read_request(rules: Iterable[BoundRule], catalog: Catalog, quick: bool) -> R
     queries = [
         q for bound in rules if bound.check.symbols for q in bound.check.symbols(bound.parameters)
     ]
-    openers = [pattern for opens in catalog.opens if opens.mentions for pattern in opens.by]
     texts = [
         f"*/{pattern}"
         for framework in catalog.frameworks
         for pattern in (*framework.texts, *(p.script for p in framework.preloads if p.script))
     ]
+    scanners = [each.scanners for each in vendors().values()]
+    scanners += [each.scanners for each in frameworks().values()]
     elf = ElfRequest(
-        True,
-        tuple(openers),
-        tuple(dict.fromkeys(queries)),
-        (scan_fat_binaries, scan_stubs),
-        ("cuda",),
+        names_in=tuple(name for opens in catalog.opens if opens.mentions for name in opens.by),
+        symbols=tuple(dict.fromkeys(queries)),
+        scanners=tuple(chain.from_iterable(scanners)),
+        device_machines=tuple(m for each in vendors().values() for m in each.device_machines),
     )
-    return ReadRequest(elf, (*METADATA_FILES[:2], *texts), quick)
+    return ReadRequest(elf, ("*.dist-info/METADATA", "*.dist-info/WHEEL", *texts), quick)

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from recipe_lint.checks.engine.catalog import load_catalog
 from recipe_lint.checks.engine.configuration import (
     FORMAT,
     Configuration,
@@ -17,15 +16,17 @@ from recipe_lint.checks.engine.configuration import (
     read_configuration,
 )
 from recipe_lint.checks.engine.discovery import discover
+from recipe_lint.checks.engine.rule_files import load_catalog
 from recipe_lint.checks.engine.selection import select_rules
 from recipe_lint.checks.engine.waivers import Waivers
 from recipe_lint.checks.waivers import STALE_CHECK
-from recipe_lint.model.binary import GpuArch
-from recipe_lint.model.options import Options, parse_gpu_arch, split_words
+from recipe_lint.model.gpu import GpuArch
+from recipe_lint.model.options import Options, split_words
 from recipe_lint.model.package import Package
 from recipe_lint.model.rule import Rule
+from recipe_lint.support.log import log
 from recipe_lint.support.records import Located
-from recipe_lint.vendors.nvidia.claims import parse_expectation
+from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch
 
 
 class _Expected(NamedTuple):
@@ -39,6 +40,7 @@ class Setup:
         """`checked` is as for `discover`."""
         self.discovery = discover(options, checked)
         file = self.discovery.file
+        log.debug("configuration: %s", file or "none")
         written = read_configuration(file) if file else Configuration(FORMAT)
         rule_files = (*map(_rule_file, written.rules), *options.rules)
         self.catalog = load_catalog(rule_files)

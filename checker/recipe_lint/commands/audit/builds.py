@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from recipe_lint.ecosystems.conda.channels.index import ChannelSpec, Record, find_builds
-from recipe_lint.ecosystems.conda.channels.settings import load_settings
+from recipe_lint.ecosystems.interface import Build, Ecosystem, ecosystems
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import plural
 
@@ -24,13 +23,13 @@ class Shard(NamedTuple):
         return f"{self.number}/{self.total}"
 
 
-def builds_of(spec: str, shard: Shard) -> list[Record]:
+def builds_of(spec: str, shard: Shard) -> tuple[Ecosystem, list[Build]]:
     """Oldest first. They are dealt out in turn, so that no shard gets all the large ones."""
-    builds = find_builds(ChannelSpec.parse(spec), load_settings())
-    if not builds:
-        raise CheckError(f"nothing to check: the channel has no build that matches {spec}")
-    if shard.number > len(builds):
-        raise CheckError(
-            f"nothing to check: shard {shard} is empty, with {plural(len(builds), 'build')} in all"
-        )
-    return builds[shard.number - 1 :: shard.total]
+    for ecosystem in ecosystems().values():
+        if not (builds := ecosystem.find_builds(spec)):
+            continue
+        if shard.number > len(builds):
+            in_all = plural(len(builds), "build")
+            raise CheckError(f"nothing to check: shard {shard} is empty, with {in_all} in all")
+        return ecosystem, builds[shard.number - 1 :: shard.total]
+    raise CheckError(f"nothing to check: the channel has no build that matches {spec}")

@@ -15,6 +15,7 @@ from recipe_lint.commands.shared_options import (
     fail_on_option,
     output_options,
     rule_options,
+    verbose_option,
 )
 from recipe_lint.output.writing import complain, emit, wants_colour
 
@@ -34,6 +35,7 @@ from recipe_lint.output.writing import complain, emit, wants_colour
 @output_options("text", "json")
 @rule_options
 @fail_on_option
+@verbose_option
 def command(
     spec: str, shard: str, fresh: bool, format_name: str, output: Path | None, **given: Any
 ) -> int:

@@ -9,11 +9,10 @@ from typing import NamedTuple
 from recipe_lint.commands.audit.builds import Shard, builds_of
 from recipe_lint.commands.audit.saved import SavedReports
 from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.commands.targets import Target
-from recipe_lint.ecosystems.conda.channels.index import Record
-from recipe_lint.ecosystems.conda.channels.published import read_published
+from recipe_lint.ecosystems.interface import Build, Ecosystem
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import Report, SubjectReport
+from recipe_lint.model.source import Target
 from recipe_lint.support.errors import describe_fault, redact
 from recipe_lint.support.text import plural
 from recipe_lint.support.workers import default_jobs, map_in_processes
@@ -23,14 +22,14 @@ _QUICK_JOBS = 8
 
 
 class Row(NamedTuple):
-    build: Record
+    build: Build
     report: SubjectReport
 
 
 class Audit(NamedTuple):
     spec: str
     shard: Shard
-    builds: Sequence[Record]
+    builds: Sequence[Build]
     # With one report for each build.
     report: Report
 
@@ -44,7 +43,7 @@ def run_audit(
 ) -> Audit:
     pipeline = Pipeline(options)
     saved = SavedReports(pipeline)
-    builds = builds_of(spec, shard)
+    ecosystem, builds = builds_of(spec, shard)
     reports = {
         number: report
         for number, build in enumerate(builds)
@@ -57,7 +56,7 @@ def run_audit(
     with tempfile.TemporaryDirectory(prefix="recipe-lint-") as scratch:
 
         def check(number: int) -> SubjectReport:
-            report = _check(builds[number], pipeline, scratch)
+            report = _check(ecosystem, builds[number], pipeline, scratch)
             saved.save(builds[number], report)
             return report
 
@@ -73,12 +72,12 @@ def _jobs(options: Options) -> int:
     return options.jobs or (_QUICK_JOBS if options.quick else default_jobs())
 
 
-def _check(build: Record, pipeline: Pipeline, scratch: str) -> SubjectReport:
+def _check(ecosystem: Ecosystem, build: Build, pipeline: Pipeline, scratch: str) -> SubjectReport:
     before = tempfile.tempdir
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         tempfile.tempdir = folder  # The reader of range requests makes files of its own.
         try:
-            read = partial(read_published, build, folder=Path(folder))
+            read = partial(ecosystem.read_build, build, folder=Path(folder))
             return pipeline.reports(Target(build["fn"], read))[0]
         except Exception as error:  # Even a fault of ours must not cost the other builds.
             return SubjectReport.failure(build["fn"], redact(describe_fault(error)))

@@ -12,17 +12,24 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import recipe_lint
-from recipe_lint.checks.engine.catalog import builtin_folder
+from recipe_lint.checks.engine.rule_files import rule_paths
 from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.ecosystems.conda.channels.download import local_path
-from recipe_lint.ecosystems.conda.channels.index import Record
+from recipe_lint.ecosystems.interface import Build
 from recipe_lint.model.report import Finding, RecipeLine, SubjectReport, Unchecked, Waived
 from recipe_lint.support.cache import cache_folder, replacing
+from recipe_lint.support.registry import ROOT
+from recipe_lint.support.text import local_path
 
 _KEPT_SECONDS = 30 * 24 * 3600
 # The libraries that have a hand in a verdict.
-_READERS = ("pyelftools", "packaging", "networkx", "PyYAML", "conda-package-streaming")
+_READERS = (
+    "pyelftools",
+    "packaging",
+    "networkx",
+    "PyYAML",
+    "conda-package-streaming",
+    "py-rattler",
+)
 
 
 class SavedReports:
@@ -35,20 +42,20 @@ class SavedReports:
                 if time.time() - path.stat().st_mtime > _KEPT_SECONDS:
                     path.unlink()
 
-    def load(self, build: Record) -> SubjectReport | None:
+    def load(self, build: Build) -> SubjectReport | None:
         with suppress(OSError, ValueError, TypeError, KeyError):  # Damaged is as good as absent.
             if path := self._path(build):
                 return _report(json.loads(path.read_bytes()))
         return None
 
-    def save(self, build: Record, report: SubjectReport) -> None:
+    def save(self, build: Build, report: SubjectReport) -> None:
         """A build that could not be read is tried again the next time."""
         with suppress(OSError):
             if not report.error and (path := self._path(build)):
                 with replacing(path) as file:
                     file.write(json.dumps(asdict(report), default=_plain).encode())
 
-    def _path(self, build: Record) -> Path | None:
+    def _path(self, build: Build) -> Path | None:
         # Without a hash, the record does not say which content it stands for.
         if self._setting is None or not (build.get("sha256") or build.get("md5")):
             return None
@@ -75,10 +82,8 @@ def _fingerprint(pipeline: Pipeline) -> str:
 
 def _inputs(pipeline: Pipeline) -> Iterator[Path]:
     """The code itself, since its version number does not change with every commit."""
-    yield from sorted(Path(recipe_lint.__file__).parent.rglob("*.py"))
-    for place in (builtin_folder(), *pipeline.options.rules):
-        within = (path for path in place.rglob("*") if path.suffix.lower() in (".yaml", ".yml"))
-        yield from sorted(within) if place.is_dir() else [place]
+    yield from sorted(ROOT.rglob("*.py"))
+    yield from rule_paths(pipeline.options.rules)
     yield from (Path(g.symbols_file) for g in pipeline.catalog.system_libraries if g.symbols_file)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from recipe_lint.binaries.members import Member, fill_tree
+from recipe_lint.binaries.place import Place
 from recipe_lint.ecosystems.conda.metadata import Info, installed_path
 from recipe_lint.ecosystems.conda.payload import component, compression_of, open_payload
 from recipe_lint.ecosystems.conda.tar_stream import BufferedStream, Stream, tar_members
@@ -17,7 +18,7 @@ from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest, Source
 from recipe_lint.model.tree import Entry, is_under
 from recipe_lint.support import allowance as cost
 from recipe_lint.support.budget import Budget, safe_path
-from recipe_lint.support.compression import Compression, decompress, packed_chunks
+from recipe_lint.support.compression import BZ2_MAGIC, Compression, decompress, packed_chunks
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.progress import progress
@@ -85,7 +86,8 @@ def conda_source(
         _relocate(tree, package)
     return Source(
         label=label,
-        kind="conda-archive",
+        ecosystem="conda",
+        installed=False,
         tree=files,
         packages=(package,),
         prefix=VIRTUAL_PREFIX,
@@ -136,3 +138,8 @@ def _payload_member(path: str, member: tarfile.TarInfo, content: Extent) -> Memb
     if member.islnk():
         return Member(path, entry, same_as=installed_path(safe_path(member.linkname)))
     return Member(path, entry, content)
+
+
+def is_conda_archive(place: Place) -> bool:
+    parts = (name for name in place.zip_names if name.startswith(("info-", "pkg-")))
+    return place.head.startswith(BZ2_MAGIC) or any(name.endswith(".tar.zst") for name in parts)

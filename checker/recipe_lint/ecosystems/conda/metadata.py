@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
+from recipe_lint.ecosystems.conda.specs import parse_spec
+from recipe_lint.model.package import ListedFile, Package, Platform, Requirement
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE
 from recipe_lint.support import limits
 from recipe_lint.support.budget import Budget, safe_path
@@ -14,7 +15,6 @@ from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode
 from recipe_lint.support.versions import dotted
 
-_SPEC = re.compile(r"\s*(?:\S*::)?([\w.+-]+)\s*(.*)", re.S)
 _RECIPE_FILE = re.compile(r"info/recipe/(parent/)?[^/]+\.(yaml|sh|template|bash|nu)")
 _LARGEST = {
     "info/index.json": limits.TEXT_BYTES,
@@ -145,7 +145,8 @@ def conda_package(
         version=index["version"],
         ecosystem="conda",
         build=index["build"],
-        platform=_platform(index, where),
+        platform=(platform := _platform(index, where)),
+        is_noarch=platform.system is None,
         files=files,
         depends=depends,
         constrains=_requirements(strings(index, "constrains", where), where),
@@ -158,24 +159,7 @@ def conda_package(
 def _requirements(specs: list[str], where: str) -> tuple[Requirement, ...]:
     if len(specs) > limits.DEPENDENCIES:
         raise CheckError(f"{where} has more dependencies than the limit of {limits.DEPENDENCIES}")
-    requirements = []
-    for spec in specs:
-        match = _SPEC.fullmatch(spec) if len(spec) < 1024 else None
-        if not match:
-            raise CheckError(f"{where}: {spec[:80]!r} is not a dependency")
-        rest, _, brackets = match[2].partition("[")
-        keys: dict[str, str] = dict(re.findall(r"\b(\w+)\s*=\s*[\"']([^\"']*)", brackets))
-        rest = re.sub(r" ?([,|]) ?|([<>=]) ", r"\1\2", " ".join(rest.split()))
-        versions, *build = re.split(r"\s+|(?<=[\w*])=(?!=)", rest.strip())
-        requirements.append(
-            Requirement(
-                canonical(match[1]),
-                spec,
-                keys.get("version") or versions,
-                keys.get("build", "".join(build[:1])),
-            )
-        )
-    return tuple(requirements)
+    return tuple(parse_spec(spec, where) for spec in specs)
 
 
 def _platform(index: Mapping[str, Any], where: str) -> Platform:

@@ -7,13 +7,15 @@ from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.ecosystems.conda.metadata import conda_package, listed_paths, parse_object, strings
 from recipe_lint.ecosystems.pip.site_packages import find_site_folders, installed_distributions
 from recipe_lint.model.package import ListedFile, Package
-from recipe_lint.model.source import Source
+from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.support.errors import CheckError
 
 _SOFT_LINKED = (2, "softlink")
 
 
-def read_conda_prefix(tree: DiskTree, prefix: str, label: str, quick: bool) -> Source:
+def read_conda_prefix(
+    tree: DiskTree, prefix: str, label: str, request: ReadRequest | None = None
+) -> Source:
     packages = [_record(tree, path, prefix) for path in tree.glob(prefix, "conda-meta/*.json")]
     sites = find_site_folders(tree, prefix)
     metadata = {path for p in packages for path in p.files if ".dist-info/" in path}
@@ -29,13 +31,13 @@ def read_conda_prefix(tree: DiskTree, prefix: str, label: str, quick: bool) -> S
     python = posixpath.join(prefix, "bin/python")
     return Source(
         label=label,
-        kind="conda-prefix",
+        ecosystem="conda",
         tree=tree,
         packages=(*packages, *from_pip),
         prefix=prefix,
         site_folders=tuple(sites),
         python=python if tree.find(python) else None,
-        quick=quick,
+        quick=bool(request and request.quick),
     )
 
 

@@ -1,6 +1,6 @@
 """The closure of a store path, from its files alone: a build sandbox has no Nix database.
 
-Nix finds references by reading every byte, which takes seconds for CUDA's libraries. All that
+Nix finds references by reading every byte, which takes seconds for GPU libraries. All that
 the loader and Python can follow stands in a few known places, so those are read first, and
 the rest only on demand.
 """
@@ -9,7 +9,7 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from recipe_lint.ecosystems.nix.store import STORE_NAME, store_path_of
@@ -18,6 +18,7 @@ from recipe_lint.model.package import ListedFile
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
+from recipe_lint.support.graphs import explore
 from recipe_lint.support.text import decode, listing
 
 # Reading a file of this size whole is quicker than parsing it.
@@ -49,7 +50,7 @@ class Store:
 
     def followed_closure(self, start: str) -> list[str]:
         """All that can be reached from `start`. Raises CheckError if some of it is gone."""
-        paths = _closure(start, lambda path: self.contents(path).references)
+        paths = explore(start, lambda path: sorted(self.contents(path).references))
         absent = {gone: by for path in paths for gone, by in self.contents(path).absent.items()}
         if absent:
             raise CheckError(self._why_incomplete(start, absent))
@@ -57,7 +58,7 @@ class Store:
 
     def whole_closure(self, start: str) -> list[str]:
         """What `nix-store -qR` lists."""
-        return _closure(start, self._all_references)
+        return explore(start, lambda path: sorted(self._all_references(path)))
 
     def named_in(self, files: Iterable[str]) -> list[str]:
         """The store paths that are there, and that these files name anywhere."""
@@ -177,15 +178,6 @@ class Store:
             f"which {absent[first]} refers to. Copy the whole closure with `nix copy`, "
             f"or restore it with `nix-store --verify --repair`, then check {start} again"
         )
-
-
-def _closure(start: str, references: Callable[[str], Iterable[str]]) -> list[str]:
-    order, seen = [start], {start}
-    for path in order:
-        fresh = sorted(set(references(path)) - seen)
-        seen.update(fresh)
-        order += fresh
-    return order
 
 
 def _loader_paths(file: BinaryIO) -> list[str]:

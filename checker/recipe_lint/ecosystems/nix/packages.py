@@ -31,6 +31,7 @@ def packages_of(tree: FileTree, path: str, files: Mapping[str, ListedFile]) -> l
             each,
             ecosystem="nix",
             glibc_floor=None,
+            folder=path,
             files={f: files[f] for f in each.files if f in files} if distributions[1:] else files,
         )
         for each in distributions
@@ -43,11 +44,11 @@ def packages_of(tree: FileTree, path: str, files: Mapping[str, ListedFile]) -> l
         if package.key == canonical(name):
             packages[index] = replace(package, files={**package.files, **rest})
             return packages
-    return [*packages, Package(name, version, "nix", files=rest)]
+    return [*packages, Package(name, version, "nix", files=rest, folder=path)]
 
 
 def _name_and_version(path: str, files: Mapping[str, ListedFile]) -> tuple[str, str]:
-    """Neither jaxlib's `doc` output nor a forest of links to jaxlib is to be taken for jaxlib."""
+    """A package's `doc` output, or a tree of links to it, must not be taken for the package."""
     match = _NAME.fullmatch(posixpath.basename(path))
     assert match
     name, version, output = match.groups("")

@@ -4,10 +4,12 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
+import networkx as nx
+
 from recipe_lint.ecosystems.nix.closure import Store
 from recipe_lint.ecosystems.nix.packages import packages_of
 from recipe_lint.ecosystems.nix.python import default_folders, find_python, loader_of, unwrap
-from recipe_lint.ecosystems.nix.store import StoreTree, StoreView, store_path_of
+from recipe_lint.ecosystems.nix.store import StoreSource, StoreTree, store_path_of
 from recipe_lint.ecosystems.pip.site_packages import find_site_folders
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import ReadRequest, Source
@@ -39,7 +41,7 @@ def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -
     added = [f for name, fs in wrapped.variables.items() if "PYTHONPATH" in name for f in fs]
     sites = _real_folders(tree, [*find_site_folders(tree, path), *added])
     linked = list(dict.fromkeys([path, *_linked_from(sites, store, tree)]))
-    with_propagated = _with_propagated(tree, linked)
+    with_propagated = _with_propagated(tree, linked, closure)
     python = own_python
     if own_python:
         # Its Python sees only what was linked. A propagated package that was not is either left
@@ -62,9 +64,17 @@ def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -
     defaults = default_folders(tree, loader, closure)
     programs = [*wrapped.variables.get("PATH", ()), *(f"{each}/bin" for each in on_path)]
     is_wrapped = own_python and tree.find(own_python) != tree.find(wrapped.interpreter or path)
-    view = StoreView(
-        folder=store.folder,
-        members=tuple(members),
+    return StoreSource(
+        label=label,
+        ecosystem="nix",
+        tree=tree,
+        packages=tuple(package for each in closure for package in packages(each)),
+        prefix=path,
+        site_folders=tuple(sites),
+        python=python,
+        is_hermetic=True,
+        quick=request.quick,
+        linked=tuple(members),
         interpreter=wrapped.interpreter,
         default_folders=tuple(defaults),
         borrows_libc=not defaults or bool(loader and not tree.find(loader)),
@@ -73,17 +83,6 @@ def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -
         python_path=() if is_wrapped else tuple(sites),
         whole_closure=whole_closure,
         named_in=named_in,
-    )
-    return Source(
-        label=label,
-        kind="nix",
-        tree=tree,
-        packages=tuple(package for each in closure for package in packages(each)),
-        prefix=path,
-        site_folders=tuple(sites),
-        python=python,
-        quick=request.quick,
-        store=view,
     )
 
 
@@ -105,18 +104,13 @@ def _linked_from(sites: Sequence[str], store: Store, tree: StoreTree) -> Iterato
                 yield owner
 
 
-def _with_propagated(tree: StoreTree, paths: Sequence[str]) -> list[str]:
+def _with_propagated(tree: StoreTree, paths: Sequence[str], closure: Sequence[str]) -> list[str]:
     """`paths`, then what they propagate, depth first as stdenv adds it to PYTHONPATH."""
-    seen: dict[str, None] = {}
-    pending = list(reversed(paths))
-    while pending:
-        if (path := pending.pop()) not in seen:
-            seen[path] = None
-            inputs = (tree.text(f"{path}/nix-support/propagated-build-inputs") or "").split()
-            pending += reversed(
-                [each for each in map(store_path_of, inputs) if each and tree.covers(each)]
-            )
-    return list(dict.fromkeys([*paths, *seen]))
+    graph: nx.DiGraph[str] = nx.DiGraph([("start", path) for path in paths])
+    for path in closure:
+        inputs = (tree.text(f"{path}/nix-support/propagated-build-inputs") or "").split()
+        graph.add_edges_from((path, p) for p in map(store_path_of, inputs) if p and tree.covers(p))
+    return list(dict.fromkeys([*paths, *list(nx.dfs_preorder_nodes(graph, "start"))[1:]]))
 
 
 def _is_python_for(tree: StoreTree, path: str, sites: Sequence[str]) -> bool:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.model.package import Package
+from recipe_lint.model.source import Source
+from recipe_lint.support.errors import CheckError, NothingAppliesError
+from recipe_lint.support.groups import grouped
 
 # Nix's base 32 has no "e", so a reference that was erased with `remove-references-to` is none.
 STORE_NAME = r"[0-9a-df-np-sv-z]{32}-[A-Za-z0-9+._?=-]+"
@@ -37,22 +40,45 @@ class StoreTree(DiskTree):
         return (path if end < 0 else path[:end]) in self._adopted
 
 
-class StoreView(NamedTuple):
-    """What a store path has instead of a prefix."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StoreSource(Source):
+    """A store path, with what it has instead of a prefix."""
 
-    folder: str
     # The packages that the target brings together. Of two with one name, the first is imported.
-    members: tuple[Package, ...]
+    linked: tuple[Package, ...]
     # The program behind Python's wrapper.
     interpreter: str | None
     # Where glibc looks last, and whether libc is instead left to whatever loads the binaries.
-    default_folders: tuple[str, ...]
+    default_folders: Sequence[str]
     borrows_libc: bool
     # LD_LIBRARY_PATH and PATH, as the wrapper or a shell with the propagated inputs sets them.
-    library_path: tuple[str, ...]
-    program_path: tuple[str, ...]
-    # PYTHONPATH, where no wrapper sets it.
-    python_path: tuple[str, ...]
+    library_path: Sequence[str]
+    program_path: Sequence[str]
     # These read every byte, of a whole closure or of the files given, so call them sparingly.
     whole_closure: Callable[[], Sequence[Package]]
     named_in: Callable[[Iterable[str]], Sequence[str]]
+
+    @property
+    def members(self) -> tuple[Package, ...]:
+        return self.linked
+
+    def in_use(self) -> list[Package]:
+        return [same[0] for same in grouped(super().in_use(), lambda each: each.key).values()]
+
+    def named(self, key: str) -> Package | None:
+        return next((each for each in (*self.linked, *self.packages) if each.key == key), None)
+
+    def nothing_to_check(self, reason: str) -> CheckError:
+        """Among the outputs of a build, unrelated ones are normal."""
+        return NothingAppliesError(reason)
+
+    def import_path(self, name: str, real_path: str) -> str:
+        """In a tree of links, an extension's $ORIGIN is the folder of its link."""
+        links = (f"{site}/{self.site_relative(name)}" for site in self.site_folders)
+        return next((p for p in links if (to := self.tree.find(p)) and to.path == real_path), name)
+
+    def show(self, path: str) -> str:
+        return path
+
+    def show_within(self, text: str) -> str:
+        return text

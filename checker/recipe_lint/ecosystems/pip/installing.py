@@ -1,57 +1,31 @@
-"""Putting an archive or wheels into a temporary environment, so that they can run."""
+"""Putting wheels into a temporary environment, so that they can run."""
 
 import os
-import platform
 import re
 import shutil
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
-from recipe_lint.ecosystems.conda.channels.index import UnsolvableError
-from recipe_lint.ecosystems.conda.channels.solving import ANY_GLIBC, Solver
 from recipe_lint.ecosystems.pip.metadata import wheel_tags
-from recipe_lint.linking.subject import Subject
 from recipe_lint.model.source import Source
-from recipe_lint.support.errors import CheckError
+from recipe_lint.support.errors import CannotRunHereError, CheckError
 from recipe_lint.support.processes import run_child, tail
 from recipe_lint.support.progress import progress
 
 
-class CannotRunHereError(Exception):
-    """The package may be fine, but this machine cannot run it."""
-
-
-def install_conda(
-    source: Source, siblings: Sequence[Source], channels: Sequence[str], scratch: Path
-) -> Path:
-    prefix, glibc = scratch / "prefix", platform.libc_ver()[1]
-    solver = Solver(source, siblings, channels)
-    try:
-        solver.install(prefix, scratch, glibc or ANY_GLIBC)
-    except UnsolvableError:
-        solver.solve()  # Raises again unless this machine is the obstacle.
-        raise CannotRunHereError(
-            f"it needs a newer CPU or glibc than this machine's (glibc {glibc})"
-        ) from None
-    return prefix
-
-
-def install_wheels(subject: Subject, cuda_packages: Sequence[str], scratch: Path) -> Path:
-    """Install with the extras that bring CUDA, so that the host's is not needed."""
-    source, prefix = subject.source, scratch / "prefix"
+def install_wheels(source: Source, gpu_packages: tuple[str, ...], scratch: Path) -> Path:
+    """Install with the extras that bring the GPU's libraries, so the machine's are not needed."""
+    prefix = scratch / "prefix"
     _run([_python_for(source), "-m", "venv", str(prefix)], scratch, "creating an environment")
     requirements = []
     for package, archive in zip(source.packages, source.archives, strict=True):
-        extras = {
-            n.extra for n in package.depends if n.extra and n.name.startswith(tuple(cuda_packages))
-        }
+        extras = {n.extra for n in package.depends if n.extra and n.name.startswith(gpu_packages)}
         # pip goes by the name, which the file may have lost.
         link = scratch / _wheel_name(source, package.name, package.version)
         link.symlink_to(archive.absolute())
         requirements.append(f"{link}[{','.join(sorted(extras))}]" if extras else str(link))
     command = [
-        str(prefix / "bin/python"),
+        f"{prefix}/bin/python",
         "-m",
         "pip",
         "install",

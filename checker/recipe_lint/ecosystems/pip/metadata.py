@@ -5,13 +5,20 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from packaging.markers import Marker
+from packaging.requirements import InvalidRequirement
+from packaging.requirements import Requirement as PythonRequirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion
+
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.tree import FileTree
 from recipe_lint.support import limits
 from recipe_lint.support.budget import Budget
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.log import log
 from recipe_lint.support.text import header_values
-from recipe_lint.support.versions import release
+from recipe_lint.support.versions import VersionRange, release
 
 METADATA_FILES = ("*.dist-info/METADATA", "*.dist-info/WHEEL", "*.dist-info/RECORD")
 
@@ -36,6 +43,8 @@ def read_distribution(tree: FileTree, folder: str) -> Package:
         files=dict(_record(tree.text(f"{folder}/RECORD") or "", posixpath.dirname(folder))),
         depends=tuple(_requirements(needs, platform)),
         glibc_floor=floor,
+        is_manylinux=floor is not None,
+        implied=("python",),
     )
 
 
@@ -68,21 +77,36 @@ def _platform(tags: list[str]) -> tuple[Platform, str | None]:
     return platform, min(filter(None, floors), key=release, default=None)
 
 
+class PythonRange(VersionRange):
+    def __contains__(self, version: str) -> bool:
+        try:
+            return SpecifierSet(self.text).contains(version, prereleases=True)
+        except InvalidVersion:
+            return False
+
+
 def _requirements(lines: list[str], platform: Platform) -> Iterator[Requirement]:
     for line in lines:
-        spec, _, marker = line[:1024].partition(";")
-        match = re.match(r"\s*([\w.-]+)\s*(?:\[[^\]]*\])?\s*\(?([^)]*)", spec)
+        spec, _, marker = (part.strip() for part in line[:1024].partition(";"))
         extra = next(iter(re.findall(r"extra\s*==\s*['\"]([^'\"]+)", marker)), None)
-        if match and not _for_another_platform(marker, platform, extra):
-            yield Requirement(canonical(match[1]), spec.strip(), match[2].strip(), "", extra)
+        if not (name := re.match(r"[\w.-]+", spec)) or _for_another_platform(
+            marker, platform, extra
+        ):
+            continue
+        try:
+            parsed = PythonRequirement(spec)
+            versions, extras = str(parsed.specifier), tuple(map(canonical, parsed.extras))
+        except InvalidRequirement:
+            # Old installers took such lines, and the package that is named is still needed.
+            log.debug("only the name of the dependency %r is understood", spec)
+            versions, extras = "", ()
+        yield Requirement(canonical(name[0]), spec, PythonRange(versions), "", extra, extras)
 
 
 def _for_another_platform(marker: str, platform: Platform, extra: str | None) -> bool:
     """Markers are settled only as far as the package itself tells: by system and CPU."""
-    # The commonest marker is spared the import of a parser.
     if "python" in marker or "platform" not in marker.replace('sys_platform == "linux"', ""):
         return False
-    from packaging.markers import Marker
 
     values = {"sys_platform": "linux", "platform_system": "Linux", "extra": extra or ""}
     if platform.machine:

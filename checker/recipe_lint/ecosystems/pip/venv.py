@@ -4,14 +4,16 @@ import posixpath
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.ecosystems.pip.site_packages import find_site_folders, installed_distributions
-from recipe_lint.model.source import Source
+from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.model.tree import Found
 from recipe_lint.support import limits
 
 _SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 
 
-def read_venv(tree: DiskTree, prefix: str, label: str, quick: bool) -> Source:
+def read_venv(
+    tree: DiskTree, prefix: str, label: str, request: ReadRequest | None = None
+) -> Source:
     lines = (tree.text(f"{prefix}/pyvenv.cfg") or "")[: limits.TEXT_BYTES].splitlines()
     settings = {key.strip(): value.strip() for key, _, value in (s.partition("=") for s in lines)}
     sites = find_site_folders(tree, prefix)
@@ -22,13 +24,14 @@ def read_venv(tree: DiskTree, prefix: str, label: str, quick: bool) -> Source:
             sites += _base_sites(tree, posixpath.dirname(home), sites)
     return Source(
         label=label,
-        kind="venv",
+        ecosystem="pip",
         tree=tree,
         packages=tuple(installed_distributions(tree, sites)),
         prefix=prefix,
         site_folders=tuple(sites),
         python=python,
-        quick=quick,
+        borrows_python=True,
+        quick=bool(request and request.quick),
     )
 
 

@@ -12,7 +12,13 @@ from recipe_lint.binaries.members import Member, fill_tree
 from recipe_lint.ecosystems.pip.metadata import METADATA_FILES, read_distribution
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
-from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE, ReadRequest, Source
+from recipe_lint.model.source import (
+    VIRTUAL_PREFIX,
+    VIRTUAL_SITE,
+    ReadRequest,
+    Source,
+    relative_path,
+)
 from recipe_lint.model.tree import Entry
 from recipe_lint.support import limits
 from recipe_lint.support.budget import Budget, safe_path
@@ -30,6 +36,12 @@ _SCHEME = {"scripts": f"{VIRTUAL_PREFIX}/bin", "data": VIRTUAL_PREFIX, "headers"
 _File = tuple[str, zipfile.ZipInfo]
 
 
+class _WheelSource(Source):
+    def show(self, path: str) -> str:
+        """As the wheel itself names it."""
+        return super().show(relative_path(path, VIRTUAL_SITE))
+
+
 def read_wheels(paths: Sequence[Path], label: str, request: ReadRequest) -> Source:
     request = request._replace(texts=(*request.texts, *METADATA_FILES))
     tree = MemoryTree()
@@ -44,9 +56,10 @@ def read_wheels(paths: Sequence[Path], label: str, request: ReadRequest) -> Sour
         except CheckError as error:
             raise CheckError(f"{path.name}: {error}" if len(paths) > 1 else str(error)) from None
         tree = tree.merged(own)
-    return Source(
+    return _WheelSource(
         label=label,
-        kind="wheels",
+        ecosystem="pip",
+        installed=False,
         tree=tree,
         packages=tuple(packages),
         prefix=VIRTUAL_PREFIX,

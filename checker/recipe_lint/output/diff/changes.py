@@ -4,13 +4,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from recipe_lint.checks.base import EVERYTHING
-from recipe_lint.model.binary import GpuArch
+from recipe_lint.model.gpu import GpuArch
 from recipe_lint.model.report import Finding, SubjectReport
 from recipe_lint.model.rule import SEVERITIES
 from recipe_lint.output.diff.inventory import Contents, Inventory
 from recipe_lint.output.diff.names import timeless
-from recipe_lint.output.sizes import size_text
-from recipe_lint.support.text import listing
+from recipe_lint.support.text import listing, size_text
 from recipe_lint.support.versions import comparable, release
 
 Direction = Literal["lost", "changed", "gained"]

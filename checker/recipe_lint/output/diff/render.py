@@ -7,9 +7,8 @@ from typing import Any
 from recipe_lint.output.diff.changes import ARCHITECTURE, Change, Comparison, Direction
 from recipe_lint.output.escaping import as_json
 from recipe_lint.output.json_report import SCHEMA, finding_as_json, subject_as_json
-from recipe_lint.output.sizes import size_text
 from recipe_lint.output.text import Painter, finding_lines
-from recipe_lint.support.text import plural
+from recipe_lint.support.text import plural, size_text
 
 _DIRECTIONS: tuple[Direction, ...] = ("lost", "changed", "gained")
 _SIGNS = {"lost": ("-", "error"), "changed": ("~", "warning"), "gained": ("+", "passed")}

@@ -14,14 +14,14 @@ from recipe_lint.output.graph.picture import (
     NO_PACKAGE,
     NOT_FOUND,
     STATES,
+    Basis,
     Link,
     Node,
     Picture,
 )
 from recipe_lint.output.graph.states import verdict_on
-from recipe_lint.output.sizes import size_text
 from recipe_lint.support.errors import CheckError
-from recipe_lint.support.text import matches
+from recipe_lint.support.text import matches, size_text
 
 
 def draw(context: Context, findings: Sequence[Finding]) -> Picture:
@@ -38,7 +38,10 @@ def draw(context: Context, findings: Sequence[Finding]) -> Picture:
     )
     nodes = {node.id: node for node in ordered}
     links = tuple(drawing.links.values())
-    basis = context.environment.basis
+    is_solved = context.environment.is_complete
+    basis: Basis = (
+        "installed" if context.source.installed else "solved" if is_solved else "declared"
+    )
     return _with_marks(Picture(subject.label, basis, nodes, links, tuple(findings)))
 
 
@@ -46,7 +49,7 @@ def _with_marks(picture: Picture) -> Picture:
     marked: set[Link] = set()
     for node in picture.nodes.values():
         if node.state in FAULTS and node.path is None:
-            for link in picture.incoming[node.id]:
+            for link in picture.incoming(node.id):
                 marked.update(picture.chain(link.source), [link])
         elif node.state in FAULTS:
             marked.update(picture.chain(node.id))
@@ -77,7 +80,7 @@ class _Drawing:
         for edge, target in zip(edges, targets, strict=True):
             lookup = edge.lookup
             source = self._file(lookup.requester, lookup.requester)
-            via = lookup.search.winner.via if lookup.search.winner else ""
+            via = str(lookup.search.winner.via) if lookup.search.winner else ""
             via = "already loaded" if lookup.outcome == "loaded" and not via else via
             link = Link(source, target, lookup.kind, lookup.name, via, edge.need)
             self.links.setdefault((source, target, lookup.kind), link)
@@ -121,7 +124,7 @@ class _Drawing:
             found = context.environment.tree.find(path)
             name = evidence.name_of(opened_as)
             is_base = matches((facts and facts.soname) or name, self._base_names)
-            is_listed = found is not None and found.entry.kind == "listed"
+            is_listed = found is not None and not found.entry.contents_known
             self.nodes[key] = Node(
                 id=key,
                 name=name,

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from recipe_lint.linking.environment import Basis
+import networkx as nx
+
 from recipe_lint.linking.loader import Kind
 from recipe_lint.model.facts import Need
 from recipe_lint.model.report import Finding
@@ -14,6 +15,9 @@ from recipe_lint.model.report import Finding
 State = Literal["missing", "faulty", "doubtful", "unchecked", "optional", "found"]
 STATES: tuple[State, ...] = ("missing", "faulty", "doubtful", "unchecked", "optional", "found")
 FAULTS = STATES[:3]
+
+# What is known of the dependencies: the provider table's word, their file lists, or their files.
+Basis = Literal["declared", "solved", "installed"]
 
 BASE_SYSTEM = "base system"
 NOT_FOUND = "not found"
@@ -60,42 +64,29 @@ class Picture:
     findings: tuple[Finding, ...]
 
     @cached_property
-    def outgoing(self) -> dict[str, list[Link]]:
-        return self._by_end("source")
+    def _network(self) -> "nx.MultiDiGraph[str]":
+        network: nx.MultiDiGraph[str] = nx.MultiDiGraph()
+        network.add_nodes_from(self.nodes)
+        network.add_edges_from((link.source, link.target, {"link": link}) for link in self.links)
+        return network
 
-    @cached_property
-    def incoming(self) -> dict[str, list[Link]]:
-        return self._by_end("target")
+    def outgoing(self, key: str) -> list[Link]:
+        return [e["link"] for edges in self._network.succ[key].values() for e in edges.values()]
 
-    def _by_end(self, end: str) -> dict[str, list[Link]]:
-        links: dict[str, list[Link]] = {key: [] for key in self.nodes}
-        for link in self.links:
-            links[getattr(link, end)].append(link)
-        return links
+    def incoming(self, key: str) -> list[Link]:
+        return [e["link"] for edges in self._network.pred[key].values() for e in edges.values()]
 
     def ways_to(self, ends: Iterable[str]) -> dict[str, Link | None]:
         """For each node that leads to one of `ends`, the first link of a shortest way there."""
-        ways: dict[str, Link | None] = dict.fromkeys(ends)
-        pending = list(ways)
-        for key in pending:
-            for link in self.incoming[key]:
-                if link.source not in ways:
-                    ways[link.source] = link
-                    pending.append(link.source)
-        return ways
+        return _nearest(ends, [(link.target, link.source, link) for link in self.links])
 
     @cached_property
     def _arrivals(self) -> dict[str, Link | None]:
         """The last link of each node's chain. An optional link is taken only where it must be."""
-        arrivals: dict[str, Link | None] = {key: None for key, n in self.nodes.items() if n.own}
-        for excluded in ("optional", None):
-            pending = list(arrivals)
-            for key in pending:
-                for link in self.outgoing[key]:
-                    if link.target not in arrivals and link.need != excluded:
-                        arrivals[link.target] = link
-                        pending.append(link.target)
-        return arrivals
+        steps = [(link.source, link.target, link) for link in self.links]
+        own = (key for key, node in self.nodes.items() if node.own)
+        needed = _nearest(own, [step for step in steps if step[2].need != "optional"])
+        return _nearest(needed, steps) | needed
 
     def chain(self, key: str) -> list[Link]:
         """A shortest way from one of the subject's binaries to a node."""
@@ -104,3 +95,14 @@ class Picture:
             links.append(link)
             key = link.source
         return links[::-1]
+
+
+def _nearest(starts: Iterable[str], steps: list[tuple[str, str, Link]]) -> dict[str, Link | None]:
+    """For each node that `starts` lead to, the link of the last step on a shortest way."""
+    # No node has the empty id, so it can lead to all the starts at once.
+    edges: dict[tuple[str, str], Link | None] = {("", key): None for key in starts}
+    for here, there, link in steps:
+        edges.setdefault((here, there), link)
+    graph: nx.DiGraph[str] = nx.DiGraph(list(edges))
+    graph.add_node("")
+    return {there: edges[here, there] for here, there in nx.bfs_edges(graph, "")}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import judge_absence
 from recipe_lint.checks.base import CannotTell, Context
 from recipe_lint.linking.graph import Edge
@@ -42,7 +41,7 @@ def _findings_about(
     """Those that report it as missing, or else the cause that took their place."""
     rules = context.catalog.rules
     reporters = {name for name, rule in rules.items() if rule.check in _ABSENCE_CHECKS}
-    keys = {lookup.name, *evidence.keys_of(lookup.name, context)}
+    keys = {lookup.name, *context.catalog.keys_of(lookup.name)}
     direct = tuple(
         number
         for number, finding in enumerate(findings)

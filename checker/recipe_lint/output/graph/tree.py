@@ -51,7 +51,7 @@ class _Tree:
     def lines(self) -> Iterator[str]:
         picture = self._picture
         own = [node for node in picture.nodes.values() if node.own]
-        own.sort(key=lambda node: (node.id not in self._to_fault, bool(picture.incoming[node.id])))
+        own.sort(key=lambda node: (node.id not in self._to_fault, bool(picture.incoming(node.id))))
         for node in own:
             if node.id not in self._expanded:
                 self._expanded.add(node.id)
@@ -84,7 +84,7 @@ class _Tree:
     def _children(self, key: str) -> list[Link | str]:
         nodes = self._picture.nodes
         links = sorted(
-            self._picture.outgoing[key],
+            self._picture.outgoing(key),
             key=lambda link: (link.target not in self._to_fault, link.kind == "needed"),
         )
         if self._unfolded:

@@ -17,7 +17,7 @@ Chain = tuple[Link, ...]
 def nodes_named(picture: Picture, wanted: str) -> list[Node]:
     """By name or path; failing that, `libfoo.so`, `libfoo` and `foo` all mean `libfoo.so.1`."""
     names = {
-        key: {node.name, key, key.rpartition("/")[2], *(e.name for e in picture.incoming[key])}
+        key: {node.name, key, key.rpartition("/")[2], *(e.name for e in picture.incoming(key))}
         for key, node in picture.nodes.items()
     }
     for patterns in ([wanted], [f"{wanted}.*", f"lib{wanted}.*"]):
@@ -35,7 +35,7 @@ def chains_to(picture: Picture, node: Node) -> list[Chain]:
     """
     chains = [
         (*picture.chain(link.source), link)
-        for link in picture.incoming[node.id]
+        for link in picture.incoming(node.id)
         if all(step.source != node.id for step in picture.chain(link.source))
     ]
     ways = picture.ways_to([node.id])

@@ -5,8 +5,10 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
+from recipe_lint.frameworks.interface import frameworks
 from recipe_lint.runtime.launcher import Launcher
 from recipe_lint.runtime.machine.facts import Interpreter
 from recipe_lint.support.errors import CheckError, describe
@@ -40,10 +42,8 @@ def _python_in(folder: str) -> str | None:
 
 def _is_only_ours(folder: str) -> bool:
     """Tool runners such as uvx put the checker's private environment first on PATH."""
-    from importlib.util import find_spec
-
     is_ours = sys.prefix != sys.base_prefix and Path(folder).parent == Path(sys.prefix)
-    return is_ours and find_spec("jaxlib") is None
+    return is_ours and not any(find_spec(each.modules[-1]) for each in frameworks().values())
 
 
 def ask_interpreter(
@@ -51,10 +51,11 @@ def ask_interpreter(
 ) -> tuple[Interpreter, Mapping[str, str]]:
     """Also LD_LIBRARY_PATH and PATH, as they are once Python runs."""
     try:
-        task = launcher.run("interpreter", {}, variables).tasks[0]
+        plan = {"modules": [name for each in frameworks().values() for name in each.modules]}
+        task = launcher.run("runtime.probe.interpreter", plan, variables).tasks[0]
     except OSError as error:
         raise CheckError(f"Python cannot be started: {describe(error)}") from None
-    if task.state != "passed":
+    if task.outcome != "ok":
         said = "".join(f": {line[:300]}" for line in task.output.strip().splitlines()[-1:])
         raise CheckError(f"{path} does not work as Python 3.8 or later; it {task.error}{said}")
     data = task.data

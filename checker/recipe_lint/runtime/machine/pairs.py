@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
-from typing import Literal
 
-from recipe_lint.runtime.launcher import TaskResult
+from recipe_lint.model.steps import TaskOutcome, TaskResult
 from recipe_lint.runtime.machine.facts import Pair
 
 
@@ -40,15 +39,5 @@ def _pairs(tasks: dict[str, TaskResult], count: int) -> Iterator[Pair]:
             yield Pair(operation, first, second, _outcome(task), error)
 
 
-def _outcome(
-    task: TaskResult | None,
-) -> Literal["ok", "zeros", "wrong", "hang", "crash", "error", "not tried"]:
-    if task is None or task.state == "unknown":
-        return "not tried"
-    if task.state == "passed":
-        return "ok"
-    if task.state == "died":
-        return "hang" if task.error.startswith("hung") else "crash"
-    if "wrong result" in task.error:
-        return "zeros" if "all zeros" in task.error else "wrong"
-    return "error"
+def _outcome(task: TaskResult | None) -> TaskOutcome:
+    return task.outcome if task else "not tried"

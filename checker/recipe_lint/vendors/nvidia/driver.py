@@ -5,16 +5,29 @@ import platform
 import re
 from collections.abc import Mapping
 from glob import glob
+from pathlib import Path
 
-from recipe_lint.frameworks.jax.plans import Installed
+from recipe_lint.linking.analysis import Analysis
+from recipe_lint.linking.environment import PRELOADED
 from recipe_lint.linking.loader import Process
-from recipe_lint.linking.search import Candidate, Search
-from recipe_lint.model.binary import ElfFacts
-from recipe_lint.runtime.launcher import Launcher, TaskResult
-from recipe_lint.runtime.machine.facts import Call, Driver, Gpu
+from recipe_lint.linking.search import Candidate, Search, Searcher
+from recipe_lint.model.steps import StepResult, TaskResult
+from recipe_lint.runtime.launcher import Launcher
 from recipe_lint.runtime.machine.variables import without
+from recipe_lint.vendors.nvidia.archs import CudaArch
+from recipe_lint.vendors.nvidia.kernel import read_kernel
+from recipe_lint.vendors.nvidia.setup import (
+    NO_DEVICE,
+    STUB_LIBRARY,
+    Call,
+    Driver,
+    Gpu,
+    HungCall,
+    NvidiaSetup,
+)
 
 _NAME = "libcuda.so.1"
+_PROBE = "vendors.nvidia.probe.driver"
 # Where WSL, NixOS, containers and distributions put it.
 _USUAL_FOLDERS = (
     "/usr/lib/wsl/lib",
@@ -25,7 +38,9 @@ _USUAL_FOLDERS = (
 )
 
 
-def examine_driver(target: Installed, launcher: Launcher, variables: Mapping[str, str]) -> Driver:
+def examine_driver(
+    target: Analysis, root: Path, launcher: Launcher, variables: Mapping[str, str]
+) -> NvidiaSetup:
     search = _search(target)
     if preloaded := _preloaded(target):
         losers = (search.winner, *search.losers) if search.winner else ()
@@ -41,38 +56,52 @@ def examine_driver(target: Installed, launcher: Launcher, variables: Mapping[str
         driver = whole._replace(hidden=True) if is_hidden else driver._replace(total=whole.total)
     if search.winner:
         others = tuple(candidate.path for candidate in search.losers)
-        driver = driver._replace(path=library, via=search.winner.via, others=others)
-    return driver._replace(
-        version=library_version(driver.path) if driver.path else None,
-        unreached=_unreached(driver),
+        driver = driver._replace(path=library, via=str(search.winner.via), others=others)
+    version = driver.path and re.search(r"\.so\.(\d{3,}(?:\.\d+)+)$", os.path.realpath(driver.path))
+    is_private = search.winner and search.winner.via.kind == "run-path"
+    return NvidiaSetup(
+        gpus=tuple(CudaArch(gpu.arch) if gpu.arch else None for gpu in driver.gpus),
+        private_folder=os.path.dirname(library) if is_private else None,
+        kernel=read_kernel(root),
+        driver=driver._replace(
+            version=version[1] if version else None, unreached=_unreached(driver)
+        ),
     )
 
 
-def library_version(path: str) -> str | None:
-    match = re.search(r"\.so\.(\d{3,}(?:\.\d+)+)$", os.path.realpath(path))
-    return match[1] if match else None
+def why_no_gpu(launcher: Launcher, variables: Mapping[str, str]) -> StepResult | None:
+    opened, *later = launcher.run(_PROBE, {"library": _NAME, "contexts": False}, variables).tasks
+    if opened.outcome == "error":
+        return StepResult("skipped", "there is no NVIDIA driver on this machine")
+    task = later[0] if later else opened
+    if task.data.get("count"):
+        return None
+    if task.data.get("status") == STUB_LIBRARY:
+        return StepResult("skipped", "this machine has only the stub of the NVIDIA driver")
+    if task.data.get("status") in (0, NO_DEVICE):
+        return StepResult("skipped", "the driver sees no GPU")
+    problem = f"cuInit gives error {task.data['status']}" if task.data else f"it {task.error}"
+    detail = f"this machine's driver does not work ({problem}); run `recipe-lint doctor`"
+    return StepResult("inconclusive", detail)
 
 
-def _search(target: Installed) -> Search:
+def _search(target: Analysis) -> Search:
     """As the backend would search, or else as Python itself would."""
     backends = {backend.path for backend in target.subject.backends}
-    lookups = [e.lookup for e in target.graph.edges if e.lookup.name == _NAME]
+    lookups = [lookup for lookup in target.graph.lookups() if lookup.name == _NAME]
     if lookups:
         return min(lookups, key=lambda lookup: lookup.requester not in backends).search
-    process = Process(target.environment, platform.machine())
-    process.assume_program(target.environment.host_rpath)
+    process = Process(Searcher(target.environment, platform.machine()))
+    process.assume_program(target.environment.program_rpath)
     return process.dlopen(_NAME, process.program).lookups[0].search
 
 
-def _preloaded(target: Installed) -> Candidate | None:
+def _preloaded(target: Analysis) -> Candidate | None:
     """A file in LD_PRELOAD answers to its soname, whatever it is called."""
-    environment = target.environment
-    for entry in environment.preloaded:
-        if entry.startswith("/") and (found := environment.tree.find(entry)):
-            is_file = found.entry.kind == "file"
-            facts = environment.tree.binary(found.path, environment.request) if is_file else None
-            if isinstance(facts, ElfFacts) and facts.soname == _NAME:
-                return Candidate(entry, found, "LD_PRELOAD", facts)
+    for entry in target.environment.preloaded:
+        binary = target.environment.read(entry) if entry.startswith("/") else None
+        if binary and binary[1].soname == _NAME:
+            return Candidate(entry, binary[0], PRELOADED, binary[1])
     return None
 
 
@@ -83,10 +112,10 @@ def _unreached(driver: Driver) -> tuple[str, ...]:
 
 
 def _ask(library: str, launcher: Launcher, variables: Mapping[str, str], contexts: bool) -> Driver:
-    run = launcher.run("driver", {"library": library, "contexts": contexts}, variables)
+    run = launcher.run(_PROBE, {"library": library, "contexts": contexts}, variables)
     tasks = {task.name: task for task in run.tasks}
     opened = run.tasks[0]
-    if opened.state != "passed":
+    if opened.outcome != "ok":
         return Driver(error=opened.error.removeprefix("OSError: "))
     started = tasks.get("init", run.tasks[-1])
     gpus = []
@@ -106,6 +135,7 @@ def _ask(library: str, launcher: Launcher, variables: Mapping[str, str], context
 
 
 def _call(task: TaskResult) -> Call:
-    if task.state == "passed":
+    if task.outcome == "ok":
         return Call(task.data["status"])
-    return Call(None, task.error if task.state == "died" else f"failed: {task.error}")
+    kind = HungCall if task.outcome == "hang" else Call
+    return kind(None, task.error if task.died else f"failed: {task.error}")

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from recipe_lint.binaries.image import Image
 from recipe_lint.binaries.scanning import ScannedFile
 from recipe_lint.binaries.search import loaded_ranges
-from recipe_lint.model.binary import GpuArch, Scan
+from recipe_lint.model.binary import Scan
+from recipe_lint.model.gpu import GpuArch
 from recipe_lint.support import allowance as cost
+from recipe_lint.vendors.nvidia.archs import CudaArch
 
 _SECTIONS = (".nv_fatbin", "__nv_relfatbin")
 _SIGNATURE = struct.pack("<IH", 0xBA55ED50, 1)
@@ -38,7 +40,7 @@ def _archs(image: Image) -> Iterator[GpuArch]:
             variant = next((name for name, bit in _VARIANT_FLAGS.items() if flags & bit), "")
             image.spend(cost.NAME)
             if kind in (_PTX, _MACHINE_CODE) and 10 <= number < 1000:
-                yield GpuArch(number, kind == _PTX, variant)
+                yield CudaArch(number, kind == _PTX, variant)
             offset += header_size + size
 
 

@@ -22,7 +22,9 @@ from recipe_lint.support import limits
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.cache import cache_folder, replacing, temporary_folder
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.log import log
 from recipe_lint.support.progress import progress
+from recipe_lint.support.text import local_path
 from recipe_lint.support.zip_files import open_zip, reading_archive
 
 _TIMEOUT_SECONDS = 60
@@ -75,11 +77,6 @@ def _fetching(url: str) -> Iterator[None]:
         raise CheckError(f"cannot download {url}: {cause[1] if cause else error}") from None
 
 
-def local_path(url: str) -> Path | None:
-    parts = urlsplit(url)
-    return Path(unquote(parts.path)) if parts.scheme == "file" else None
-
-
 def file_digest(path: Path, algorithm: str = "sha256") -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
@@ -105,6 +102,7 @@ def download(record: Record, settings: ChannelSettings, folder: Path | None = No
         if expected and path.is_file() and file_digest(path, expected[0]) == expected[1]:
             return path
     for _ in range(_ATTEMPTS):
+        log.debug("downloading %s to %s", url, path)
         with suppress(_CutShortError), _fetching(url), replacing(path) as file:
             digest = _copy(url, file, settings, expected[0] if expected else "sha256")
             _verify(url, expected, digest)

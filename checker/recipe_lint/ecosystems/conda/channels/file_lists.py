@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from recipe_lint.ecosystems.conda.channels.download import local_path, remote_info
+from recipe_lint.ecosystems.conda.channels.download import remote_info
 from recipe_lint.ecosystems.conda.channels.index import Record
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
 from recipe_lint.ecosystems.conda.metadata import conda_package, installed_path
@@ -14,6 +14,7 @@ from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.support.cache import cache_folder, replacing
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.progress import progress
+from recipe_lint.support.text import local_path
 
 _CONNECTIONS = 8
 

@@ -15,7 +15,8 @@ from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
 from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.model.package import Platform
 from recipe_lint.support.cache import cache_folder
-from recipe_lint.support.errors import CheckError, redact
+from recipe_lint.support.errors import CheckError, UnsolvableError, redact
+from recipe_lint.support.log import log
 from recipe_lint.support.processes import run_child, tail
 from recipe_lint.support.progress import progress
 
@@ -24,10 +25,6 @@ Record = dict[str, Any]
 
 _LOCAL_CHANNEL = re.compile(r"file://\S*/recipe-lint-local/?")
 SUBDIR = re.compile(r"noarch|(linux|osx|win)-\w+")
-
-
-class UnsolvableError(Exception):
-    """The channels cannot satisfy the specs. The message is the solver's explanation."""
 
 
 class ChannelSpec(NamedTuple):
@@ -93,6 +90,7 @@ def ask(
     **more: Any,
 ) -> list[Record]:
     """Put one request to rattler_worker.py."""
+    log.debug("%s: %s from %s", doing, ", ".join(specs), ", ".join(channels))
     request = {
         "channels": channels,
         "alias": settings.alias,

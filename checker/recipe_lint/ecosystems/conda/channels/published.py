@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from recipe_lint.commands.detect import file_kind
-from recipe_lint.ecosystems.conda.archive import conda_source, read_conda_archive
+from recipe_lint.binaries.place import Place
+from recipe_lint.ecosystems.conda.archive import conda_source, is_conda_archive, read_conda_archive
 from recipe_lint.ecosystems.conda.channels.download import download, remote_info
 from recipe_lint.ecosystems.conda.channels.index import (
     ChannelSpec,
@@ -12,15 +12,19 @@ from recipe_lint.ecosystems.conda.channels.index import (
     record_of_url,
 )
 from recipe_lint.ecosystems.conda.channels.settings import load_settings
-from recipe_lint.ecosystems.pip.wheels import read_wheels
+from recipe_lint.ecosystems.interface import recognise
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.log import log
+
+
+def builds_matching(text: str) -> list[Record]:
+    return find_builds(ChannelSpec.parse(text), load_settings())
 
 
 def read_spec(text: str, request: ReadRequest) -> Source:
     """The newest build that matches."""
-    builds = find_builds(ChannelSpec.parse(text), load_settings())
-    if not builds:
+    if not (builds := builds_matching(text)):
         raise CheckError("the channel has no build that matches")
     return read_published(builds[-1], request)
 
@@ -32,12 +36,15 @@ def read_url(url: str, request: ReadRequest) -> Source:
 def read_published(record: Record, request: ReadRequest, folder: Path | None = None) -> Source:
     """A channel's build, with its patched dependencies. `folder` is used instead of the cache."""
     label = record["fn"]
+    log.debug("chose %s", record["url"])
     patched = {key: record.get(key, []) for key in ("depends", "constrains") if "depends" in record}
     if request.quick and label.endswith((".conda", ".tar.bz2")):
         return conda_source(
             label, remote_info(record, load_settings()).package(patched), None, None
         )
     path = download(record, load_settings(), folder)
-    if file_kind(path) == "wheel":
-        return read_wheels([path], label, request)
+    place = Place(label, str(path))
+    # A URL may also name another ecosystem's archive.
+    if not is_conda_archive(place) and (other := recognise(place)):
+        return other.read(request)
     return read_conda_archive(path, label, request, patched)

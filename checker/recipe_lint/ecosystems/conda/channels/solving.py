@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import tempfile
 from collections.abc import Sequence
@@ -13,13 +14,13 @@ from recipe_lint.ecosystems.conda.channels.index import SUBDIR, Record, ask, nat
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings, load_settings
 from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.ecosystems.conda.payload import compression_of
-from recipe_lint.model.package import Package
+from recipe_lint.model.package import Package, canonical
 from recipe_lint.model.source import Source
 from recipe_lint.support.cache import cache_folder
-from recipe_lint.support.errors import CheckError
+from recipe_lint.support.errors import CannotRunHereError, CheckError, UnsolvableError
 
 # Solving for users everywhere, not for this machine.
-ANY_GLIBC = "2.99"
+_ANY_GLIBC = "2.99"
 _ANY_VERSION = "99"
 
 
@@ -38,8 +39,8 @@ class Solver:
     def solve(self) -> list[Package]:
         """The dependencies, then the optional ones under `constrains`, with their file lists."""
         with tempfile.TemporaryDirectory(prefix="recipe-lint-") as scratch:
-            records = self._ask(Path(scratch), "solving the dependencies", ANY_GLIBC)
-        solved = {record["name"].lower() for record in records}
+            records = self._ask(Path(scratch), "solving the dependencies", _ANY_GLIBC)
+        solved = {canonical(record["name"]) for record in records}
         local = {s.packages[0].name: s.packages[0] for s in (*self._siblings, self._source)}
         built_here = [r for r in records if "/recipe-lint-" in r["url"] and r["name"] in local]
         published = [record for record in records if record not in built_here]
@@ -50,21 +51,30 @@ class Solver:
         ]
         return [*siblings, *listed_packages([*published, *self._optional(solved)], self._settings)]
 
-    def install(self, prefix: Path, scratch: Path, glibc: str) -> None:
-        self._ask(
-            scratch,
-            "installing the package and its dependencies",
-            glibc,
-            prefix=str(prefix),
-            package_cache=str(cache_folder("packages")),
-            private_cache=str(scratch / "packages"),
-        )
+    def install(self, scratch: Path) -> Path:
+        """Returns the new prefix."""
+        prefix, glibc = scratch / "prefix", platform.libc_ver()[1]
+        try:
+            self._ask(
+                scratch,
+                "installing the package and its dependencies",
+                glibc or _ANY_GLIBC,
+                prefix=str(prefix),
+                package_cache=str(cache_folder("packages")),
+                private_cache=str(scratch / "packages"),
+            )
+        except UnsolvableError:
+            self.solve()  # Raises again unless this machine is the obstacle.
+            raise CannotRunHereError(
+                f"it needs a newer CPU or glibc than this machine's (glibc {glibc})"
+            ) from None
+        return prefix
 
     def _optional(self, solved: set[str]) -> list[Record]:
         specs = [
             need.text
             for need in self._package.constrains
-            if need.text.split()[0].lower() not in solved and not need.name.startswith("__")
+            if need.name not in solved and not need.name.startswith("__")
         ]
         found = ask(self._settings, self._channels, self._subdirs, specs) if specs else []
         return list({record["name"]: record for record in found}.values())

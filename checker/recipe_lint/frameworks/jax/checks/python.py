@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from recipe_lint.checks.base import CannotTell, Context, Hit, Results, check
+from recipe_lint.checks.base import CannotTell, Context, Results, check
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
+from recipe_lint.vendors.nvidia.setup import nvidia_setup
 
 
 class Builds(NamedTuple):
@@ -14,10 +16,10 @@ class Builds(NamedTuple):
     default: int
 
 
-@check("python-has-cuda-jax", Builds, "host")
+@check("python-has-cuda-jax", Builds, "machine")
 def python_has_cuda_jax(context: Context, builds: Builds) -> Results:
-    assert context.host
-    python, subject = context.host.python, context.subject
+    assert context.machine
+    python, subject = context.machine.python, context.subject
     values = {"python": python.path, "major": _best_major(context, builds)}
     lines = tuple(f"{name} is imported from {path}" for name, path in python.modules.items())
     if absent := [name for name in ("jax", "jaxlib") if name not in python.modules]:
@@ -31,8 +33,7 @@ def python_has_cuda_jax(context: Context, builds: Builds) -> Results:
 
 
 def _best_major(context: Context, builds: Builds) -> int:
-    assert context.host
-    driver = context.host.driver
+    driver = nvidia_setup(context.machine).driver
     if not driver.cuda or driver.is_stub:
         return builds.default
     fitting = (

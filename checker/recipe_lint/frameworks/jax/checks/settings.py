@@ -3,36 +3,33 @@
 import re
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from recipe_lint.checks.base import Context, Hit, NoParameters, Results, check
+from recipe_lint.checks.base import NO_GPU_VISIBLE, Context, NoParameters, Results, check
+from recipe_lint.model.report import Hit
+from recipe_lint.runtime.machine.facts import Machine
 from recipe_lint.support.text import listing, plural
-from recipe_lint.support.versions import within
-
-if TYPE_CHECKING:
-    from recipe_lint.runtime.machine.facts import Host
-
-# In `Hit.about`: no probe can get at a GPU either.
-BLOCKS_PROBE = "visible GPUs"
+from recipe_lint.support.versions import Versions, within
+from recipe_lint.vendors.nvidia.setup import nvidia_setup
 
 
 class Visibility(NamedTuple):
     # The names under which jax knows the CUDA platform.
     platforms: tuple[str, ...]
     # By a range of jax's versions: it skips CUDA unless one of these nodes exists.
-    nodes: Mapping[str, tuple[str, ...]]
+    nodes: Mapping[Versions, tuple[str, ...]]
 
 
-@check("devices-visible", Visibility, "host")
+@check("devices-visible", Visibility, "machine")
 def devices_visible(context: Context, visibility: Visibility) -> Results:
-    assert context.host
-    yield from _masked(context.host)
-    yield from _other_platform(context.host.variables, visibility.platforms)
+    assert context.machine
+    yield from _masked(context.machine)
+    yield from _other_platform(context.machine.variables, visibility.platforms)
     yield from _nodes_absent(context, visibility.nodes)
 
 
-def _masked(host: "Host") -> Iterator[Hit]:
-    value, driver = host.variables.get("CUDA_VISIBLE_DEVICES"), host.driver
+def _masked(machine: Machine) -> Iterator[Hit]:
+    value, driver = machine.variables.get("CUDA_VISIBLE_DEVICES"), nvidia_setup(machine).driver
     if value is None:
         return
 
@@ -49,7 +46,7 @@ def _masked(host: "Host") -> Iterator[Hit]:
         lines.append(f"without it the driver sees {plural(driver.total, 'GPU')}")
     if driver.hidden or not valid:
         case = "default" if value.strip() else "empty"
-        yield Hit({"value": value}, None, tuple(lines), case, (BLOCKS_PROBE,))
+        yield Hit({"value": value}, None, tuple(lines), case, (NO_GPU_VISIBLE,))
     elif len(valid) < len(entries):
         yield Hit({"value": value, "entry": entries[len(valid)]}, None, tuple(lines), "cut-short")
 
@@ -65,40 +62,47 @@ def _other_platform(variables: Mapping[str, str], cuda: tuple[str, ...]) -> Iter
             yield Hit(values, None, (f"{name}={value}",), case)
 
 
-def _nodes_absent(context: Context, tested: Mapping[str, tuple[str, ...]]) -> Iterator[Hit]:
-    assert context.host
-    present = context.host.machine.nodes
+def _nodes_absent(context: Context, tested: Mapping[Versions, tuple[str, ...]]) -> Iterator[Hit]:
+    setup = nvidia_setup(context.machine)
+    present = setup.kernel.nodes
     jax = next((package for package in context.source.packages if package.key == "jax"), None)
-    if not jax or not context.host.driver.gpus:
+    if not jax or not setup.gpus:
         return
     for versions, nodes in tested.items():
         if within(jax.version, versions) and present.keys().isdisjoint(nodes):
             lines = (
-                f"the driver sees {plural(len(context.host.driver.gpus), 'GPU')}",
+                f"the driver sees {plural(len(setup.gpus), 'GPU')}",
                 f"device nodes: {', '.join(present) or 'none'}",
             )
             values = {"jax": jax, "nodes": " or ".join(nodes)}
             newer_would_do = any(node in present for each in tested.values() for node in each)
             case = "old-jax" if newer_would_do else "no-nodes"
-            yield Hit(values, None, lines, case, (BLOCKS_PROBE, jax.key))
+            yield Hit(
+                values,
+                None,
+                lines,
+                case,
+                (NO_GPU_VISIBLE, jax.key),
+                fault_in="packages" if present else "machine",
+            )
 
 
-@check("variables-harmless", NoParameters, "host")
+@check("variables-harmless", NoParameters, "machine")
 def variables_harmless(context: Context, _: NoParameters) -> Results:
-    assert context.host
-    host, environment = context.host, context.environment
+    assert context.machine
+    machine, environment = context.machine, context.environment
     lines: tuple[str, ...]
-    for harm in host.harms:
+    for harm in machine.harms:
         lines = (
-            f"{harm.variable}={host.variables[harm.variable]}",
+            f"{harm.variable}={machine.variables[harm.variable]}",
             *harm.evidence,
             f"the other results are those without {harm.variable}",
         )
         yield Hit({"variable": harm.variable, "summary": harm.summary}, None, lines)
     if absent := [p for p in environment.preloaded if p[0] == "/" and not environment.tree.find(p)]:
-        lines = (f"LD_PRELOAD={host.variables['LD_PRELOAD']}",)
+        lines = (f"LD_PRELOAD={machine.variables['LD_PRELOAD']}",)
         yield Hit({"variable": "LD_PRELOAD", "path": listing(absent)}, None, lines, "absent")
     for root in environment.tool_roots:
-        if root.via in host.variables and not environment.tree.find(root.path):
-            lines = (f"{root.via}={host.variables[root.via]}",)
+        if root.via.kind == "variable" and not environment.tree.find(root.path):
+            lines = (f"{root.via}={machine.variables[root.via.text]}",)
             yield Hit({"variable": root.via, "path": root.path}, None, lines, "absent")

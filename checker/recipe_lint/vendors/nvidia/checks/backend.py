@@ -1,16 +1,10 @@
 """Whether a build that claims CUDA has any."""
 
-from recipe_lint.checks.absences import NEEDS_PROVIDERS
-from recipe_lint.checks.base import (
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Hit,
-    NoParameters,
-    Results,
-    check,
-)
+from recipe_lint.checks import evidence
+from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, NoParameters, Results, check
+from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS
 from recipe_lint.model.binary import ElfFacts
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
 
 
@@ -32,7 +26,7 @@ def uses_cuda(context: Context, _: NoParameters) -> Results:
         )
         return
     lines = [
-        *(f"CUDA is claimed: {claim.evidence}" for claim in subject.claims),
+        *evidence.claims(subject),
         f"none of its {len(own)} ELF files holds GPU code, or links or opens a CUDA library",
     ]
     largest = max(subject.binaries.values(), key=lambda binary: binary.facts.size, default=None)
@@ -41,7 +35,7 @@ def uses_cuda(context: Context, _: NoParameters) -> Results:
 
 def _touches_cuda(facts: ElfFacts, context: Context) -> bool:
     names = (*facts.needed, *facts.library_names, facts.soname or "")
-    return facts.has_gpu_code or bool(facts.stubs) or any(map(context.catalog.cuda_library, names))
+    return facts.has_gpu_code or bool(facts.stubs) or any(map(context.catalog.gpu_library, names))
 
 
 def _may_hold_gpu_code(context: Context) -> list[str]:
@@ -61,5 +55,5 @@ def _unread_libraries(context: Context) -> list[str]:
         for edge in context.graph.edges
         if edge.lookup.outcome != "system"
         and edge.target not in context.graph.facts
-        and not context.catalog.conda_providers(f"lib/{edge.lookup.name}")
+        and not context.catalog.providers_of(f"lib/{edge.lookup.name}")
     ]

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Hit, Results, check
+from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Results, check
 from recipe_lint.linking.loader import Lookup
-from recipe_lint.model.facts import CudaLibrary, stem_of, suffix_of
+from recipe_lint.model.facts import GpuLibrary, stem_of, suffix_of
+from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
 from recipe_lint.support.versions import release
 from recipe_lint.vendors.nvidia.checks.cudnn import Cudnn, old_cudnn
@@ -14,14 +15,14 @@ from recipe_lint.vendors.nvidia.checks.cudnn import Cudnn, old_cudnn
 _MAJORS = range(7, 40)
 
 
-class Versions(NamedTuple):
+class VersionFacts(NamedTuple):
     # The packages whose version is CUDA's own.
     cuda_packages: tuple[str, ...]
     cudnn: Cudnn
 
 
-class Voice(NamedTuple):
-    """Something that is right for these CUDA majors only."""
+class Statement(NamedTuple):
+    """A label, dependency or library name, with the CUDA majors that it fits."""
 
     says: str
     majors: frozenset[int]
@@ -29,47 +30,47 @@ class Voice(NamedTuple):
     file: str | None = None
 
 
-@check("cuda-versions-agree", Versions, "metadata")
-def cuda_versions_agree(context: Context, versions: Versions) -> Results:
-    voices = [*_labels(context, versions)]
+@check("cuda-versions-agree", VersionFacts, "metadata")
+def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
+    statements = [*_labels(context, versions)]
     if context.source.quick:
         yield CannotTell("--quick does not see which CUDA the binaries ask for")
     else:
-        voices += _libraries(context, versions)
-    voices = list(dict.fromkeys(voice for voice in voices if voice.majors))
-    if not voices:
+        statements += _libraries(context, versions)
+    statements = list(dict.fromkeys(statement for statement in statements if statement.majors))
+    if not statements:
         yield DoesNotApply()
         return
-    agreed = [voices[0]]
-    dissent: list[Voice] = []
-    for voice in voices[1:]:
-        fits = voice.majors.intersection(*(other.majors for other in agreed))
-        (agreed if fits else dissent).append(voice)
-    if dissent:
-        first = next((v for v in agreed if not v.majors & dissent[0].majors), agreed[0])
-        values = {"first": _said(first), "second": _said(dissent[0])}
-        about = tuple(key for voice in voices for key in voice.about)
-        lines = tuple(map(_said, [*agreed[:4], *dissent]))
-        yield Hit(values, dissent[0].file or first.file, lines, about=about)
+    agreed = [statements[0]]
+    disagreeing: list[Statement] = []
+    for statement in statements[1:]:
+        fits = statement.majors.intersection(*(other.majors for other in agreed))
+        (agreed if fits else disagreeing).append(statement)
+    if disagreeing:
+        first = next((v for v in agreed if not v.majors & disagreeing[0].majors), agreed[0])
+        values = {"first": _said(first), "second": _said(disagreeing[0])}
+        about = tuple(key for statement in statements for key in statement.about)
+        lines = tuple(map(_said, [*agreed[:4], *disagreeing]))
+        yield Hit(values, disagreeing[0].file or first.file, lines, about=about)
     yield from old_cudnn(context, versions.cudnn)
 
 
-def _said(voice: Voice) -> str:
-    majors = sorted(voice.majors)
+def _said(statement: Statement) -> str:
+    majors = sorted(statement.majors)
     span = f"{majors[0]} or later" if majors[-1] == _MAJORS[-1] else " or ".join(map(str, majors))
-    return f"{voice.says} (CUDA {span})"
+    return f"{statement.says} (CUDA {span})"
 
 
-def _labels(context: Context, versions: Versions) -> Iterator[Voice]:
+def _labels(context: Context, versions: VersionFacts) -> Iterator[Statement]:
     subject = context.subject
     for claim in subject.claims:
         if claim.major:
-            yield Voice(claim.evidence, frozenset([claim.major]))
+            yield Statement(claim.evidence, frozenset([claim.major]))
     if not subject.claims:
         return
     for package in subject.packages:
         for need in (n for name in versions.cuda_packages for n in package.requirements_on(name)):
-            yield Voice(
+            yield Statement(
                 f"it depends on {need.text}", frozenset(filter(need.range.allows_major, _MAJORS))
             )
         marked: dict[int, str] = {}
@@ -78,51 +79,51 @@ def _labels(context: Context, versions: Versions) -> Iterator[Voice]:
             if subject.framework and (major := subject.framework.marked_major(name)):
                 marked.setdefault(major, path)
         for major, path in marked.items():
-            yield Voice(
+            yield Statement(
                 f"it has {context.source.site_relative(path)}", frozenset([major]), file=path
             )
 
 
-def _majors_of(library: CudaLibrary, name: str) -> frozenset[int]:
+def _majors_of(library: GpuLibrary, name: str) -> frozenset[int]:
     number = release(suffix_of(name))[:1]
     return frozenset(major for major, soname in library.sonames.items() if (soname,) == number)
 
 
-def _libraries(context: Context, versions: Versions) -> Iterator[Voice]:
+def _libraries(context: Context, versions: VersionFacts) -> Iterator[Statement]:
     by_library: dict[str, list[Lookup]] = {}
     for edge in context.graph.edges:
         if edge.lookup.requester in context.subject.binaries and edge.need != "optional":
             by_library.setdefault(stem_of(edge.lookup.name), []).append(edge.lookup)
-    provided: list[Voice] = []
+    provided: list[Statement] = []
     for stem, lookups in sorted(by_library.items()):
-        library = context.catalog.cuda_library(stem)
+        library = context.catalog.gpu_library(stem)
         if not library or not library.sonames:
             continue
         lookups = evidence.in_order(lookups, context)
-        first, about = lookups[0], evidence.keys_of(stem, context)
+        first, about = lookups[0], context.catalog.keys_of(stem)
         binary = evidence.name_of(first.requester)
         # A package may ship a variant of a binary for each major.
         majors = frozenset(m for lookup in lookups for m in _majors_of(library, lookup.name))
         names = listing(lookup.name for lookup in lookups if suffix_of(lookup.name))
-        yield Voice(f"{binary} asks for {names}", majors, about, first.requester)
+        yield Statement(f"{binary} asks for {names}", majors, about, first.requester)
         if says := _provided(first, library, versions, context):
-            provided.append(Voice(f"{binary} {says[0]}", says[1], about, first.requester))
+            provided.append(Statement(f"{binary} {says[0]}", says[1], about, first.requester))
     yield from provided
 
 
 def _provided(
-    lookup: Lookup, library: CudaLibrary, versions: Versions, context: Context
+    lookup: Lookup, library: GpuLibrary, versions: VersionFacts, context: Context
 ) -> tuple[str, frozenset[int]] | None:
     """What stands where the library is looked for, and the majors that this is right for."""
     environment = context.environment
     if facts := context.graph.facts.get(lookup.path or ""):
         soname = facts.soname or ""
         return (f"gets {soname}", _majors_of(library, soname)) if soname != lookup.name else None
-    if environment.basis == "declared" and not lookup.failed:
+    if not environment.is_complete and not lookup.failed:
         versioned = f"lib/{stem_of(lookup.name)}.so.0"
         names = {
-            *context.catalog.conda_providers(versioned),
-            *context.catalog.conda_providers(f"lib/{lookup.name}"),
+            *context.catalog.providers_of(versioned),
+            *context.catalog.providers_of(f"lib/{lookup.name}"),
         }
         for need in (n for p in context.subject.packages for n in p.depends if n.name in names):
             # cudatoolkit has CUDA's version; the other packages have their library's.

@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from recipe_lint.checks.base import Context, Hit
+from recipe_lint.checks.base import Context
 from recipe_lint.model.facts import stem_of, suffix_of
-from recipe_lint.support.versions import dotted, release, within
+from recipe_lint.model.report import Hit
+from recipe_lint.support.versions import Versions, dotted, release, within
 
 
 class Cudnn(NamedTuple):
     packages: tuple[str, ...]
     # By framework, then by a range of its versions: the oldest cuDNN that it accepts.
-    floors: Mapping[str, Mapping[str, str]] = {}
+    floors: Mapping[str, Mapping[Versions, str]] = {}
 
 
 def old_cudnn(context: Context, cudnn: Cudnn) -> Iterator[Hit]:

@@ -2,14 +2,15 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from recipe_lint.checks.base import CannotTell, Context, Hit, NoParameters, Results, check
+from recipe_lint.checks.base import CannotTell, Context, NoParameters, Results, check
+from recipe_lint.model.report import Hit
+from recipe_lint.model.rule import FaultPlace
+from recipe_lint.runtime.machine.facts import Machine
 from recipe_lint.support.text import listing
 from recipe_lint.support.versions import dotted, release
-
-if TYPE_CHECKING:
-    from recipe_lint.runtime.machine.facts import Call, Driver, Host
+from recipe_lint.vendors.nvidia.setup import Call, Driver, HungCall, nvidia_setup
 
 
 class CudaError(NamedTuple):
@@ -25,48 +26,48 @@ class DriverFacts(NamedTuple):
     oldest_driver: Mapping[int, str]
 
 
-@check("driver-present", NoParameters, "host")
+@check("driver-present", NoParameters, "machine")
 def driver_present(context: Context, _: NoParameters) -> Results:
-    assert context.host
-    host = context.host
-    if case := _what_is_absent(host):
+    assert context.machine
+    machine = context.machine
+    if case := _what_is_absent(machine):
         name = "NVIDIA_VISIBLE_DEVICES"
         values = {
-            "folder": posixpath.dirname(next(iter(host.driver.unreached), "")),
-            "setting": f"{name}={host.variables.get(name, '')}",
+            "folder": posixpath.dirname(next(iter(nvidia_setup(machine).driver.unreached), "")),
+            "setting": f"{name}={machine.variables.get(name, '')}",
         }
-        yield Hit(values, None, tuple(_state(host)), case)
+        yield Hit(values, None, tuple(_state(machine)), case)
 
 
-def _what_is_absent(host: "Host") -> str | None:
-    driver, machine = host.driver, host.machine
+def _what_is_absent(machine: Machine) -> str | None:
+    driver, kernel = nvidia_setup(machine).driver, nvidia_setup(machine).kernel
     has_library = driver.path is not None and not driver.is_stub
-    if has_library and (machine.has_gpu_node or not driver.finds_nothing):
+    if has_library and (kernel.has_gpu_node or not driver.finds_nothing):
         return None
     if driver.is_stub and (driver.others or driver.unreached):
         return None
     if not has_library and driver.unreached:
         return "unreached"
-    if machine.kind == "container":
-        if machine.has_gpu_node:
+    if machine.system.kind == "container":
+        if kernel.has_gpu_node:
             return "container-library"
-        is_off = host.variables.get("NVIDIA_VISIBLE_DEVICES") in ("", "none", "void")
+        is_off = machine.variables.get("NVIDIA_VISIBLE_DEVICES") in ("", "none", "void")
         return "container-variable" if is_off else "container"
-    if machine.kind == "wsl":
+    if machine.system.kind == "wsl":
         return "wsl"
-    if machine.module:
+    if kernel.module:
         return "no-nodes" if has_library else "no-library"
-    if machine.cards == ():
+    if kernel.cards == ():
         return "no-card"
-    if "nouveau" in machine.kernel_modules:
+    if "nouveau" in kernel.kernel_modules:
         return "nouveau"
     if has_library:
         return "no-module"
-    return "nixos" if machine.kind == "nixos" else "default"
+    return "nixos" if machine.system.kind == "nixos" else "default"
 
 
-def _state(host: "Host") -> Iterator[str]:
-    driver, machine = host.driver, host.machine
+def _state(machine: Machine) -> Iterator[str]:
+    driver, kernel = nvidia_setup(machine).driver, nvidia_setup(machine).kernel
     if driver.path:
         version = f", version {driver.version}" if driver.version else ""
         yield f"libcuda.so.1 is {driver.path} ({driver.via}){version}"
@@ -76,44 +77,45 @@ def _state(host: "Host") -> Iterator[str]:
     yield from (f"{path} is on no search path" for path in driver.unreached)
     if driver.finds_nothing and driver.init:
         yield f"cuInit gives {driver.init.status}, and the driver sees no GPU"
-    if machine.kind != "wsl":
-        module = f"version {machine.module}" if machine.module else "not loaded"
+    if machine.system.kind != "wsl":
+        module = f"version {kernel.module}" if kernel.module else "not loaded"
         yield f"NVIDIA's kernel module is {module}"
-    yield f"device nodes: {', '.join(machine.nodes) or 'none'}"
-    if machine.cards is not None and machine.kind != "wsl":
-        yield f"NVIDIA GPUs on the PCI bus: {', '.join(machine.cards) or 'none'}"
+    yield f"device nodes: {', '.join(kernel.nodes) or 'none'}"
+    if kernel.cards is not None and machine.system.kind != "wsl":
+        yield f"NVIDIA GPUs on the PCI bus: {', '.join(kernel.cards) or 'none'}"
 
 
-def _entry(driver: "Driver") -> str:
+def _entry(driver: Driver) -> str:
     """What to take out of `driver.via` so that another library is found."""
     path = driver.path or ""
     return path if driver.via == "LD_PRELOAD" else posixpath.dirname(path)
 
 
-@check("driver-is-no-stub", NoParameters, "host")
+@check("driver-is-no-stub", NoParameters, "machine")
 def driver_is_no_stub(context: Context, _: NoParameters) -> Results:
-    """`doctor` runs this for the rule driver-stub."""
-    assert context.host
-    driver = context.host.driver
+    assert context.machine
+    driver = nvidia_setup(context.machine).driver
     if driver.is_stub and driver.path:
+        place: FaultPlace = "packages" if context.is_packaged(driver.path) else "machine"
+        place = "variables" if driver.via in context.machine.variables else place
         values = {"stub": driver.path, "folder": _entry(driver), "via": driver.via}
-        lines = ("cuInit gives error 34 (CUDA_ERROR_STUB_LIBRARY)", *_state(context.host))
-        yield Hit(values, None, lines, "host")
+        lines = ("cuInit gives error 34 (CUDA_ERROR_STUB_LIBRARY)", *_state(context.machine))
+        yield Hit(values, None, lines, "host", fault_in=place)
 
 
-@check("driver-works", DriverFacts, "host")
+@check("driver-works", DriverFacts, "machine")
 def driver_works(context: Context, facts: DriverFacts) -> Results:
-    assert context.host
-    host, driver = context.host, context.host.driver
-    if driver.is_stub or _what_is_absent(host):
+    assert context.machine
+    machine, driver = context.machine, nvidia_setup(context.machine).driver
+    if driver.is_stub or _what_is_absent(machine):
         yield CannotTell("needs a driver")
         return
-    state = tuple(_state(host))
+    state = tuple(_state(machine))
     if driver.init is None:
         yield Hit({"library": driver.path}, None, (driver.error, *state), "unloadable")
         return
     if driver.init.status != 0 or not driver.gpus:
-        yield _init_failure(host, driver.init, facts, state)
+        yield _init_failure(machine, driver.init, facts, state)
     yield from _too_old(context, facts, state)
     failed: dict[Call, list[str]] = {}
     for index, gpu in enumerate(driver.gpus):
@@ -124,22 +126,22 @@ def driver_works(context: Context, facts: DriverFacts) -> Results:
         yield Hit(values, None, (f"{values['call']} {values['outcome']}", *state), case)
 
 
-def _describe(what: str, call: "Call", facts: DriverFacts) -> tuple[dict[str, str], str]:
+def _describe(what: str, call: Call, facts: DriverFacts) -> tuple[dict[str, str], str]:
     if call.status is None:
-        case = "hang" if call.ending.startswith("hung") else "default"
+        case = "hang" if isinstance(call, HungCall) else "default"
         return {"call": what, "outcome": call.ending}, case
     error = facts.errors.get(call.status)
     outcome = f"fails with error {call.status}" + (f" ({error.name})" if error else "")
     return {"call": what, "outcome": outcome}, error.case if error else "default"
 
 
-def _init_failure(host: "Host", init: "Call", facts: DriverFacts, state: tuple[str, ...]) -> Hit:
-    driver, machine = host.driver, host.machine
+def _init_failure(machine: Machine, init: Call, facts: DriverFacts, state: tuple[str, ...]) -> Hit:
+    driver, kernel = nvidia_setup(machine).driver, nvidia_setup(machine).kernel
     values, case = _describe("cuInit", init, facts)
     if init.status == 0:
         values["outcome"], case = "succeeds and counts no GPU", "no-device"
-    closed = [node for node, may_open in machine.nodes.items() if not may_open]
-    differ = driver.version and machine.module and driver.version != machine.module
+    closed = [node for node, may_open in kernel.nodes.items() if not may_open]
+    differ = driver.version and kernel.module and driver.version != kernel.module
     lines = [f"cuInit {values['outcome']}", *state]
     # These errors are vague, so what the machine shows says more than the code does.
     if case in ("default", "no-device", "unknown") and init.status is not None:
@@ -147,16 +149,18 @@ def _init_failure(host: "Host", init: "Call", facts: DriverFacts, state: tuple[s
             case = "permission"
         elif differ:
             case = "mismatch"
-        elif case == "unknown" and "/dev/nvidiactl" in machine.nodes:
-            case = case if "/dev/nvidia-uvm" in machine.nodes or machine.suspends else "no-uvm"
+        elif case == "unknown" and "/dev/nvidiactl" in kernel.nodes:
+            case = (
+                case if "/dev/nvidia-uvm" in kernel.nodes or machine.system.suspends else "no-uvm"
+            )
     if case == "mismatch" and driver.others:
         case = "mismatch-shadowed"
-    if case == "unknown" and machine.suspends:
-        lines.append(f"suspends since this machine was started: {machine.suspends}")
+    if case == "unknown" and machine.system.suspends:
+        lines.append(f"suspends since this machine was started: {machine.system.suspends}")
     values |= {
         "nodes": listing(closed),
         "version": driver.version or "of an unknown version",
-        "module": machine.module or "of an unknown version",
+        "module": kernel.module or "of an unknown version",
         "folder": _entry(driver),
         "via": driver.via,
     }
@@ -164,8 +168,8 @@ def _init_failure(host: "Host", init: "Call", facts: DriverFacts, state: tuple[s
 
 
 def _too_old(context: Context, facts: DriverFacts, state: tuple[str, ...]) -> Iterator[Hit]:
-    assert context.host
-    driver, major = context.host.driver, context.subject.cuda_major
+    assert context.machine
+    driver, major = nvidia_setup(context.machine).driver, context.subject.gpu_major
     if major is None:
         return
     needed = facts.oldest_driver.get(major)

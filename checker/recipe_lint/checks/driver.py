@@ -1,0 +1,134 @@
+"""Whether a binary that opens the GPU driver will get the user's."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recipe_lint.checks import evidence
+from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Results, check
+from recipe_lint.linking.bounded import BoundedProcess, loading_allowance
+from recipe_lint.linking.loader import Lookup
+from recipe_lint.linking.search import Candidate, expand_origin
+from recipe_lint.model.binary import ElfFacts
+from recipe_lint.model.report import Hit
+from recipe_lint.support.text import listing, matches
+
+# A driver talks to the kernel, or passes the calls on to a library that does.
+_WAYS_OUT = frozenset({"ioctl", "syscall", "open", "open64", "dlopen", "connect"})
+
+
+class Driver(NamedTuple):
+    # The names under which it is asked for. The first is its soname.
+    names: tuple[str, ...]
+    # Where the system puts it, for a loader that has no default folder with it.
+    folder: str
+    # Shell patterns for the stores whose systems have no such folder.
+    other_stores: tuple[str, ...] = ()
+
+
+@check("driver-reachable", Driver, "binaries")
+def driver_reachable(context: Context, driver: Driver) -> Results:
+    requests = _requests(context, driver)
+    if not requests or matches(posixpath.dirname(context.source.prefix), driver.other_stores):
+        yield DoesNotApply()
+        return
+    lost = [
+        lookup
+        for lookup in requests
+        if not _is_real(lookup.search.winner)
+        and driver.folder not in _folders_searched(lookup, context)
+    ]
+    if lost:
+        lines = [*evidence.requests(lost, context)]
+        if not lost[0].search.winner:
+            lines += evidence.places_searched(lost[0], context)
+        yield Hit(_values(lost, driver), lost[0].requester, tuple(lines))
+
+
+@check("driver-not-a-stub", Driver, "binaries")
+def driver_not_a_stub(context: Context, driver: Driver) -> Results:
+    requests = _requests(context, driver)
+    groups: dict[str, list[Lookup]] = {}
+    for lookup in requests:
+        winner = lookup.search.winner
+        if winner and _is_stub(winner):
+            folders = _folders_searched(lookup, context)
+            ahead = folders[: folders.index(posixpath.normpath(posixpath.dirname(winner.path)))]
+            # Unless the target is hermetic, the driver is found only after every run path.
+            if not (context.source.is_hermetic and driver.folder in ahead):
+                groups.setdefault(winner.found.path, []).append(lookup)
+    if not requests:
+        yield DoesNotApply()
+    elif not context.environment.contents_known:
+        yield CannotTell("needs an installed environment")
+    for path, lookups in groups.items():
+        winner, show = lookups[0].search.winner, context.source.show
+        assert winner
+        owner = context.environment.owner(path) or "no package"
+        folder = posixpath.dirname(winner.path)
+        found = context.environment.tree.find(folder)
+        opened = show(posixpath.join(found.path if found else folder, lookups[0].name))
+        lines = [
+            *evidence.requests(lookups, context),
+            f"{opened} is found first ({winner.via})",
+            f"{show(path)} is a link-time stub, from {owner}",
+        ]
+        values = _values(lookups, driver) | {"stub": opened, "stubs": posixpath.dirname(opened)}
+        about = context.catalog.keys_of(lookups[0].name)
+        yield Hit(values, lookups[0].requester, tuple(lines), about=about)
+
+
+def _values(lookups: list[Lookup], driver: Driver) -> dict[str, str]:
+    binaries = [evidence.name_of(lookup.requester) for lookup in lookups]
+    return {"binary": listing(binaries, 2), "name": lookups[0].name, "folder": driver.folder}
+
+
+def _requests(context: Context, driver: Driver) -> list[Lookup]:
+    edges = (edge for edge in context.graph.edges if edge.need != "optional")
+    lookups = [edge.lookup for edge in edges if edge.lookup.name in driver.names]
+    known = {lookup.requester for lookup in lookups}
+    return evidence.in_order([*lookups, *_by_name(context, driver.names[0], known)], context)
+
+
+def _by_name(context: Context, name: str, known: set[str]) -> Iterator[Lookup]:
+    """Code that has no stub for the driver, such as a static GPU runtime, calls dlopen itself."""
+    environment, allowance = context.environment, loading_allowance()
+    for binary in context.subject.binaries.values() if context.subject.claims else ():
+        facts = binary.facts
+        if binary.path in known or name not in facts.library_names or facts.soname == name:
+            continue
+        if any(symbol.name == "dlopen" for symbol in facts.symbols.imports):
+            process = BoundedProcess(environment, facts.machine, allowance)
+            if facts.kind == "executable":
+                caller = process.start(binary.path, facts).root
+            else:
+                process.assume_program(environment.program_rpath)
+                caller = process.dlopen(binary.opened_as, process.program).root
+            yield from process.dlopen(name, caller).lookups[:1] if caller else ()
+
+
+def _folders_searched(lookup: Lookup, context: Context) -> list[str]:
+    """In order. After a search that succeeded, only the requester's own are known."""
+    winner = lookup.search.winner
+    folders = [attempt.folder.path for attempt in lookup.search.attempts]
+    if winner:
+        facts = context.graph.facts[lookup.requester]
+        variable = [folder.path for folder in context.environment.library_path]
+        entries = [*facts.rpath, *variable, *(facts.runpath or ())]
+        folders = [expand_origin(entry, lookup.requester) for entry in entries]
+        folders.append(posixpath.dirname(winner.path))
+    return [posixpath.normpath(folder) for folder in folders]
+
+
+def _is_real(candidate: Candidate | None) -> bool:
+    """A package may bring a driver of its own, for forward compatibility."""
+    return candidate is not None and not _is_stub(candidate)
+
+
+def _is_stub(candidate: Candidate) -> bool:
+    if candidate.found.path.split("/")[-2] == "stubs":
+        return True
+    facts = candidate.facts
+    return isinstance(facts, ElfFacts) and _WAYS_OUT.isdisjoint(
+        symbol.name for symbol in facts.symbols.imports
+    )

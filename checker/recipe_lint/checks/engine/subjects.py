@@ -1,0 +1,130 @@
+"""From a source to its subjects, each with its environment."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import replace
+
+from recipe_lint.ecosystems.interface import ecosystems
+from recipe_lint.linking.analysis import Analysis
+from recipe_lint.linking.environment import Environment, Folder, Via
+from recipe_lint.linking.subject import Subject, read_binaries
+from recipe_lint.model.binary import ElfRequest
+from recipe_lint.model.catalog import Catalog
+from recipe_lint.model.gpu import Claim
+from recipe_lint.model.package import Package, Platform, canonical
+from recipe_lint.model.source import Source
+from recipe_lint.support.log import log
+from recipe_lint.support.records import suggest
+from recipe_lint.support.text import matches
+from recipe_lint.vendors.interface import vendors
+
+
+def choose_packages(source: Source, catalog: Catalog, names: Sequence[str]) -> list[list[Package]]:
+    """The groups of packages that each make one subject."""
+    chosen = present = source.in_use()
+    if names:
+        chosen = [package for name in names for package in _named(source, catalog, name)]
+    elif source.installed:
+        chosen = [package for package in present if catalog.framework_of(package.name)]
+        log.debug("skipped %d packages of no known framework", len(present) - len(chosen))
+    if not chosen:
+        known = ", ".join(framework.packages[0] for framework in catalog.frameworks)
+        raise source.nothing_to_check(
+            f"nothing to check: it has none of the packages that the rules know ({known}); "
+            "name one with --package NAME"
+        )
+    groups: dict[object, list[Package]] = {}
+    for package in chosen:
+        if framework := catalog.framework_of(package.name):
+            members = [p for p in present if matches(p.key, framework.packages)] or [package]
+            groups[framework.name] = sorted(members, key=lambda p: p.key != framework.packages[0])
+        else:
+            groups[package] = [package]
+    return list(groups.values())
+
+
+def _named(source: Source, catalog: Catalog, name: str) -> list[Package]:
+    for framework in catalog.frameworks:
+        members = [each for each in source.members if matches(each.key, framework.packages)]
+        if members and matches(canonical(name), framework.companions):
+            return members
+    if package := source.named(canonical(name)):
+        return [package]
+    hint = f"; {suggest(name, {each.name for each in source.packages})}" if source.packages else ""
+    raise source.nothing_to_check(f"it has no package named '{name}'{hint}")
+
+
+def make_subject(
+    source: Source,
+    packages: Sequence[Package],
+    catalog: Catalog,
+    request: ElfRequest,
+    expect: str | None = None,
+) -> Subject:
+    framework = catalog.framework_of(packages[0].name)
+    platform = next((p.platform for p in packages if p.platform.system), Platform())
+    binaries, damaged = read_binaries(source, packages, catalog, request)
+    native = {b.path: b for b in binaries if platform.machine in (None, b.facts.machine)}
+    claims = {gpu: vendor.claims(packages, framework) for gpu, vendor in vendors().items()}
+    expected = (expect or "").rstrip("0123456789")
+    gpu = max(claims, key=lambda gpu: (gpu.name.lower() == expected, bool(claims[gpu])))
+    label = source.label
+    if source.installed or len(packages) < len(source.packages):
+        label += f" ({', '.join(map(str, packages))})"
+    subject = Subject(
+        label=label,
+        source=source,
+        packages=tuple(packages),
+        framework=framework,
+        platform=platform,
+        ecosystem=max(
+            (package.ecosystem for package in packages),
+            key=lambda name: ecosystems()[name].installs_into_others,
+        ),
+        gpu=gpu,
+        claims=() if expect == "cpu" else tuple(claims[gpu]),
+        binaries=native,
+        foreign=tuple(binary for binary in binaries if binary.path not in native),
+        damaged=damaged,
+    )
+    if expect == "cpu":
+        return subject
+    major = (expect or "").removeprefix(expected)
+    demanded = [Claim(f"--expect {expect}", int(major) if major else None)] if expect else []
+    inferred = ecosystems()[source.ecosystem].gpu_claims(subject, catalog)
+    return replace(subject, claims=(*demanded, *inferred))
+
+
+def make_environment(
+    subject: Subject,
+    catalog: Catalog,
+    request: ElfRequest,
+    others: Sequence[Source] = (),
+    solved: Sequence[Package] | None = None,
+) -> Environment:
+    """`others` are checked in the same run; `solved` is what --solve found for the subject."""
+    source = subject.source
+    # A constraint that allows no version forbids a package, instead of making it optional.
+    optional = (need for p in subject.packages for need in p.constrains if need.range.reaches(()))
+    bare = Environment(
+        tree=source.tree,
+        # A dependency's GPU code and strings decide nothing, and reading them is slow.
+        request=request._replace(contents=False),
+        is_complete=source.installed,
+        packages=source.packages,
+        optional=frozenset(catalog.known_closure(optional)),
+        system=[
+            group
+            for group in catalog.system_libraries
+            if not group.ecosystems or subject.ecosystem in group.ecosystems
+        ],
+        program_path=(Folder(posixpath.join(source.prefix, "bin"), Via("variable", "PATH")),),
+    )
+    around = ecosystems()[source.ecosystem].surround(
+        Analysis(subject, bare, catalog), others, solved
+    )
+    log.debug("%s depends on: %s", subject.label, ", ".join(sorted(map(str, around.closure))))
+    leaves = ecosystems()[subject.ecosystem].leaves_gpu_libraries(
+        Analysis(subject, around, catalog)
+    )
+    return replace(around, leaves_gpu_libraries=leaves)

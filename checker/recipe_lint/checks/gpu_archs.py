@@ -1,0 +1,108 @@
+"""Whether the embedded GPU code covers the GPUs that it was meant to."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Results, check
+from recipe_lint.linking.subject import Binary
+from recipe_lint.model.gpu import GpuArch
+from recipe_lint.model.report import Hit, RecipeLine
+from recipe_lint.support.errors import redact
+from recipe_lint.support.text import listing
+from recipe_lint.support.versions import release
+from recipe_lint.vendors.interface import find_arch
+
+
+class ArchSettings(NamedTuple):
+    # The build variables and options that hold a list of architectures.
+    variables: tuple[str, ...]
+    # By the GPU platform's major: the oldest architecture that it compiles for.
+    oldest: Mapping[int, int] = {}
+
+
+class ArchList(NamedTuple):
+    # Empty where the line names no list, as with `all-major`.
+    archs: tuple[GpuArch, ...]
+    line: RecipeLine
+
+
+@check("gpu-archs-covered", ArchSettings, "binaries")
+def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
+    subject, asked = context.subject, context.options.gpu_archs
+    # A package's libraries may each serve some GPUs, but a backend has to serve them all.
+    holders = [b for b in subject.backends if b.facts.gpu_archs] or [
+        b for b in subject.binaries.values() if b.facts.gpu_archs
+    ]
+    if not holders:
+        if asked and subject.claims:
+            yield CannotTell("it has no embedded GPU code to hold against --gpu-arch")
+        else:
+            yield DoesNotApply()
+        return
+    built = sorted({arch for binary in holders for arch in binary.facts.gpu_archs})
+    if asked:
+        if missing := _uncovered(asked, built):
+            asker = "this machine's GPU" if context.machine else "--gpu-arch"
+            yield _hit(missing, built, holders, asker, None, context)
+        return
+    oldest = settings.oldest.get(subject.gpu_major or 0, 0)
+    lists = [
+        each
+        for package in subject.packages
+        for each in _recipe_lists(package.recipe, settings.variables)
+        if all(release(arch.version) >= (oldest,) for arch in each.archs)
+    ]
+    if any(each.archs and not _uncovered(each.archs, built) for each in lists):
+        return
+    if not lists or not all(each.archs for each in lists):
+        no_list = "no recipe names a list of GPU architectures; give one with --gpu-arch"
+        yield CannotTell("needs a GPU" if context.machine else no_list)
+        return
+    nearest = min(lists, key=lambda each: len(_uncovered(each.archs, built)))
+    line = nearest.line._replace(text=redact(nearest.line.text.strip()))
+    yield _hit(_uncovered(nearest.archs, built), built, holders, "the recipe", line, context)
+
+
+def _uncovered(wanted: Iterable[GpuArch], built: list[GpuArch]) -> list[str]:
+    gpus = sorted({arch.gpu for arch in wanted})
+    return [str(gpu) for gpu in gpus if not any(arch.runs_on(gpu) for arch in built)]
+
+
+def _recipe_lists(recipe: Mapping[str, str], variables: tuple[str, ...]) -> Iterator[ArchList]:
+    names = "|".join(map(re.escape, variables))
+    setting = re.compile(rf"(?:{names})(?::STRING)?(?:=|: +)(\"[^\"]*\"|'[^']*'|\S+)", re.I)
+    for file, text in sorted(recipe.items()):
+        lower = text.lower()
+        is_set = any(name.lower() in lower for name in variables)
+        for number, line in enumerate(text.split("\n") if is_set else (), 1):
+            code, place = line[:4096].partition("#")[0], RecipeLine(file, number, line[:1024])
+            for match in setting.finditer(code):
+                value = match[1].strip("\"'")
+                # Passing one of these variables on to another says nothing new.
+                if re.fullmatch(rf"\$\{{?\w*(?:{names})\}}?", value, re.I):
+                    continue
+                words = re.split(r"[;,\s]+", value.strip("\\\"';, "))
+                archs = list(map(find_arch, words))
+                yield ArchList(tuple(filter(None, archs)) if all(archs) else (), place)
+
+
+def _hit(
+    missing: list[str],
+    built: list[GpuArch],
+    holders: list[Binary],
+    asker: str,
+    line: RecipeLine | None,
+    context: Context,
+) -> Hit:
+    holders = sorted(holders, key=lambda binary: -binary.facts.size)
+    lines = tuple(
+        f"{context.source.show(b.path)} has {', '.join(map(str, sorted(b.facts.gpu_archs)))}"
+        for b in holders
+    )
+    values = {
+        "missing": listing(missing, 12),
+        "asker": asker,
+        "built": listing(map(str, built), 20),
+    }
+    return Hit(values, holders[0].path, lines, recipe=line)

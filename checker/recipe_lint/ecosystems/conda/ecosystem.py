@@ -1,0 +1,140 @@
+"""conda, as the core sees it. The channels are imported late, since `requests` is slow to load."""
+
+import bz2
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from recipe_lint.binaries.disk_tree import DiskTree
+from recipe_lint.binaries.place import Place, UnrecognisedError
+from recipe_lint.ecosystems.conda import providers
+from recipe_lint.ecosystems.conda.archive import is_conda_archive, read_conda_archive
+from recipe_lint.ecosystems.conda.folder import read_conda_folder
+from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
+from recipe_lint.ecosystems.conda.python_metadata import python_conflicts
+from recipe_lint.ecosystems.conda.recipe_lines import find_line
+from recipe_lint.ecosystems.interface import Build, Ecosystem, Wanted
+from recipe_lint.ecosystems.pip.site_packages import find_site_folders
+from recipe_lint.linking.analysis import Analysis
+from recipe_lint.linking.environment import Environment
+from recipe_lint.model.package import Package
+from recipe_lint.model.report import Hit, RecipeLine
+from recipe_lint.model.source import ReadRequest, Source, Target
+from recipe_lint.support import limits
+from recipe_lint.support.compression import BZ2_MAGIC
+from recipe_lint.support.errors import CheckError, redact
+
+_RECIPES = ("meta.yaml", "recipe.yaml")
+
+
+class Conda(Ecosystem):
+    name, precedence = "conda", 0
+    archive_noun, archive_endings = "a conda package", (".conda", ".tar.bz2")
+    marks = ("conda-meta", "info/index.json")
+    opens_bare_names = True
+
+    def recognise(self, place: Place) -> Target | None:
+        label, path = place.label, place.on_disk
+        if place.has("conda-meta"):
+            tree = DiskTree(place.tree.root or "/", [place.path])
+            return Target(label, partial(read_conda_prefix, tree, place.path, label))
+        if _is_extracted(place):
+            return Target(label, partial(read_conda_folder, path, label), is_sibling=True)
+        if is_conda_archive(place):
+            return Target(label, partial(read_conda_archive, path, label), is_sibling=True)
+        return None
+
+    def recognise_remote(self, argument: str) -> Target | None:
+        is_spec = re.search(r"::(?![^/]*\])", argument)
+        if not is_spec and not re.match(r"(https?|file)://", argument, re.I):
+            return None
+        from recipe_lint.ecosystems.conda.channels.published import read_spec, read_url
+
+        return Target(redact(argument), partial(read_spec if is_spec else read_url, argument))
+
+    def explain(self, place: Place, error: CheckError) -> CheckError:
+        if isinstance(error, UnrecognisedError) and (
+            place.on_disk.name in _RECIPES
+            or any(map(place.has, _RECIPES))
+            or re.search(rb"(?i)package:|\{% set", place.head)
+        ):
+            return CheckError(
+                "it is a recipe, not a built package; build it, then check the .conda file"
+            )
+        return error
+
+    def is_package(self, place: Place) -> bool:
+        if place.on_disk.is_dir():
+            return _is_extracted(place) and not place.has("conda-meta")
+        is_named = place.path.lower().endswith(self.archive_endings)
+        return super().is_package(place) and (is_named or not _is_other_bzip2(place))
+
+    def find_builds(self, spec: str) -> list[Build]:
+        from recipe_lint.ecosystems.conda.channels.published import builds_matching
+
+        return builds_matching(spec)
+
+    def read_build(self, build: Build, request: ReadRequest, folder: Path) -> Source:
+        from recipe_lint.ecosystems.conda.channels.published import read_published
+
+        return read_published(build, request, folder)
+
+    def solve(
+        self, source: Source, others: Sequence[Source], channels: Sequence[str]
+    ) -> list[Package] | None:
+        from recipe_lint.ecosystems.conda.channels.solving import Solver
+
+        return None if source.installed else Solver(source, others, channels).solve()
+
+    def surround(
+        self, bare: Analysis, others: Sequence[Source], solved: Sequence[Package] | None
+    ) -> Environment:
+        if bare.source.installed:
+            return providers.in_prefix(super().surround(bare, others, solved), bare.source)
+        return providers.around_archive(bare, [source.packages[0] for source in others], solved)
+
+    def provider_of(self, path: str, known_as: str | None, analysis: Analysis) -> str | None:
+        return next(iter(analysis.catalog.providers_of(path, analysis.subject.gpu_major)), None)
+
+    def may_still_come(self, wanted: Wanted, analysis: Analysis) -> str | None:
+        return providers.unknown_provider(wanted, analysis)
+
+    def metadata_conflicts(self, package: Package, analysis: Analysis) -> Iterator[Hit]:
+        return python_conflicts(package, analysis)
+
+    def recipe_line(self, patterns: Sequence[str], package: Package) -> RecipeLine | None:
+        return find_line(patterns, package)
+
+    def install(
+        self, analysis: Analysis, others: Sequence[Source], channels: Sequence[str], scratch: Path
+    ) -> Source:
+        from recipe_lint.ecosystems.conda.channels.solving import Solver
+
+        prefix = str(Solver(analysis.source, others, channels).install(scratch))
+        return read_conda_prefix(DiskTree("/", [prefix]), prefix, analysis.subject.label)
+
+    def manages(self, prefix: str) -> bool:
+        return os.path.exists(f"{prefix}/conda-meta")
+
+    def installed_in(self, tree: DiskTree, prefix: str, folder: str) -> Sequence[Package] | None:
+        is_own = self.manages(prefix) and folder in find_site_folders(tree, prefix)
+        return read_conda_prefix(tree, prefix, "").packages if is_own else None
+
+
+def _is_extracted(place: Place) -> bool:
+    return all(place.tree.entry(f"{place.path}/{name}") for name in ("info", "info/index.json"))
+
+
+def _is_other_bzip2(place: Place) -> bool:
+    """A channel's repodata.json.bz2 starts as a package does, but holds no tar file."""
+    if not place.head.startswith(BZ2_MAGIC):
+        return False
+    with suppress(OSError), place.on_disk.open("rb") as file:
+        return b"ustar" not in bz2.BZ2Decompressor().decompress(file.read(limits.MIB), 512)
+    return True
+
+
+ECOSYSTEM = Conda()

@@ -1,0 +1,93 @@
+"""Nix, as the core sees it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from recipe_lint.binaries.disk_tree import DiskTree
+from recipe_lint.binaries.place import Place
+from recipe_lint.ecosystems.interface import Ecosystem
+from recipe_lint.ecosystems.nix.closure import Store
+from recipe_lint.ecosystems.nix.providers import file_claims, in_store, reference_claims
+from recipe_lint.ecosystems.nix.reader import read_store_path
+from recipe_lint.ecosystems.nix.results import (
+    leads_into_store,
+    results_in,
+    why_absent,
+    why_no_output,
+)
+from recipe_lint.ecosystems.nix.store import StoreSource, store_path_of
+from recipe_lint.ecosystems.pip.site_packages import installed_distributions
+from recipe_lint.linking.analysis import Analysis
+from recipe_lint.linking.environment import Environment
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.catalog import Catalog
+from recipe_lint.model.gpu import Claim
+from recipe_lint.model.package import Package
+from recipe_lint.model.source import Source, Target
+from recipe_lint.support.errors import CheckError, NothingAppliesError
+
+
+class Nix(Ecosystem):
+    name, precedence = "nix", 1
+    shared_folders = (Path("/nix/store"),)
+    lists_files = False
+    # Whatever a store path refers to is in its closure.
+    dependency_lists = "derived"
+
+    def recognise(self, place: Place) -> Target | None:
+        output = store_path_of(place.path)
+        if not output or not place.on_disk.is_dir():
+            return None
+        key = place.tree.root, os.path.dirname(output)
+        store = place.shared.setdefault((self.name, key), Store(*key))
+        return Target(place.label, partial(read_store_path, store, output, place.label))
+
+    def explain(self, place: Place, error: CheckError) -> CheckError:
+        if not place.tree.find(place.path):
+            advice = why_absent(place.label, place.path, place.tree.root)
+            return CheckError(advice) if advice else error
+        if store_path_of(place.path) == place.path and not place.path.endswith(
+            (".drv", ".whl", ".conda")
+        ):
+            # It is a log, a tarball, or the mark of a test that passed.
+            return NothingAppliesError("nothing to check: this output is a single file")
+        is_derivation = place.head.startswith((b"Derive([", b"DrvWithVersion("))
+        return CheckError(why_no_output(place.path)) if is_derivation else error
+
+    def link_target(self, path: str) -> str | None:
+        return leads_into_store(path)
+
+    def links_in(self, folder: Path) -> list[Path]:
+        if folder.name == "store" and any(store_path_of(str(entry)) for entry in folder.iterdir()):
+            raise CheckError("it is a whole store; give one of its paths, or a result link")
+        return results_in(folder)
+
+    def gpu_claims(self, subject: Subject, catalog: Catalog) -> tuple[Claim, ...]:
+        if not isinstance(source := subject.source, StoreSource):
+            return subject.claims
+        claims = (*subject.claims, *file_claims(subject, catalog))
+        return claims or tuple(reference_claims(source, subject.packages, catalog))
+
+    def surround(
+        self, bare: Analysis, others: Sequence[Source], solved: Sequence[Package] | None
+    ) -> Environment:
+        if isinstance(bare.source, StoreSource):
+            return in_store(bare, bare.source)
+        return super().surround(bare, others, solved)
+
+    def manages(self, prefix: str) -> bool:
+        return self.isolates(os.path.realpath(prefix))
+
+    def installed_in(self, tree: DiskTree, prefix: str, folder: str) -> Sequence[Package] | None:
+        if not self.manages(folder):
+            return None
+        return [replace(each, ecosystem="nix") for each in installed_distributions(tree, [folder])]
+
+    def isolates(self, path: str) -> bool:
+        return store_path_of(path) is not None
+
+
+ECOSYSTEM = Nix()

@@ -1,0 +1,1 @@
+"""JAX's three steps. See runtime/probe/ for what a probe may import."""

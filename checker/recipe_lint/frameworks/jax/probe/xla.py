@@ -1,0 +1,135 @@
+"""jaxlib's private API, across its versions, without jax."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import importlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from recipe_lint.runtime.probe.journal import Plan, UnknownApiError
+from recipe_lint.runtime.probe.problems import compare
+
+SINE = '"DIALECT.sine"(%a0)'
+
+
+@contextlib.contextmanager
+def known_api() -> Iterator[None]:
+    """Errors of these types mean that a name or a signature has changed."""
+    try:
+        yield
+    except (AttributeError, TypeError) as error:
+        raise UnknownApiError(f"{type(error).__name__}: {error}"[:300]) from error
+
+
+def _module(name: str) -> Any:
+    """A module of jaxlib, or None if this version has none of that name."""
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name and "." in error.name and name.startswith(error.name):
+            return None
+        raise
+
+
+def xla_client() -> Any:
+    client = _module("jaxlib.xla_client")
+    if client is None:
+        raise UnknownApiError("there is no module jaxlib.xla_client")
+    return client
+
+
+def load_plugin(plan: Plan) -> Any:
+    """Open and initialise the PJRT plugin beside the core, as jax would."""
+    client = xla_client()
+    for path in plan["preloads"]:
+        with contextlib.suppress(OSError):
+            ctypes.CDLL(path)
+    if not plan["plugin"]:
+        raise FileNotFoundError("there is no CUDA plugin under jax_plugins/")
+    if not hasattr(ctypes.CDLL(plan["plugin"], os.RTLD_NOW), "GetPjrtApi"):
+        raise ImportError("the CUDA plugin does not export GetPjrtApi")
+    with known_api():
+        api = client.load_pjrt_plugin_dynamically("cuda", plan["plugin"])
+        client.initialize_pjrt_plugin("cuda")
+    return api
+
+
+def _parsed(text: str) -> Any:
+    ir, dialect = _module("jaxlib.mlir.ir"), _module("jaxlib.mlir.dialects.stablehlo")
+    context, registry = ir.Context(), ir.DialectRegistry()
+    for name in ("_jax_mlir_ext", "register_jax_dialects"):
+        extension = _module("jaxlib.mlir._mlir_libs." + name)
+        if extension:
+            extension.register_dialects(registry)
+    context.append_dialect_registry(registry)
+    context.load_all_available_dialects()
+    dialect.register_dialect(context)
+    try:
+        return ir.Module.parse(text, context)
+    except ir.MLIRError as error:
+        raise UnknownApiError(f"the probe's program is not understood: {error}") from error
+
+
+def compile_for(compiler: Callable[..., Any], text: str, devices: Sequence[Any]) -> Any:
+    """Call `compiler` with the arguments that its signature takes."""
+    client = xla_client()
+    text = text.replace(
+        "DIALECT", "stablehlo" if _module("jaxlib.mlir.dialects.stablehlo") else "mhlo"
+    )
+    with known_api():
+        options = client.CompileOptions()
+        signature = (compiler.__doc__ or "").partition("\n")[0]
+        if "executable_devices" not in signature:
+            return compiler(text, options)
+        program = text.encode() if "computation: bytes" in signature else _parsed(text)
+        return compiler(program, client.DeviceList(tuple(devices)), options)
+
+
+def _tensor(array: Any) -> str:
+    element = "complex<f32>" if array.dtype.kind == "c" else "f32"
+    return f"tensor<{'x'.join(map(str, array.shape))}x{element}>"
+
+
+def _program(operation: str, arguments: Sequence[Any], answer: Any) -> str:
+    """Without jax no array can be passed in, so the inputs are constants behind a barrier."""
+    lines = []
+    for index, array in enumerate(arguments):
+        kind, value = _tensor(array), array.tobytes().hex().upper()
+        lines.append(f'%c{index} = DIALECT.constant dense<"0x{value}"> : {kind}')
+        lines.append(f'%a{index} = "DIALECT.optimization_barrier"(%c{index}) : ({kind}) -> {kind}')
+    result = _tensor(answer)
+    lines.append(f"%r = {operation} : ({', '.join(map(_tensor, arguments))}) -> {result}")
+    body = "\n".join([*lines, f"func.return %r : {result}"])
+    return f"module @probe {{ func.func public @main() -> {result} {{\n{body}\n}} }}"
+
+
+def solve(client: Any, operation: str, arguments: Sequence[Any], answer: Any) -> None:
+    """Run one StableHLO operation on `%a0`, `%a1`... on the client's first device."""
+    compare(_execute(client, _program(operation, arguments, answer)), answer)
+
+
+def _set_up_as_jax_does() -> None:
+    """Some 0.4 releases abort on their first array unless jax's settings have values."""
+    jit = getattr(getattr(xla_client(), "_xla", None), "jax_jit", None)
+    if jit and hasattr(jit, "set_thread_local_state_initialization_callback"):
+        jit.set_thread_local_state_initialization_callback(lambda: None)
+        state = jit.global_state() if hasattr(jit, "global_state") else None
+        for setting in ("enable_memories", "enable_x64", "disable_jit"):
+            if getattr(state, setting, False) is None:
+                setattr(state, setting, False)
+
+
+def _execute(client: Any, text: str) -> Any:
+    with known_api():
+        _set_up_as_jax_does()
+        compiler = getattr(client, "compile_and_load", client.compile)
+        program = compile_for(compiler, text, client.local_devices()[:1])
+        if not hasattr(program, "execute_sharded"):
+            return program.execute([])[0]
+        result = program.execute_sharded([]).disassemble_into_single_device_arrays()[0][0]
+        if hasattr(result, "_single_device_array_to_np_array_did_copy"):
+            return result._single_device_array_to_np_array_did_copy()[0]
+        return result._single_device_array_to_np_array()

@@ -1,0 +1,163 @@
+"""All rule files together, and the questions that are asked of them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import networkx as nx
+
+from recipe_lint.model.facts import (
+    FrameworkFacts,
+    GpuLibrary,
+    KnownPackage,
+    Opens,
+    SystemLibraries,
+    stem_of,
+)
+from recipe_lint.model.package import Package, Requirement, canonical
+from recipe_lint.model.rule import Rule
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.graphs import reachable
+from recipe_lint.support.records import suggest
+from recipe_lint.support.text import matches
+from recipe_lint.support.versions import within
+from recipe_lint.support.yaml_nodes import Node
+
+
+class RuleFile(NamedTuple):
+    node: Node
+    format: int
+    rules: tuple[Rule, ...] = ()
+    frameworks: tuple[FrameworkFacts, ...] = ()
+    # One table under two keys.
+    gpu_libraries: tuple[GpuLibrary, ...] = ()
+    cuda_libraries: tuple[GpuLibrary, ...] = ()
+    opens: tuple[Opens, ...] = ()
+    conda_packages: Mapping[str, KnownPackage] = {}
+    # Names and build strings of packages outside that table which may bring GPU libraries along.
+    gpu_packages: tuple[str, ...] = ()
+    gpu_builds: tuple[str, ...] = ()
+    system_libraries: tuple[SystemLibraries, ...] = ()
+    # Files that are never loaded on the package's own platform.
+    inert_files: tuple[str, ...] = ()
+
+
+def normal_id(name: str) -> str:
+    return name.strip().lower().replace("_", "-")
+
+
+class Catalog:
+    def __init__(self, files: Sequence[RuleFile]) -> None:
+        self._files = files
+        self.rules: dict[str, Rule] = {}
+        for rule in (rule for file in files for rule in file.rules):
+            if earlier := self.rules.get(normal_id(rule.id)):
+                raise rule.node.error(f"'{rule.id}' is already defined in {earlier.node.file}")
+            self.rules[normal_id(rule.id)] = rule._replace(
+                id=normal_id(rule.id), explains=tuple(map(normal_id, rule.explains))
+            )
+        self.frameworks = [item for file in files for item in file.frameworks]
+        self.gpu_libraries = [i for f in files for i in (*f.cuda_libraries, *f.gpu_libraries)]
+        self.opens = [item for file in files for item in file.opens]
+        self.gpu_packages = tuple(item for file in files for item in file.gpu_packages)
+        self.gpu_builds = tuple(item for file in files for item in file.gpu_builds)
+        self.inert_files = tuple(item for file in files for item in file.inert_files)
+        self.known_packages = {
+            canonical(name): item for file in files for name, item in file.conda_packages.items()
+        }
+        self._by_stem: dict[str, GpuLibrary | None] = {}
+
+    def rule(self, name: str) -> Rule:
+        wanted = normal_id(name)
+        for rule in self.rules.values():
+            if wanted == rule.id or wanted in map(normal_id, rule.aliases):
+                return rule
+        raise CheckError(f"there is no rule '{name}'; {suggest(wanted, self.rules)}")
+
+    def framework_of(self, name: str) -> FrameworkFacts | None:
+        return next((f for f in self.frameworks if matches(canonical(name), f.packages)), None)
+
+    def gpu_library(self, name: str) -> GpuLibrary | None:
+        stem = stem_of(name)
+        if stem not in self._by_stem:
+            known = (lib for lib in self.gpu_libraries if matches(stem, lib.stems))
+            self._by_stem[stem] = next(known, None)
+        return self._by_stem[stem]
+
+    def library_key(self, name: str) -> str:
+        """What findings about a library are matched by."""
+        library = self.gpu_library(name)
+        return library.title if library else stem_of(name)
+
+    def keys_of(self, name: str) -> tuple[str, ...]:
+        """What a finding about this library is about."""
+        return tuple(dict.fromkeys((self.library_key(name), stem_of(name))))
+
+    def gpu_package_names(self, ecosystem: str) -> tuple[str, ...]:
+        """How the names of an ecosystem's packages of GPU libraries and tools start."""
+        tools = [tool.packages for framework in self.frameworks for tool in framework.tools]
+        tables = [*tools, *(library.packages for library in self.gpu_libraries)]
+        return tuple(name for table in tables for key, name in table.items() if key == ecosystem)
+
+    def is_driver(self, name: str) -> bool:
+        library = self.gpu_library(name)
+        return library is not None and library.driver
+
+    def stem_of_stub(self, stub: str) -> str:
+        named = (lib.stems[0] for lib in self.gpu_libraries if lib.stub == stub)
+        return next(named, f"lib{stub}")
+
+    @cached_property
+    def system_libraries(self) -> list[SystemLibraries]:
+        """With `symbols_file` made absolute."""
+        return [
+            item._replace(symbols_file=str(Path(file.node.file).parent / item.symbols_file))
+            if item.symbols_file
+            else item
+            for file in self._files
+            for item in file.system_libraries
+        ]
+
+    @cached_property
+    def _known_files(self) -> list[tuple[str, str, str]]:
+        """(the pattern's literal start, the pattern, the package)."""
+        return [
+            (re.split(r"[*?[]", pattern, maxsplit=1)[0], pattern, package)
+            for package, provider in self.known_packages.items()
+            for pattern in provider.files
+        ]
+
+    def providers_of(self, path: str, major: int | None = None) -> list[str]:
+        """The table's packages that hold a path under the prefix, the best for `major` first."""
+        name = path.removeprefix("lib/")
+        # Few of the table's patterns start as the name does.
+        holders = dict.fromkeys(
+            package
+            for start, pattern, package in self._known_files
+            if name.startswith(start) and matches(name, [pattern])
+        )
+        return sorted(
+            holders, key=lambda p: not within(str(major or 99), self.known_packages[p].cuda)
+        )
+
+    @cached_property
+    def _known_dependencies(self) -> "nx.DiGraph[str]":
+        table = self.known_packages
+        return nx.DiGraph([(name, canonical(n)) for name in table for n in table[name].depends])
+
+    def known_closure(self, requirements: Iterable[Requirement]) -> set[str]:
+        """The names that these requirements bring, as far as the table knows."""
+        names = (need.name for need in requirements if not need.name.startswith("__"))
+        return set(reachable(self._known_dependencies, names))
+
+    def gpu_dependencies(self, packages: Iterable[Package]) -> Iterator[Requirement]:
+        """The dependencies that the table does not describe, and that may bring GPU code along."""
+        for need in (need for package in packages for need in package.depends):
+            if need.name in self.known_packages or need.name.startswith("__"):
+                continue
+            if matches(need.build, self.gpu_builds) or (
+                matches(need.name, self.gpu_packages) and "cpu" not in need.build
+            ):
+                yield need

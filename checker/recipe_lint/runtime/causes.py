@@ -1,0 +1,59 @@
+"""Failed tasks as failures, with what the loader says of their cause."""
+
+import re
+from collections.abc import Iterable
+
+from recipe_lint.model.catalog import Catalog
+from recipe_lint.model.steps import Failure, TaskResult
+
+_NOT_OPENED = re.compile(
+    r"([^\s:/]+\.so[\w.]*): (?:cannot open shared object|file too short|invalid ELF)"
+)
+_NO_SYMBOL = re.compile(r"undefined symbol: (\w+)|version [`']([\w.]+)' not found")
+
+
+_LOG_PREFIX = re.compile(r"^(?:[IWEF]\d{4} [\d:.]+ +\d+ |[\d-]+ [\d:.]+: (?=[IWEF] ))")
+
+
+_NOISE = re.compile(
+    r"I\d{4} |[\d-]+ [\d:.]+: I |Extension modules:|WARNING: All log|\s|$|Traceback"
+    r"|(Current t|T)hread 0x|ptxas info"
+)
+
+
+def merged(found: Iterable[Failure]) -> list[Failure]:
+    by_cause: dict[object, Failure] = {}
+    for failure in found:
+        key = failure.about[:1] or failure.summary
+        first = by_cause.setdefault(key, failure)
+        by_cause[key] = first._replace(
+            evidence=tuple(dict.fromkeys(first.evidence + failure.evidence)),
+            tasks=tuple(dict.fromkeys(first.tasks + failure.tasks)),
+        )
+    return list(by_cause.values())
+
+
+def failure_of(task: TaskResult, doing: str, with_output: bool = False) -> Failure:
+    """`doing` says what the task did, such as "importing it"."""
+    lines = [line[:400] for line in task.error.splitlines()[:6] if line.strip()]
+    if task.died or with_output:
+        logged = [line for line in task.output.splitlines() if not _NOISE.match(line)]
+        # Times, thread numbers and addresses would make each report differ.
+        cleaned = (re.sub(r"0x[0-9a-f]+", "0x...", _LOG_PREFIX.sub("", line)) for line in logged)
+        fresh = (line for line in dict.fromkeys(cleaned) if not line.endswith(lines[0]))
+        lines += [f"output: {line[:400]}" for line in fresh][-6:]
+    verb = "" if task.died else "failed: " if task.outcome == "error" else "gave a "
+    raw = (f"{doing}: {lines[0]}", *lines[1:])
+    return Failure(f"{doing} {verb}{lines[0][:300]}", evidence=raw, tasks=(task.name,))
+
+
+def with_loader_cause(failure: Failure, task: TaskResult, catalog: Catalog) -> Failure:
+    """Where glibc's own message names a library or symbol, the failure is about that."""
+    text = task.error + (task.output if task.died else "")
+    if match := _NOT_OPENED.search(text):
+        about = (catalog.library_key(match[1]), *failure.about)
+        title = f" ({about[0]})" if catalog.gpu_library(match[1]) else ""
+        return failure._replace(summary=f"{match[1]}{title} could not be opened", about=about)
+    if match := _NO_SYMBOL.search(text):
+        return failure._replace(about=(match[1] or match[2], *failure.about))
+    return failure._replace(about=("executable stack",)) if "executable stack" in text else failure

@@ -1,0 +1,107 @@
+"""The three steps, as far as they are the same for every framework."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from recipe_lint.linking.analysis import Analysis
+from recipe_lint.model.gpu import GpuArch
+from recipe_lint.model.steps import Failure, StepResult, TaskResult
+from recipe_lint.runtime.causes import failure_of, merged, with_loader_cause
+from recipe_lint.runtime.launcher import Launcher, ProbeRun
+from recipe_lint.runtime.machine.facts import Harm
+from recipe_lint.runtime.origins import from_the_machine, library_origins
+from recipe_lint.vendors.interface import vendors
+
+_SCRATCH = re.compile(r"/[^\s'\"]*recipe-lint-\w+/(?:tempfile-[\w.-]+)?")
+
+
+@dataclass(frozen=True)
+class Steps(ABC):
+    """A framework's subclass runs its probe, and hands each run to `judge`."""
+
+    target: Analysis
+    launcher: Launcher
+    variables: Mapping[str, str]
+
+    @abstractmethod
+    def load(self) -> StepResult: ...
+
+    def compile_for(self, gpus: Sequence[GpuArch]) -> StepResult:
+        return StepResult("skipped", "its probe cannot compile without a GPU")
+
+    def run_on_gpus(self) -> StepResult:
+        return StepResult("skipped", "its probe has nothing to run on a GPU")
+
+    def failures(self, tasks: Sequence[TaskResult]) -> list[Failure]:
+        """A subclass may know the causes behind its framework's errors."""
+        catalog = self.target.catalog
+        return [with_loader_cause(failure_of(t, t.name), t, catalog) for t in tasks if t.failed]
+
+    def tool_origins(self, run: ProbeRun) -> dict[str, str]:
+        """By name: the real path of each tool that the run used."""
+        return {}
+
+    def refused_setting(self, result: StepResult) -> Harm | None:
+        """A variable of the user's whose value kept the step from running at all."""
+        return None
+
+    def compile(self, asked: Sequence[GpuArch]) -> StepResult:
+        """For the GPUs asked for, or the oldest and the newest that the build has code for."""
+        subject = self.target.subject
+        built = [arch.gpu for backend in subject.backends for arch in backend.facts.gpu_archs]
+        built = built or [vendors()[subject.gpu].common_gpu]
+        gpus = {arch.gpu for arch in asked} or {min(built), max(built)}
+        return self._unless_for_gpu() or self.compile_for(sorted(gpus))
+
+    def device(self) -> StepResult:
+        vendor = vendors()[self.target.subject.gpu]
+        obstacle = self._unless_for_gpu() or vendor.why_no_gpu(self.launcher, self.variables)
+        return obstacle or self.run_on_gpus()
+
+    def _unless_for_gpu(self) -> StepResult | None:
+        subject = self.target.subject
+        skipped = StepResult("skipped", f"this is not a {subject.gpu.name} build")
+        return None if subject.uses_gpu else skipped
+
+    def judge(self, run: ProbeRun, covered: str) -> StepResult:
+        """`covered` says what the step has shown, should it pass."""
+        target, subject = self.target, self.target.subject
+        origins = library_origins(run, target) | self.tool_origins(run)
+        found = merged([*from_the_machine(origins, target), *self.failures(run.tasks)])
+        found = [self._as_shown(failure) for failure in found]
+        left_to_machine = []
+        if target.environment.misses_gpu_libraries:
+            names = {
+                *(t.name for t in subject.tools),
+                *(x.title for x in target.catalog.gpu_libraries),
+            }
+            left_to_machine = [failure for failure in found if names.intersection(failure.about)]
+        found = [failure for failure in found if failure not in left_to_machine]
+        shown = {name: subject.source.show(path) for name, path in origins.items()}
+        result = StepResult("inconclusive", "", tuple(found), shown, tasks=run.tasks)
+        if any(failure.kind != "several-gpus" for failure in found):
+            return result._replace(status="failed")
+        if left_to_machine:
+            why = f"takes {subject.gpu.name} from the machine ({left_to_machine[0].summary})"
+            return result._replace(
+                detail=f"this install {why}; `recipe-lint doctor` judges the two together"
+            )
+        if unknown := next((task for task in run.tasks if task.outcome == "not tried"), None):
+            api = f"this {subject.packages[0].name}'s API"
+            return result._replace(detail=f"the probe does not know {api} ({unknown.error})")
+        return result._replace(status="passed", detail=covered)
+
+    def _as_shown(self, failure: Failure) -> Failure:
+        """Temporary folders are gone when the report is read, and would make each one differ."""
+        source = self.target.source
+
+        def shown(text: str) -> str:
+            return _SCRATCH.sub("$TMPDIR/", source.show_within(text))
+
+        return failure._replace(
+            summary=shown(failure.summary),
+            evidence=tuple(map(shown, failure.evidence)),
+            file=failure.file and source.show(failure.file),
+        )

@@ -1,0 +1,94 @@
+"""What the core asks of a GPU vendor. Each folder's `vendor.py` has one as `VENDOR`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from recipe_lint.binaries.scanning import Scanner
+from recipe_lint.linking.analysis import Analysis
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.facts import FrameworkFacts
+from recipe_lint.model.gpu import Claim, GpuArch, GpuPlatform
+from recipe_lint.model.package import Package
+from recipe_lint.model.steps import StepResult
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.registry import import_from_each
+
+if TYPE_CHECKING:
+    from recipe_lint.runtime.launcher import Launcher
+    from recipe_lint.runtime.machine.facts import GpuSetup
+
+
+class Vendor(ABC):
+    platform: GpuPlatform
+    # A build that names no platform is judged for this vendor's.
+    is_default = False
+    scanners: tuple[Scanner, ...] = ()
+    # The ELF machine types of its GPU code.
+    device_machines: tuple[str, ...] = ()
+    # How its architectures and its platform are written, for error messages.
+    arch_examples: str
+    expectation_examples: str
+    # Every toolkit compiles for this GPU, so a failure to do so says something of any GPU.
+    common_gpu: GpuArch
+    # Where a machine's own toolkit is usually installed.
+    toolkits: tuple[str, ...] = ()
+    # Variables: those that `doctor` shows, the starts of those that an isolated probe keeps, and
+    # those that every probe is given.
+    shown_variables: tuple[str, ...] = ()
+    kept_variables: tuple[str, ...] = ()
+    probe_variables: Mapping[str, str] = {}
+
+    @abstractmethod
+    def parse_arch(self, text: str) -> GpuArch | None: ...
+
+    @abstractmethod
+    def parse_expectation(self, text: str) -> str | None:
+        """What `--expect` was given, as the platform's name in lower case and perhaps a major."""
+
+    @abstractmethod
+    def claims(self, packages: Sequence[Package], framework: FrameworkFacts | None) -> list[Claim]:
+        """What the packages' labels say of being built for this platform, best first."""
+
+    def package_name(self, name: str, subject: Subject) -> str:
+        """The name under which one of its packages is published for this subject."""
+        return name
+
+    @abstractmethod
+    def why_no_gpu(self, launcher: "Launcher", variables: Mapping[str, str]) -> StepResult | None:
+        """The result of a device step that cannot run on this machine."""
+
+    @abstractmethod
+    def examine(
+        self, analysis: Analysis, root: Path, launcher: "Launcher", variables: Mapping[str, str]
+    ) -> "GpuSetup":
+        """For `doctor`: the driver and the GPUs, with /dev, /proc and /sys under `root`."""
+
+
+@cache
+def vendors() -> Mapping[GpuPlatform, Vendor]:
+    """The default one first."""
+    found = (module.VENDOR for module in import_from_each("vendor", "vendors"))
+    return {each.platform: each for each in sorted(found, key=lambda each: not each.is_default)}
+
+
+def find_arch(text: str) -> GpuArch | None:
+    return next(filter(None, (vendor.parse_arch(text) for vendor in vendors().values())), None)
+
+
+def parse_gpu_arch(text: str) -> GpuArch:
+    if arch := find_arch(text):
+        return arch
+    examples = " or ".join(vendor.arch_examples for vendor in vendors().values())
+    raise CheckError(f"'{text}' is not a GPU architecture: write it like {examples}")
+
+
+def parse_expectation(text: str) -> str:
+    word = text.strip().lower()
+    spellings = filter(None, (vendor.parse_expectation(word) for vendor in vendors().values()))
+    if expectation := "cpu" if word == "cpu" else next(spellings, None):
+        return expectation
+    examples = ", ".join(vendor.expectation_examples for vendor in vendors().values())
+    raise CheckError(f"cannot expect '{text}': use cpu, {examples}")

@@ -1,0 +1,1 @@
+"""Calls into NVIDIA's driver. See runtime/probe/ for what a probe may import."""

@@ -1,0 +1,107 @@
+"""NVIDIA's driver and GPUs on this machine, as plain records."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from recipe_lint.runtime.machine.facts import GpuSetup, Machine
+from recipe_lint.support.versions import dotted
+
+# Codes from cuda.h that change which rule speaks.
+STUB_LIBRARY = 34
+
+
+NO_DEVICE = 100
+
+
+class Kernel(NamedTuple):
+    """The kernel's side of the driver."""
+
+    # The version of NVIDIA's kernel module, if it is loaded.
+    module: str | None
+    # The loaded modules that can drive one of its GPUs.
+    kernel_modules: tuple[str, ...]
+    # The GPU's device nodes, each with whether this user may open it.
+    nodes: Mapping[str, bool]
+    # The addresses of NVIDIA's GPUs on the PCI bus; None if the bus cannot be read.
+    cards: tuple[str, ...] | None
+
+    @property
+    def has_gpu_node(self) -> bool:
+        return any(node == "/dev/dxg" or node[-1].isdigit() for node in self.nodes)
+
+
+class Call(NamedTuple):
+    """How a call into the driver ended."""
+
+    # Its CUresult; None if it did not return.
+    status: int | None
+    # What happened instead.
+    ending: str = ""
+
+
+class HungCall(Call):
+    """One that was stopped at the time limit."""
+
+
+class Gpu(NamedTuple):
+    name: str
+    # 90 for sm_90; 0 if the driver does not say.
+    arch: int
+    # None where no context was tried.
+    context: Call | None
+
+
+class Driver(NamedTuple):
+    # The file that the loader takes, and what put its folder on the search path.
+    path: str | None = None
+    via: str = ""
+    # Copies that the search would have reached later, and copies that it does not reach.
+    others: tuple[str, ...] = ()
+    unreached: tuple[str, ...] = ()
+    # From the library's file name, such as 550.54.14.
+    version: str | None = None
+    # The newest CUDA that it supports, as (major, minor).
+    cuda: tuple[int, int] | None = None
+    # None if the library could not be opened, and then `error` says why.
+    init: Call | None = None
+    error: str = ""
+    gpus: tuple[Gpu, ...] = ()
+    # CUDA_VISIBLE_DEVICES left no GPU, so `init` and `gpus` are what the driver says without it.
+    hidden: bool = False
+    # How many GPUs there are without that variable.
+    total: int = 0
+
+    @property
+    def is_stub(self) -> bool:
+        return self.init is not None and self.init.status == STUB_LIBRARY
+
+    @property
+    def finds_nothing(self) -> bool:
+        return self.init is not None and self.init.status in (0, NO_DEVICE) and not self.gpus
+
+
+@dataclass(frozen=True, kw_only=True)
+class NvidiaSetup(GpuSetup):
+    kernel: Kernel
+    driver: Driver
+
+    def records(self) -> dict[str, Any]:
+        return {"machine": self.kernel, "driver": self.driver}
+
+    def overview(self) -> dict[str, list[str]]:
+        kernel, driver = self.kernel, self.driver
+        module = f"kernel module {kernel.module}" if kernel.module else "no NVIDIA kernel module"
+        facts = [f"{driver.path} ({driver.via})"]
+        facts += [f"version {driver.version}"] if driver.version else []
+        facts += [f"CUDA up to {dotted(driver.cuda)}"] if driver.cuda else []
+        return {
+            "Machine": [module, ", ".join(kernel.nodes) or "no device nodes"],
+            "Driver": [", ".join(facts) if driver.path else "no libcuda.so.1"],
+            "GPUs": [f"{i}: {gpu.name}, sm_{gpu.arch or '?'}" for i, gpu in enumerate(driver.gpus)],
+        }
+
+
+def nvidia_setup(machine: Machine | None) -> NvidiaSetup:
+    assert machine and isinstance(machine.setup, NvidiaSetup)
+    return machine.setup

@@ -1,0 +1,83 @@
+"""NVIDIA, as the core sees it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+
+from recipe_lint.linking.analysis import Analysis
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.facts import FrameworkFacts
+from recipe_lint.model.gpu import Claim, GpuArch, GpuPlatform
+from recipe_lint.model.package import Package
+from recipe_lint.model.steps import StepResult
+from recipe_lint.runtime.launcher import Launcher
+from recipe_lint.runtime.machine.facts import GpuSetup
+from recipe_lint.support.versions import release
+from recipe_lint.vendors.interface import Vendor
+from recipe_lint.vendors.nvidia import driver
+from recipe_lint.vendors.nvidia.archs import CudaArch
+from recipe_lint.vendors.nvidia.fatbin import scan_fat_binaries
+
+_BUILD_LABEL = re.compile(r"(?<!no)(?<!no_)cuda_?(1\d|[7-9](?=\d(?!\d)))?")
+_EXPECTATION = re.compile(r"cuda(?:[-_ ]?(1\d|[2-9]\d(?=\.|$)|9)(?:\.?\d+)?)?")
+_DEVICE_CHOICE = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
+
+
+class Nvidia(Vendor):
+    platform, is_default = GpuPlatform("CUDA", "NVIDIA"), True
+    scanners, device_machines = (scan_fat_binaries,), ("cuda",)
+    arch_examples, expectation_examples = "sm_90 or 9.0", "cuda, or a major such as cuda12"
+    common_gpu = CudaArch(80)
+    toolkits = ("/usr/local/cuda", "/opt/cuda")
+    shown_variables = (
+        *_DEVICE_CHOICE,
+        "CUDA_ROOT",
+        "NVIDIA_VISIBLE_DEVICES",
+        "NVIDIA_DRIVER_CAPABILITIES",
+        "NCCL_P2P_DISABLE",
+    )
+    kept_variables = (*_DEVICE_CHOICE, "NVIDIA_", "NCCL_")
+    probe_variables = MappingProxyType({"CUDA_CACHE_DISABLE": "1"})
+
+    def parse_arch(self, text: str) -> GpuArch | None:
+        return CudaArch.parse(text)
+
+    def parse_expectation(self, text: str) -> str | None:
+        match = _EXPECTATION.fullmatch(text)
+        return f"cuda{match[1] or ''}" if match else None
+
+    def claims(self, packages: Sequence[Package], framework: FrameworkFacts | None) -> list[Claim]:
+        return [claim for package in packages for claim in _labels(package, framework)]
+
+    def package_name(self, name: str, subject: Subject) -> str:
+        """Before CUDA 13, the names of its wheels end in "-cu12" and the like."""
+        if subject.ecosystem != "pip":
+            return name
+        declared = (need.name for package in subject.packages for need in package.depends)
+        suffix = f"-cu{subject.gpu_major}" if (subject.gpu_major or 99) < 13 else ""
+        return next((n for n in declared if name in (n, n.rpartition("-cu")[0])), name + suffix)
+
+    def why_no_gpu(self, launcher: Launcher, variables: Mapping[str, str]) -> StepResult | None:
+        return driver.why_no_gpu(launcher, variables)
+
+    def examine(
+        self, analysis: Analysis, root: Path, launcher: Launcher, variables: Mapping[str, str]
+    ) -> GpuSetup:
+        return driver.examine_driver(analysis, root, launcher, variables)
+
+
+def _labels(package: Package, framework: FrameworkFacts | None) -> Iterator[Claim]:
+    """A dependency on `cuda-version` alone claims nothing."""
+    if match := _BUILD_LABEL.search(package.build):
+        yield Claim(f"the build string is {package.build}", int(match[1]) if match[1] else None)
+    compiler = package.variant.get("cuda_compiler_version", "None")
+    if release(compiler) and "cpu" not in package.build:
+        yield Claim(f"cuda_compiler_version is {compiler}", release(compiler)[0])
+    if package.requirements_on("__cuda"):
+        yield Claim("it depends on __cuda")
+    if framework and (major := framework.marked_major(package.key)):
+        yield Claim(f"it includes {package}", major)
+
+
+VENDOR = Nvidia()
