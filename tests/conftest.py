@@ -3,13 +3,36 @@ import shutil
 import pytest
 
 from fixtures import small_jax
+from fixtures.cli import NO_FORK
 from fixtures.packages import CondaPackage
+from fixtures.programs import MissingProgramError
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-programs",
+        action="store_true",
+        help="fail a test that lacks an optional program, instead of skipping it",
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    is_missing = call.excinfo and call.excinfo.errisinstance(MissingProgramError)
+    if is_missing and not item.config.getoption("--require-programs"):
+        report.outcome = "skipped"
+        # With no line, the summary has one row for each file and reason.
+        report.longrepr = (str(item.path), None, str(call.excinfo.value))
+    return report
 
 
 @pytest.fixture(autouse=True)
-def private_cache(request, tmp_path_factory, monkeypatch):
-    """Only the tests on published packages share the user's cache."""
-    if not any(map(request.node.get_closest_marker, ("real", "gpu"))):
+def quick_or_real(request, tmp_path_factory, monkeypatch):
+    """Tests on published packages run the command as a user does, and share the user's cache."""
+    if any(map(request.node.get_closest_marker, ("real", "gpu"))):
+        monkeypatch.setenv(NO_FORK, "1")
+    else:
         monkeypatch.setenv("RECIPE_LINT_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 

@@ -14,6 +14,7 @@ from fixtures.cli import lint
 from fixtures.compiler import library
 from fixtures.machine import beyond_the_probe, doctor, installed_driver, machine
 from fixtures.packages import SITE, Wheel, empty_venv, files_in, write
+from fixtures.programs import need
 from recipe_lint.output.anonymous import Anonymiser
 from recipe_lint.runtime.machine.interpreter import choose_python
 from recipe_lint.runtime.machine.loader_cache import read_loader_cache
@@ -187,7 +188,7 @@ def test_check_never_judges_the_machine(venv):
 
 
 def test_loader_cache_agrees_with_ldconfig(tmp_path):
-    listed = subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, text=True).stdout
+    listed = subprocess.run([need("/sbin/ldconfig"), "-p"], capture_output=True, text=True).stdout
     expected = set(re.findall(r"(?m)^\t(\S+) \((?![^)]*hwcap)[^)]*\) => (.+)$", listed))
     cache = read_loader_cache(Path("/etc/ld.so.cache"))
     assert expected and {(name, file) for name in cache for file in cache[name]} == expected

@@ -10,6 +10,7 @@ from fixtures import small_jax
 from fixtures.cli import lint, run
 from fixtures.compiler import compile_c, library
 from fixtures.packages import SITE, CondaPackage, write
+from fixtures.programs import need
 
 HOSTILE = 'lib<b>"&amp;\\N\x1b[31m\n::error::##[x].so'
 
@@ -124,7 +125,8 @@ def test_why_narrows_the_other_formats(venv):
 
 
 def svg_texts(dot):
-    svg = subprocess.run(["dot", "-Tsvg"], input=dot, capture_output=True, text=True, check=True)
+    command = [need("dot"), "-Tsvg"]
+    svg = subprocess.run(command, input=dot, capture_output=True, text=True, check=True)
     assert not svg.stderr
     return [each.text for each in ElementTree.fromstring(svg.stdout).iterfind(".//{*}text")]
 

@@ -7,11 +7,9 @@ import pytest
 from selenium.webdriver import Keys
 
 from fixtures import published
-from fixtures.browser import chromium, find_chromium
+from fixtures.browser import chromium
 from fixtures.cli import run
 from fixtures.compiler import compile_c, library
-
-pytestmark = pytest.mark.skipif(not find_chromium(), reason="needs chromium and chromedriver")
 
 RED = "rgba(200, 30, 30, 1)"
 

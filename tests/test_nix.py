@@ -10,6 +10,7 @@ from fixtures.cli import lint, run
 from fixtures.compiler import compile_c, extension, library
 from fixtures.nix_jax import assert_closure_is_nixs
 from fixtures.packages import link
+from fixtures.programs import need
 
 CUDA_RULES = ("pjrt-plugin-missing", "cuda-library-missing", "cuda-tool-missing", "library-missing")
 DRIVER_RULES = ("driver-unreachable", "driver-stub")
@@ -33,7 +34,9 @@ def copy_closure(nix, path, root):
     store = root / nix.store.folder.relative_to("/")
     store.mkdir(parents=True)
     subprocess.run(["cp", "-al", *nix.store.closure(path), store], check=True)
-    subprocess.run(["find", root, "-type", "d", "-exec", "chmod", "u+w", "{}", "+"], check=True)
+    subprocess.run(
+        [need("find"), root, "-type", "d", "-exec", "chmod", "u+w", "{}", "+"], check=True
+    )
     return store
 
 

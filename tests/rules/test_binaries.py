@@ -1,16 +1,10 @@
 """The rules on single files, and on a package's account of itself."""
 
-import shutil
-
 import pytest
 
 from fixtures.cli import lint
 from fixtures.compiler import compile_c, extension, library
 from fixtures.packages import SITE, dist_info, link, write
-
-needs_cross_compiler = pytest.mark.skipif(
-    not shutil.which("aarch64-linux-gnu-gcc"), reason="needs a cross compiler"
-)
 
 
 @pytest.mark.parametrize(("program", "errors"), [(False, ["executable-stack"]), (True, [])])
@@ -20,7 +14,6 @@ def test_executable_stack(package, program, errors):
     assert lint(package.conda()).errors == errors
 
 
-@needs_cross_compiler
 @pytest.mark.parametrize(
     ("path", "errors"),
     [

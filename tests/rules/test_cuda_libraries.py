@@ -53,7 +53,6 @@ def test_unreadable_suffix_accepts_either_name_but_warns(tmp_path):
     assert lint(package.drop("libcufft").conda()).errors == [RULE]
 
 
-@pytest.mark.skipif(not shutil.which("aarch64-linux-gnu-gcc"), reason="needs a cross compiler")
 def test_aarch64_warns_when_only_the_versioned_name_is_provided(tmp_path):
     package = small_jax.cuda_jaxlib(tmp_path / "jaxlib", cc="aarch64-linux-gnu-gcc")
     package.index["subdir"] = "linux-aarch64"
