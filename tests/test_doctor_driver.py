@@ -217,6 +217,7 @@ def test_stub_with_no_driver_behind_it_is_two_causes(examine):
 
 
 @pytest.mark.real
+@pytest.mark.extended
 def test_error_codes_are_those_of_cuda_h():
     (header,) = site_of(environment("pip-cuda13")).glob("nvidia/*/include/cuda.h")
     codes = dict(re.findall(r"(?m)^\s*(CU\w+)\s*=\s*(\d+)\b", header.read_text()))

@@ -18,6 +18,7 @@ from fixtures.channel import write_channel
 from fixtures.cli import lint
 from fixtures.documented import ROOT, example
 from fixtures.packages import SITE, CondaPackage, write
+from fixtures.programs import need
 from fixtures.published import cached, install_conda
 
 real = pytest.mark.real
@@ -84,6 +85,7 @@ def without_plugin(jaxlib):
 
 
 @real
+@pytest.mark.extended
 def test_the_checkers_own_recipe_builds(checker_channel):
     (package,) = checker_channel.glob("noarch/*.conda")
     assert package.name.startswith(f"recipe-lint-{recipe_lint.__version__}-")
@@ -101,6 +103,7 @@ def test_the_checkers_own_recipe_agrees_with_pyproject():
 @real
 @pytest.mark.parametrize("variant", ["healthy", "no-plugin"])
 @pytest.mark.parametrize("tool", ["rattler-build", "conda-build"])
+@pytest.mark.extended
 def test_the_test_in_a_recipe(tool, variant, jaxlib, checker_channel, cuda_channel, tmp_path):
     if variant == "no-plugin":
         without_plugin(jaxlib)
@@ -133,6 +136,7 @@ def test_the_test_in_a_recipe(tool, variant, jaxlib, checker_channel, cuda_chann
 @pytest.fixture
 def repository(tmp_path):
     """The working tree as a git repository, so that uncommitted changes are tested too."""
+    need("git")
     folder = tmp_path / "repository"
     for name in ("checker", "rules"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -157,6 +161,7 @@ def test_the_step_after_the_build(repository, jaxlib, tmp_path):
 
 
 @real
+@pytest.mark.extended
 def test_the_action_passes_actionlint(repository):
     """actionlint reads workflows only, so the action's steps are also given to it as one."""
     (step,) = yaml.safe_load(example("ci", "uses:"))

@@ -145,6 +145,7 @@ def from_archive(folder, ending):
 
 
 @pytest.mark.real
+@pytest.mark.extended
 def test_sarif_validates_against_the_standards_schema(ordinary, hostile):
     def fetch(folder):
         node = cached("nodejs", lambda prefix: install_conda(prefix, ["nodejs"])) / "bin"

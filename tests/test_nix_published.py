@@ -4,6 +4,7 @@ import pytest
 
 from fixtures import nix_jax
 from fixtures.cli import lint
+from fixtures.marks import extended
 from fixtures.nix_flake import build_guides_test
 from fixtures.nix_jax import assert_closure_is_nixs
 
@@ -13,7 +14,7 @@ NO_NIX = {"PATH": ""}
 
 @pytest.fixture(scope="module")
 def nix():
-    return nix_jax.real()
+    return nix_jax.real(cuda13=False)
 
 
 def test_cpu_jaxlib_with_cuda_run_paths(nix):
@@ -22,6 +23,7 @@ def test_cpu_jaxlib_with_cuda_run_paths(nix):
     assert_closure_is_nixs(nix.store, output)
 
 
+@pytest.mark.extended
 def test_cpu_jaxlib_without_them(nix):
     output = nix.build("oldJaxlibWithoutCuda")
     lint(output, env=NO_NIX).assert_clean("library-missing", "symbol-missing")
@@ -29,7 +31,7 @@ def test_cpu_jaxlib_without_them(nix):
     assert_closure_is_nixs(nix.store, output)
 
 
-@pytest.mark.parametrize("expression", ["jax", "withPackages [ jax ]"])
+@pytest.mark.parametrize("expression", [extended("jax"), "withPackages [ jax ]"])
 def test_split_layout_loads_and_compiles(nix, expression):
     output = nix.build(expression)
     result = lint(output, "--runtime", env=NO_NIX)
@@ -38,7 +40,9 @@ def test_split_layout_loads_and_compiles(nix, expression):
 
 
 @pytest.mark.parametrize(("fault", "rule", "binary"), nix_jax.FAULTS)
-def test_each_fault_is_one_error(nix, fault, rule, binary):
+@pytest.mark.extended
+def test_each_fault_is_one_error(fault, rule, binary):
+    nix = nix_jax.real()
     output = nix.build(f"faults.{fault}")
     result = lint(output, env=NO_NIX)
     assert (result.code, result.errors) == (1, [rule]), result
@@ -46,5 +50,6 @@ def test_each_fault_is_one_error(nix, fault, rule, binary):
     assert_closure_is_nixs(nix.store, output)
 
 
+@pytest.mark.extended
 def test_the_guides_runtime_test_passes_inside_a_build(nix):
     assert build_guides_test(nix, "cudaRuntime").is_file()

@@ -11,6 +11,7 @@ import pytest
 
 from fixtures.cli import COMMAND, Run, lint
 from fixtures.packages import link, write
+from fixtures.programs import need
 from fixtures.published import (
     CORPUS,
     archive,
@@ -43,7 +44,7 @@ def copy(tmp_path):
 @pytest.fixture(scope="module")
 def toolkit_variables():
     """A full toolkit on every variable that leads to one, and the machine's own if it has one."""
-    full = environment("conda-0.10.2")
+    full = environment("conda-0.9.2")
     return {
         "PATH": f"{full}/bin:{TOOLKIT}/bin:{os.environ['PATH']}",
         "LD_LIBRARY_PATH": f"{full}/targets/x86_64-linux/lib",
@@ -60,12 +61,13 @@ def remove(prefix, pattern):
 
 
 def snapshot(prefix):
-    command = ["find", prefix, "-printf", r"%p %s %T@\n"]
+    command = [need("find"), prefix, "-printf", r"%p %s %T@\n"]
     return sorted(subprocess.check_output(command).splitlines())
 
 
 def lint_beside(toolkit, *arguments):
     """With this folder as /usr/local/cuda. The test needs a namespace; the checker does not."""
+    need("unshare")
     mounts = f"mount -t tmpfs none /mnt && mkdir /mnt/up /mnt/work && ln -s {toolkit} /mnt/up/cuda"
     layers = "lowerdir=/usr/local,upperdir=/mnt/up,workdir=/mnt/work"
     mounts += f" && mount -t overlay -o {layers} none /usr/local"
@@ -78,6 +80,7 @@ def lint_beside(toolkit, *arguments):
 
 
 @pytest.mark.parametrize("name", [name for name in CORPUS if "runtime" in CORPUS[name]])
+@pytest.mark.extended
 def test_the_corpus_gets_its_runtime_verdict(name):
     expected = CORPUS[name]
     glibc = tuple(map(int, platform.libc_ver()[1].split(".")))
@@ -93,12 +96,14 @@ def test_the_corpus_gets_its_runtime_verdict(name):
         assert run.findings[0]["file"].startswith("lib/python3")
 
 
+@pytest.mark.extended
 def test_a_renamed_archive_in_the_older_format(tmp_path):
     path = shutil.copy(corpus_archive("jaxlib-0.3.15"), tmp_path / "pkg [é] (1).CONDA")
     run = lint(path, "--runtime")
     assert (run.code, run.stages) == (0, ("passed", "passed", "skipped", "skipped")), run
 
 
+@pytest.mark.extended
 def test_an_extracted_cpu_package(tmp_path):
     package = editable(corpus_archive("jaxlib-0.4.25-cpu"), tmp_path / "extracted")
     before = snapshot(package.root)
@@ -107,6 +112,7 @@ def test_an_extracted_cpu_package(tmp_path):
     assert snapshot(package.root) == before
 
 
+@pytest.mark.extended
 def test_a_cpu_wheel():
     run = lint(wheel("jaxlib==0.10.2"), "--runtime")
     assert (run.code, run.stages) == (0, ("passed", "passed", "skipped", "skipped")), run
@@ -160,7 +166,7 @@ def test_libraries_that_the_loader_finds_on_the_host(copy, tmp_path):
     remove(copy, "lib/libcusolver.so")
     python = (copy / "bin/python").resolve()
     write(python, python.read_bytes(), executable=True)
-    patch = ["patchelf", "--force-rpath", "--set-rpath", f"$ORIGIN/../lib:{host}", python]
+    patch = [need("patchelf"), "--force-rpath", "--set-rpath", f"$ORIGIN/../lib:{host}", python]
     subprocess.run(patch, check=True)
     run = lint(copy, "--runtime", *ONLY_RUNTIME)
     assert run.stages[1] == "failed"
@@ -172,7 +178,7 @@ def test_libraries_that_the_loader_finds_on_the_host(copy, tmp_path):
 def test_tools_that_xla_finds_in_the_hosts_toolkit(copy):
     remove(copy, "bin/ptxas")
     remove(copy, "nvvm/libdevice")
-    run = lint_beside(environment("conda-0.10.2"), copy, "--runtime", *ONLY_RUNTIME)
+    run = lint_beside(environment("conda-0.9.2"), copy, "--runtime", *ONLY_RUNTIME)
     assert run.stages[2] == "failed"
     assert sorted(finding["message"] for finding in run.findings) == [
         f"{tool} came from this machine, not from the target" for tool in ("libdevice", "ptxas")
@@ -199,6 +205,7 @@ def test_the_hosts_nvlink_does_no_work_for_wheels_which_have_none(tmp_path):
     assert set(calls.read_text().splitlines()) == {"--version"}
 
 
+@pytest.mark.extended
 def test_a_gpu_that_ptxas_does_not_know():
     run = lint(environment("conda-0.5.0"), "--runtime", "--gpu-arch", "sm_80,sm_35", *ONLY_RUNTIME)
     assert run.stages[1:3] == ("passed", "failed"), run

@@ -6,6 +6,7 @@ import pytest
 
 from fixtures import published
 from fixtures.cli import lint
+from fixtures.marks import extended
 
 pytestmark = pytest.mark.real
 
@@ -60,9 +61,12 @@ BROKEN = {
     "versioned cuFFT": ("jaxlib-0.4.25-cuda", dropping("libcufft"), LIBRARY, ["libcufft.so.11"]),
     "linked NCCL": ("libxgboost-3.2.0-cuda", dropping("nccl"), LIBRARY, ["libnccl.so.2"]),
 }
+# Each of these would extract a large archive that no other test in CI needs extracted.
+_EXTENDED = ("jaxlib-0.5.0", "jaxlib-0.4.25-cuda", "jaxlib-0.4.25-cpu", "libxgboost-3.2.0-cuda")
+CASES = [extended(*case) if case[0] in _EXTENDED else case for case in BROKEN.values()]
 
 
-@pytest.mark.parametrize(("start", "change", "rule", "words"), BROKEN.values(), ids=BROKEN)
+@pytest.mark.parametrize(("start", "change", "rule", "words"), CASES, ids=BROKEN)
 def test_broken_and_repacked(tmp_path, start, change, rule, words):
     original = published.corpus_archive(start)
     package = published.editable(original, tmp_path / "package")

@@ -8,18 +8,23 @@ import pytest
 
 from fixtures import published
 from fixtures.cli import lint
+from fixtures.marks import extended
 from fixtures.packages import write
 
 pytestmark = pytest.mark.real
+ENVIRONMENTS = [
+    extended(name) if name in ("conda-0.10.2", "conda-0.5.0", "pip-cuda13") else name
+    for name in (*published.CONDA_ENVIRONMENTS, *published.PIP_ENVIRONMENTS)
+]
 
 
-@pytest.mark.parametrize("name", [*published.CONDA_ENVIRONMENTS, *published.PIP_ENVIRONMENTS])
+@pytest.mark.parametrize("name", ENVIRONMENTS)
 def test_fresh_environment_has_no_error_wherever_it_is(name, tmp_path):
     original = lint(published.environment(name))
     assert (original.code, original.errors) == (0, [])
     for rule in ("library-missing", "symbol-missing", "dependency-undeclared"):
         assert original.report["outcomes"][rule] == "passed"
-    other = published.environment("conda-0.5.0")
+    other = published.environment("conda-cpu" if name == "conda-0.9.2" else "conda-0.9.2")
     variables = {"LD_LIBRARY_PATH": other / "lib", "CUDA_ROOT": other, "PATH": other / "bin"}
     moved = lint(
         published.linked_copy(published.environment(name), tmp_path / "moved"), env=variables
@@ -34,7 +39,7 @@ def test_fresh_environment_has_no_error_wherever_it_is(name, tmp_path):
         ("conda-0.9.2", "lib/libcudnn_heuristic.so*", "cuda-library-missing", "libcudnn_heuristic"),
         ("pip-cuda12", "**/libcudnn_ops.so.9", "cuda-library-missing", "libcudnn_ops.so.9"),
         ("conda-0.9.2", "bin/ptxas", "cuda-tool-missing", "ptxas"),
-        ("pip-cuda13", "**/bin/ptxas", "cuda-tool-missing", "ptxas"),
+        extended("pip-cuda13", "**/bin/ptxas", "cuda-tool-missing", "ptxas"),
         ("conda-0.9.2", "lib/libre2.so*", "library-missing", "libre2.so.11"),
         ("pip-cuda12", "**/libnvJitLink.so.12", "cuda-library-missing", "libnvJitLink.so.12"),
     ],
@@ -74,6 +79,7 @@ def test_jaxlib_downgraded_under_a_newer_plugin(tmp_path):
     assert "jaxlib 0.9.2" in result.finding("jax-version-skew")["message"]
 
 
+@pytest.mark.extended
 def test_two_cuda_plugins(tmp_path):
     site = published.site_of(
         published.linked_copy(published.environment("pip-cuda12"), tmp_path / "copy")

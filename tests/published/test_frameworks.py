@@ -5,7 +5,7 @@ import pytest
 from fixtures import published
 from fixtures.cli import lint
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.extended]
 
 LIBTORCH = "libtorch-2.10.0-cuda129_mkl_hd6d2a1f_303.conda"
 TENSORFLOW = "tensorflow-base-2.14.0-cuda118py311h0476658_0.conda"

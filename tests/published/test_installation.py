@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from fixtures import published
+from fixtures.programs import need
 
 pytestmark = pytest.mark.real
 
@@ -22,7 +23,7 @@ def as_wheel(copy):
 
 
 def as_git_url(copy):
-    git = ["git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    git = [need("git"), "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
         subprocess.run([*git, *words], check=True)
     return f"git+{copy.as_uri()}"
