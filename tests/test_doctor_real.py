@@ -7,7 +7,9 @@ import zipfile
 
 import pytest
 
+from fixtures.interface import json_keys, released
 from fixtures.machine import doctor, installed_driver, machine, without_driver
+from fixtures.marks import extended
 from fixtures.nix_jax import real_driver_stub
 from fixtures.published import environment, linked_copy, wheel
 from fixtures.stand_in_gpu import stand_in_backend
@@ -28,7 +30,7 @@ def with_gpus(tmp_path):
 
 
 @without_driver
-@pytest.mark.parametrize("name", ["conda-0.9.2", "pip-cuda13"])
+@pytest.mark.parametrize("name", ["conda-0.9.2", extended("pip-cuda13")])
 def test_no_driver_under_healthy_packages(name):
     result = doctor("--python", environment(name))
     assert (result.code, result.errors) == (1, ["host-no-driver"]), result
@@ -85,8 +87,11 @@ def test_healthy_gpus(with_gpus):
     result = with_gpus(2)
     result.assert_clean("host-peer-copy-broken", "runtime-device-failed", "known-bad-version")
     assert result.report["verdict"] == "There is no fault: JAX uses this machine's GPU."
+    # Pairs of GPUs and the origins of libraries are reported only where JAX really runs.
+    assert released("json-doctor-with-gpus") - json_keys(result) == set()
 
 
+@pytest.mark.extended
 def test_one_bad_pair_among_four_gpus(with_gpus):
     faults = {"copy:1,3": "zeros", "copy:3,1": "zeros", "collective:1,3": "hang"}
     result = with_gpus(4, faults, "--timeout", "40", format="text")

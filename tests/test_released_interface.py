@@ -1,0 +1,80 @@
+"""What release 0.1.0 (f4faf19) offered still works. Anything may be added, and nothing removed.
+
+The files in released/ are a record of that release: never edit them to make a test pass.
+"""
+
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from fixtures.cli import lint, run
+from fixtures.compiler import compile_c, library
+from fixtures.faulty import with_error, with_warning
+from fixtures.interface import PARTS, RELEASED, released
+from fixtures.packages import SITE, CondaPackage
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_nothing_is_removed(part, tmp_path):
+    assert released(part)
+    assert sorted(released(part) - set(PARTS[part](tmp_path))) == []
+
+
+def test_every_check_takes_its_released_keys(jaxlib):
+    path = RELEASED / "every-check.yaml"
+    ids = {rule["id"] for rule in yaml.safe_load(path.read_text())["rules"]}
+    result = lint(jaxlib.extracted(), "--rules", path)
+    assert result.code == 0 and ids <= set(result.report["outcomes"]), result
+    finding = result.finding("my-every-key")
+    assert (finding["severity"], finding["message"], finding["fix"]) == ("note", "m", "f")
+    assert "my-every-key" in run("explain", "my-former-id", "--rules", path).out
+
+
+def test_every_fact_takes_its_released_keys(jaxlib):
+    result = lint(jaxlib.extracted(), "--rules", RELEASED / "every-fact.yaml")
+    result.assert_clean("cuda-library-missing")
+
+
+def test_every_setting_is_obeyed(package):
+    target = with_warning(with_error(package)).extracted()
+    result = lint(target, "--config", RELEASED / "every-setting.yaml")
+    assert (result.code, [each["severity"] for each in result.findings]) == (0, ["note"]), result
+    assert result.report["outcomes"] == {
+        "library-missing": "waived",
+        "rpath-leak": "failed",
+        "onnxruntime-provider-missing": "not-applicable",
+    }
+
+
+def test_the_documented_configuration(jaxlib):
+    options = "--config", RELEASED / "documented-configuration.yaml"
+    library(jaxlib / "lib/libvendored.so", flags=["-Wl,-z,execstack"])
+    result = lint(jaxlib.extracted(), *options)
+    result.assert_clean("gpu-arch-missing")
+    assert [each["rule"] for each in result.report["waived"]] == ["executable-stack"]
+    assert "metadata-mismatch" not in result.report["outcomes"]
+    assert lint(with_warning(jaxlib).extracted(), *options).errors == ["rpath-leak"]
+
+
+def test_the_documented_rule_file(tmp_path):
+    rule, options = "onnxruntime-provider-missing", ("--rules", RELEASED / "documented-rules.yaml")
+    package = CondaPackage(tmp_path / "onnxruntime", "onnxruntime", build="cuda129_0")
+    package.add("__cuda", "cuda-version >=12.9,<13", "cudnn >=9.10,<10")
+    provider = package / SITE / "onnxruntime/capi/libonnxruntime_providers_cuda.so"
+    compile_c(provider, "void GetProvider(void) {}", gpu=["sm_90"], rpath="$ORIGIN/../../../..")
+    lint(package.extracted(), *options).assert_clean(rule, "cuda-library-missing")
+    without_cudnn = lint(package.drop("cudnn").extracted(), *options)
+    assert "cuDNN" in without_cudnn.finding("cuda-library-missing")["message"]
+    provider.unlink()
+    finding = lint(package.extracted(), *options).finding(rule)
+    assert "cannot use a GPU" in finding["message"]
+    assert finding["fix"] == "pass --use_cuda to build.py"
+
+
+def test_the_documented_program(package, tmp_path):
+    with_warning(package).conda(tmp_path / "build_artifacts")
+    program = [sys.executable, RELEASED / "documented-program.txt"]
+    result = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1 and result.stdout.startswith("warning rpath-leak"), result
