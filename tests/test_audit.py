@@ -250,7 +250,8 @@ def test_no_result_survives_a_change_of_the_tool(server, tmp_path):
     ):
         if changed:
             write(tool / changed, (tool / changed).read_text() + "# changed\n")
-        audit(server, "--quick", "--shard", "1/4", env={"PYTHONPATH": tool.parent})
+        variables = {"PYTHONPATH": tool.parent, "PYTHONDONTWRITEBYTECODE": ""}
+        audit(server, "--quick", "--shard", "1/4", env=variables)
         assert len(fetched(server)) == expected
 
 
