@@ -30,10 +30,10 @@ requirements:
     - pip
   run:
     - python >=${{ python_min }}
-    - backports.zstd >=1.0
+    - backports.zstd >=1.1
     - click >=8.2
-    - conda-package-handling >=2.4
-    - conda-package-streaming >=0.11
+    - conda-package-handling >=2.6
+    - conda-package-streaming >=0.13
     - networkx >=3.2
     - packaging >=24
     - py-rattler >=0.26
