@@ -1,4 +1,8 @@
-{ lib, python3Packages }:
+{
+  callPackage,
+  lib,
+  python3Packages,
+}:
 
 let
   inherit (builtins.fromTOML (builtins.readFile ../pyproject.toml)) project;
@@ -29,6 +33,7 @@ python3Packages.buildPythonApplication {
       conda-package-streaming
       networkx
       packaging
+      (python3Packages.py-rattler or (callPackage ./py-rattler.nix { }))
       pyelftools
       pyyaml
       requests
@@ -36,8 +41,11 @@ python3Packages.buildPythonApplication {
     ]
     ++ lib.optionals (pythonOlder "3.14") [ backports-zstd ];
 
-  # Only conda channels need it: solving, installing, and finding a build by its spec.
-  pythonRemoveDeps = [ "py-rattler" ];
+  # nixpkgs lags behind our floors, which matter only for packing an extracted conda package.
+  pythonRelaxDeps = [
+    "conda-package-handling"
+    "conda-package-streaming"
+  ];
 
   pythonImportsCheck = [ "recipe_lint" ];
 

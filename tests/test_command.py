@@ -214,7 +214,7 @@ def test_python_gets_the_report_that_the_command_prints(built):
 
 
 def test_python_has_every_option_that_is_not_about_output():
-    about_output = {"targets", "format_name", "output", "also", "recipe_dir"}
+    about_output = {"verbose", "targets", "format_name", "output", "also", "recipe_dir"}
     assert {each.name for each in command.params} - about_output == set(Choices.__annotations__)
 
 

@@ -32,8 +32,8 @@ def test_the_flake_is_well_formed_and_runs(nix, flake):
 
 def test_the_package_accounts_for_every_dependency(nix, flake):
     reference, options = flake
-    both = ["--json", "--apply", "p: p.dependencies ++ p.pythonRemoveDeps"]
-    listed = json.loads(nix.store.run("nix", "eval", f"{reference}#default", *both, *options))
+    names = ["--json", "--apply", "p: p.dependencies"]
+    listed = json.loads(nix.store.run("nix", "eval", f"{reference}#default", *names, *options))
     declared = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["dependencies"]
     assert set(listed) == {canonical(re.match(r"[\w.-]+", each)[0]) for each in declared}
 

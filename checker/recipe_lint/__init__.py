@@ -1,4 +1,4 @@
-"""Checks that a built CUDA package can really use a GPU, on a machine that has none."""
+"""Checks that a built GPU package can really use a GPU, on a machine that has none."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -52,7 +52,7 @@ def read_configuration(path: Path) -> Configuration:
 
 def covers(patterns: Iterable[str], names: Iterable[str]) -> bool:
     """Whether a `package` key, which may be absent, takes in one of these packages."""
-    # Not `canonical`, which would break a pattern such as `cuda1[2-3]*`.
+    # Not `canonical`, which would break a pattern such as `lib[a-c]*`.
     spelling = str.maketrans("_.", "--")
     wanted = [pattern.lower().translate(spelling) for pattern in patterns]
     return not wanted or any(matches(name.lower().translate(spelling), wanted) for name in names)
