@@ -14,7 +14,7 @@ from recipe_lint.ecosystems.conda.channels.settings import (
     apply_pixi,
 )
 from recipe_lint.model.options import Options
-from recipe_lint.runtime.machine.loader_cache import read_loader_cache
+from recipe_lint.runtime.machine.search_paths import read_loader_cache
 from recipe_lint.support.cache import temporary_folder
 
 _CATALOG = load_catalog()

@@ -20,7 +20,7 @@ from fixtures.documented import ROOT, example
 from fixtures.faulty import ERROR, WARNING, with_error, with_warning
 from fixtures.packages import CondaPackage, write
 from recipe_lint.commands.api import Choices
-from recipe_lint.commands.check import command
+from recipe_lint.commands.check import check as command
 from recipe_lint.output.json_report import render_json
 from recipe_lint.support.workers import map_in_processes
 

@@ -6,6 +6,7 @@ import re
 from fixtures.documented import ROOT
 
 NAMES = re.compile(r"\w*(?:jax|xla|cuda|nvidia)\w*", re.I)
+COMMANDS = ("main", "check", "doctor", "audit")
 # Keys of rule files and of the JSON report.
 RELEASED = {"cuda", "cuda_evidence", "cuda_libraries", "cuda_marker"}
 
@@ -13,7 +14,7 @@ RELEASED = {"cuda", "cuda_evidence", "cuda_libraries", "cuda_marker"}
 def help_lines(tree):
     """Of the commands' docstrings and options."""
     for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and node.name in ("command", "main"):
+        if isinstance(node, ast.FunctionDef) and node.name in COMMANDS:
             yield from range(node.body[0].lineno, node.body[0].end_lineno + 1)
         elif isinstance(node, ast.keyword) and node.arg in ("help", "metavar"):
             yield from range(node.lineno, node.end_lineno + 1)

@@ -17,7 +17,7 @@ from fixtures.packages import SITE, Wheel, empty_venv, files_in, write
 from fixtures.programs import need
 from recipe_lint.output.anonymous import Anonymiser
 from recipe_lint.runtime.machine.interpreter import choose_python
-from recipe_lint.runtime.machine.loader_cache import read_loader_cache
+from recipe_lint.runtime.machine.search_paths import read_loader_cache
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""The command line. Each command is a module that is imported only when it runs."""
+"""The command line, the Python API, and the flow that they share."""

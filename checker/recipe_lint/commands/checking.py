@@ -33,5 +33,5 @@ def run_check(
     if report.checked_nothing:
         complain(NOTHING_CHECKED)
     for name, file in destinations:
-        emit(render(report, name, wants_colour() and file is None, recipe_dir), file)
+        emit(render(report, name, wants_colour(file), recipe_dir), file)
     return report.exit_code

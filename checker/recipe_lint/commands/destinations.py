@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from recipe_lint.checks.engine.discovery import is_inside
+from recipe_lint.checks.engine.configuration import is_inside
 from recipe_lint.commands.targets import find_targets, folders_among
 from recipe_lint.model.source import Target
 from recipe_lint.output.rendering import FORMATS

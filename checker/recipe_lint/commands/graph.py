@@ -5,33 +5,24 @@ from typing import Any
 
 import click
 
+from recipe_lint.commands import flags
 from recipe_lint.commands.api import make_options
 from recipe_lint.commands.destinations import require_writable
-from recipe_lint.commands.shared_options import (
-    output_options,
-    rule_options,
-    subject_options,
-    targets_argument,
-    verbose_option,
-)
 from recipe_lint.commands.single import judge_one
-from recipe_lint.output.graph.document import render_html, render_json
-from recipe_lint.output.graph.dot import render_dot
+from recipe_lint.output.graph.document import render_dot, render_html, render_json
 from recipe_lint.output.graph.drawing import draw
-from recipe_lint.output.graph.tree import render_tree
-from recipe_lint.output.graph.why import nodes_named, only_chains_to, render_why
+from recipe_lint.output.graph.tree import nodes_named, only_chains_to, render_tree, render_why
 from recipe_lint.output.writing import emit, wants_colour
 
 
-@click.command("graph")
-@targets_argument
-@output_options("tree", "dot", "json", "html")
+@flags.command("graph")
+@flags.targets_argument
+@flags.output_options("tree", "dot", "json", "html")
 @click.option("--why", metavar="LIBRARY", help="Show only the chains that lead to LIBRARY.")
 @click.option("--all", "unfolded", is_flag=True, help="Fold nothing, not even the base system.")
-@subject_options
-@rule_options
-@verbose_option
-def command(
+@flags.subject_options
+@flags.rule_options
+def graph(
     targets: tuple[str, ...],
     format_name: str,
     output: Path | None,
@@ -51,7 +42,7 @@ def command(
     asked_about = [] if why is None else nodes_named(picture, why)
     if asked_about:
         picture, unfolded = only_chains_to(picture, asked_about), True
-    colour = wants_colour() and output is None
+    colour = wants_colour(output)
     if format_name == "json":
         text = render_json(picture)
     elif format_name == "html":

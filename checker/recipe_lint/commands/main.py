@@ -9,7 +9,7 @@ import sys
 import traceback
 from contextlib import suppress
 from types import FrameType
-from typing import NoReturn
+from typing import NoReturn, cast
 
 import click
 
@@ -17,7 +17,9 @@ from recipe_lint.output.writing import complain
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.errors import CheckError, describe, describe_fault, redact
 
-_COMMANDS = ("check", "doctor", "graph", "diff", "audit", "rules", "explain")
+# Each with its module, which is imported only when it runs.
+_COMMANDS = {name: name for name in ("check", "doctor", "graph", "diff", "rules")}
+_COMMANDS |= {"explain": "rules", "audit": "audit.command"}
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -28,8 +30,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"recipe_lint.commands.{cmd_name}").command
-        return command
+        module = importlib.import_module(f"recipe_lint.commands.{_COMMANDS[cmd_name]}")
+        return cast(click.Command, getattr(module, cmd_name))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[1:] and args[0] in ("-v", "--verbose") and args[1] in _COMMANDS:

@@ -13,7 +13,7 @@ from recipe_lint.checks.engine.setup import Setup
 from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
 from recipe_lint.checks.engine.waivers import with_stale_waivers
 from recipe_lint.commands.targets import folders_among
-from recipe_lint.ecosystems.interface import ecosystems
+from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import Report, SubjectReport
@@ -26,8 +26,8 @@ from recipe_lint.support.errors import (
     NothingAppliesError,
     UnsolvableError,
     describe,
+    log,
 )
-from recipe_lint.support.log import log
 from recipe_lint.support.workers import default_jobs, map_in_processes
 
 
@@ -75,14 +75,16 @@ class Pipeline:
             options = self._setup.options_for(packages)
             subject = make_subject(source, packages, catalog, request, options.expect)
             log.debug("chose %s as a subject", ", ".join(map(str, packages)))
-            others, solved, unsolvable = self._siblings_of(source), None, None
+            providers, solved, unsolvable = self._providers_for(source), None, None
             try:
                 if options.solve:
-                    solved = ecosystems()[source.ecosystem].solve(source, others, options.channels)
+                    solved = ecosystems()[source.ecosystem].solve(source, providers)
                     unsolvable = None if solved is None else ""
             except UnsolvableError as error:
                 unsolvable = str(error)
-            environment = make_environment(subject, catalog, request, others, solved)
+            environment = make_environment(
+                subject, catalog, request, providers._replace(solved=solved)
+            )
             yield Context(subject, environment, catalog, options, unsolvable)
 
     def judge(self, context: Context) -> SubjectReport:
@@ -111,9 +113,10 @@ class Pipeline:
                 sources.append(target.read(self.request._replace(quick=True)))
         return sources
 
-    def _siblings_of(self, source: Source) -> list[Source]:
+    def _providers_for(self, source: Source) -> Providers:
         others = () if source.installed else self._siblings
-        return [other for other in others if other.ecosystem == source.ecosystem]
+        siblings = [other for other in others if other.ecosystem == source.ecosystem]
+        return Providers(siblings, self.options.channels)
 
     def _run(self, context: Context) -> None:
         from recipe_lint.runtime.stage import require_runnable, run_steps
@@ -135,11 +138,8 @@ class Pipeline:
 
     def _install(self, context: Context, scratch: Path) -> Analysis:
         catalog, request, original = self.catalog, self.request.elf, context.subject
-        ecosystem, others = (
-            ecosystems()[context.source.ecosystem],
-            self._siblings_of(context.source),
-        )
-        source = ecosystem.install(context, others, self.options.channels, scratch)
+        providers = self._providers_for(context.source)
+        source = ecosystems()[context.source.ecosystem].install(context, providers, scratch)
         packages = choose_packages(source, catalog, [original.packages[0].name])[0]
         subject = make_subject(source, packages, catalog, request)
         # Installing drops the recipe's variant, and with it one of the claims.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from recipe_lint.checks.base import Context
-from recipe_lint.checks.engine.discovery import discover
+from recipe_lint.checks.engine.configuration import discover
 from recipe_lint.commands.pipeline import Pipeline
 from recipe_lint.commands.targets import find_targets, folders_among
 from recipe_lint.model.options import Options

@@ -12,8 +12,7 @@ from recipe_lint.binaries.place import Place, UnrecognisedError
 from recipe_lint.ecosystems.interface import ecosystems, recognise
 from recipe_lint.model.source import ReadRequest, Source, Target
 from recipe_lint.model.tree import Found
-from recipe_lint.support.errors import CheckError, describe, redact
-from recipe_lint.support.log import log
+from recipe_lint.support.errors import CheckError, describe, log, redact
 
 # Build tools leave packages in these that are no result of the build.
 _SCRATCH_FOLDERS = ("src_cache", "pkg_cache", "bld", "broken", "work", "node_modules")

@@ -11,8 +11,7 @@ from typing import Any, Literal, NamedTuple
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place
 from recipe_lint.linking.analysis import Analysis
-from recipe_lint.linking.closure import dependency_closure
-from recipe_lint.linking.environment import Environment
+from recipe_lint.linking.environment import Environment, dependency_closure
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.gpu import Claim
@@ -34,6 +33,16 @@ class Wanted(NamedTuple):
     path: str
     provider: str | None
     is_gpu: bool
+
+
+class Providers(NamedTuple):
+    """Where the dependencies of an archive may come from."""
+
+    # The packages of its ecosystem that are checked in the same run.
+    siblings: Sequence[Source] = ()
+    channels: Sequence[str] = ()
+    # What --solve found.
+    solved: Sequence[Package] | None = None
 
 
 class Ecosystem(ABC):
@@ -101,16 +110,12 @@ class Ecosystem(ABC):
         """The subject's claims, with whatever this ecosystem's layout adds to them."""
         return subject.claims
 
-    def solve(
-        self, source: Source, others: Sequence[Source], channels: Sequence[str]
-    ) -> list[Package] | None:
+    def solve(self, source: Source, providers: Providers) -> list[Package] | None:
         """The dependencies, with their file lists. Raises UnsolvableError. None if it cannot."""
         return None
 
-    def surround(
-        self, bare: Analysis, others: Sequence[Source], solved: Sequence[Package] | None
-    ) -> Environment:
-        """The environment with its providers. `others` are the packages checked in the same run."""
+    def surround(self, bare: Analysis, providers: Providers) -> Environment:
+        """The environment with its providers."""
         closure = dependency_closure(bare.subject.packages, bare.source.packages)
         return replace(bare.environment, closure=closure, python=bare.source.python)
 
@@ -134,9 +139,7 @@ class Ecosystem(ABC):
 
     # Running.
 
-    def install(
-        self, analysis: Analysis, others: Sequence[Source], channels: Sequence[str], scratch: Path
-    ) -> Source:
+    def install(self, analysis: Analysis, providers: Providers, scratch: Path) -> Source:
         """Install an archive under `scratch`. Raises UnsolvableError or CannotRunHereError."""
         raise NotImplementedError
 

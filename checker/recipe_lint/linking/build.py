@@ -7,13 +7,12 @@ from recipe_lint.linking.bounded import BoundedBinder, BoundedProcess, loading_a
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.graph import Binding, Edge, LibraryGraph
 from recipe_lint.linking.loader import Load, Loaded, Process
-from recipe_lint.linking.openings import Opening, openings, preloaded_paths
+from recipe_lint.linking.openings import Opening, find_tool, openings, preloaded_paths
 from recipe_lint.linking.subject import Binary, Subject
-from recipe_lint.linking.tools import find_tool
 from recipe_lint.model.binary import ElfFacts
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import Need
-from recipe_lint.support.log import log
+from recipe_lint.support.errors import log
 from recipe_lint.support.versions import within
 
 

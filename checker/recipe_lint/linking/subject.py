@@ -12,7 +12,7 @@ from recipe_lint.model.gpu import Claim, GpuPlatform
 from recipe_lint.model.package import Package, Platform
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found
-from recipe_lint.support.log import log
+from recipe_lint.support.errors import log
 from recipe_lint.support.text import matches
 
 # ELF is also the container for code that no CPU runs. A vendor names its own kind.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from recipe_lint.checks.engine.diagnosis import Diagnosis, Library
+from recipe_lint.checks.engine.doctor import Diagnosis, Library
 from recipe_lint.output.anonymous import Anonymiser
 from recipe_lint.output.escaping import as_json, fence_for
 from recipe_lint.output.json_report import SCHEMA, subject_as_json

@@ -1,17 +1,19 @@
-"""Reports to standard output or a file; complaints to standard error."""
+"""Reports to standard output or a file; complaints and the log of `-v` to standard error."""
 
+import logging
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from recipe_lint.output.escaping import for_log
 from recipe_lint.support.cache import replacing
-from recipe_lint.support.errors import CheckError, redact
+from recipe_lint.support.errors import CheckError, log, redact
 
 
-def wants_colour() -> bool:
-    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+def wants_colour(file: Path | None) -> bool:
+    if file or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return False
     return bool(sys.stdout) and sys.stdout.isatty()
 
@@ -57,3 +59,20 @@ def _to_standard_output(text: str) -> None:
     with suppress(BrokenPipeError):
         while pending:
             pending = pending[os.write(sys.stdout.fileno(), pending) :]
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(record.getMessage().rstrip(), "debug")
+
+
+@contextmanager
+def log_to_standard_error() -> Iterator[None]:
+    handler, level = _ToStandardError(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from recipe_lint.model.steps import TaskOutcome, TaskResult
 from recipe_lint.support import limits
-from recipe_lint.support.log import log
+from recipe_lint.support.errors import log
 from recipe_lint.support.processes import Ending, run_child, tail
 from recipe_lint.support.registry import ROOT
 

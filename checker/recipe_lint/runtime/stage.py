@@ -11,8 +11,8 @@ from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.options import Options
 from recipe_lint.model.steps import STEPS, StepResult, all_steps
-from recipe_lint.runtime.isolation import isolated_variables
 from recipe_lint.runtime.launcher import Launcher
+from recipe_lint.runtime.variables import isolated_variables
 from recipe_lint.support.errors import CannotRunHereError, describe
 from recipe_lint.support.progress import progress
 

@@ -8,10 +8,15 @@ from dataclasses import dataclass
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.gpu import GpuArch
 from recipe_lint.model.steps import Failure, StepResult, TaskResult
-from recipe_lint.runtime.causes import failure_of, merged, with_loader_cause
+from recipe_lint.runtime.causes import (
+    failure_of,
+    from_the_machine,
+    library_origins,
+    merged,
+    with_loader_cause,
+)
 from recipe_lint.runtime.launcher import Launcher, ProbeRun
 from recipe_lint.runtime.machine.facts import Harm
-from recipe_lint.runtime.origins import from_the_machine, library_origins
 from recipe_lint.vendors.interface import vendors
 
 _SCRATCH = re.compile(r"/[^\s'\"]*recipe-lint-\w+/(?:tempfile-[\w.-]+)?")

@@ -1,5 +1,6 @@
-"""The one error that users see."""
+"""What we tell the user besides a report: errors and the log, both without credentials."""
 
+import logging
 import re
 
 _CREDENTIALS = (
@@ -55,3 +56,12 @@ def describe(error: BaseException) -> str:
 def describe_fault(error: BaseException) -> str:
     """For an exception that no input should cause."""
     return f"a fault of recipe-lint itself: {type(error).__name__}: {error}"
+
+
+def _without_credentials(record: logging.LogRecord) -> bool:
+    record.msg, record.args = redact(record.getMessage()), ()
+    return True
+
+
+log = logging.getLogger("recipe_lint")
+log.addFilter(_without_credentials)

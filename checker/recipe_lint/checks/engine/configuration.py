@@ -1,11 +1,15 @@
-"""`recipe-lint.yaml` as it is written. docs/configuration.md describes each key."""
+"""`recipe-lint.yaml`: its keys, and which file counts. One inside what is checked never does."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from recipe_lint.ecosystems.interface import ecosystems
+from recipe_lint.model.options import Options
 from recipe_lint.model.rule import Severity
+from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import Located, decode_record, require_format
 from recipe_lint.support.text import matches
 from recipe_lint.support.yaml_nodes import Node, read_yaml
@@ -56,3 +60,62 @@ def covers(patterns: Iterable[str], names: Iterable[str]) -> bool:
     spelling = str.maketrans("_.", "--")
     wanted = [pattern.lower().translate(spelling) for pattern in patterns]
     return not wanted or any(matches(name.lower().translate(spelling), wanted) for name in names)
+
+
+class Discovery(NamedTuple):
+    file: Path | None = None
+    # The files that were nearer, but lie inside what is checked.
+    passed_over: tuple[Path, ...] = ()
+
+
+def discover(options: Options, checked: Sequence[Path] | None) -> Discovery:
+    """`checked` are the targets that are folders. Where None, any package may be one of them."""
+    if options.no_config:
+        return Discovery()
+    if options.config:
+        if _is_untrusted(options.config, options.root, checked):
+            raise CheckError(
+                f"{options.config} is inside what is being checked, and so is not obeyed; "
+                "if you trust it, copy it elsewhere"
+            )
+        return Discovery(options.config)
+    passed_over: list[Path] = []
+    for path in _candidates():
+        if not _is_untrusted(path, options.root, checked):
+            return Discovery(path, tuple(passed_over))
+        passed_over.append(path)
+    return Discovery(None, tuple(passed_over))
+
+
+def is_inside(path: Path, folders: Sequence[Path]) -> bool:
+    """A link counts both where it is and where it leads."""
+    above = set(_folders_above(path))
+    return any(Path(os.path.realpath(folder)) in above for folder in folders)
+
+
+def _folders_above(path: Path) -> list[Path]:
+    places = Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))
+    return [folder for place in places for folder in place.parents]
+
+
+def _candidates() -> Iterator[Path]:
+    try:
+        here = Path.cwd()
+    except FileNotFoundError:
+        return
+    for folder in (here, *here.parents):
+        for name in FILE_NAMES:
+            if os.path.lexists(folder / name):
+                yield Path(os.path.relpath(folder / name))
+
+
+def _is_untrusted(path: Path, root: Path | None, checked: Sequence[Path] | None) -> bool:
+    everyone = ecosystems().values()
+    if checked is None:
+        above, marks = _folders_above(path), [mark for each in everyone for mark in each.marks]
+        checked = [each for each in above if any(os.path.exists(each / m) for m in marks)]
+    roots = [root] if root and os.path.realpath(root) != "/" else []
+    # A target in a shared folder takes in its whole closure, which is not known yet.
+    shared = [folder for each in everyone for folder in each.shared_folders]
+    stores = [folder for folder in shared if any(is_inside(each, [folder]) for each in checked)]
+    return is_inside(path, [*checked, *roots, *stores])

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from recipe_lint.checks.base import CannotTell, Context, DoesNotApply
+from recipe_lint.checks.engine.doctor import for_doctor
 from recipe_lint.checks.engine.findings import confirmed, make_finding, without_effects
-from recipe_lint.checks.engine.for_doctor import for_doctor
 from recipe_lint.checks.engine.selection import BoundRule
 from recipe_lint.checks.engine.waivers import NO_WAIVERS, Waivers
 from recipe_lint.frameworks.interface import framework_of
@@ -19,7 +19,7 @@ from recipe_lint.model.report import (
     stages,
 )
 from recipe_lint.model.rule import Effect, When
-from recipe_lint.support.log import log
+from recipe_lint.support.errors import log
 from recipe_lint.support.text import matches
 from recipe_lint.support.versions import within
 

@@ -9,8 +9,7 @@ from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.model.catalog import Catalog, RuleFile
 from recipe_lint.model.package import EcosystemName
 from recipe_lint.model.rule import FixKey
-from recipe_lint.support.errors import CheckError
-from recipe_lint.support.log import log
+from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.records import LATE_CHOICES, decode_record, require_format
 from recipe_lint.support.registry import ROOT, folders
 from recipe_lint.support.yaml_nodes import Node, read_yaml

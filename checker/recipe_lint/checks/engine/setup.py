@@ -13,9 +13,9 @@ from recipe_lint.checks.engine.configuration import (
     Expectation,
     Waiver,
     covers,
+    discover,
     read_configuration,
 )
-from recipe_lint.checks.engine.discovery import discover
 from recipe_lint.checks.engine.rule_files import load_catalog
 from recipe_lint.checks.engine.selection import select_rules
 from recipe_lint.checks.engine.waivers import Waivers
@@ -24,7 +24,7 @@ from recipe_lint.model.gpu import GpuArch
 from recipe_lint.model.options import Options, split_words
 from recipe_lint.model.package import Package
 from recipe_lint.model.rule import Rule
-from recipe_lint.support.log import log
+from recipe_lint.support.errors import log
 from recipe_lint.support.records import Located
 from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch
 

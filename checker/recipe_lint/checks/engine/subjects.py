@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
-from recipe_lint.ecosystems.interface import ecosystems
+from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment, Folder, Via
 from recipe_lint.linking.subject import Subject, read_binaries
@@ -13,7 +13,7 @@ from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.gpu import Claim
 from recipe_lint.model.package import Package, Platform, canonical
 from recipe_lint.model.source import Source
-from recipe_lint.support.log import log
+from recipe_lint.support.errors import log
 from recipe_lint.support.records import suggest
 from recipe_lint.support.text import matches
 from recipe_lint.vendors.interface import vendors
@@ -96,13 +96,8 @@ def make_subject(
 
 
 def make_environment(
-    subject: Subject,
-    catalog: Catalog,
-    request: ElfRequest,
-    others: Sequence[Source] = (),
-    solved: Sequence[Package] | None = None,
+    subject: Subject, catalog: Catalog, request: ElfRequest, providers: Providers | None = None
 ) -> Environment:
-    """`others` are checked in the same run; `solved` is what --solve found for the subject."""
     source = subject.source
     # A constraint that allows no version forbids a package, instead of making it optional.
     optional = (need for p in subject.packages for need in p.constrains if need.range.reaches(()))
@@ -120,9 +115,8 @@ def make_environment(
         ],
         program_path=(Folder(posixpath.join(source.prefix, "bin"), Via("variable", "PATH")),),
     )
-    around = ecosystems()[source.ecosystem].surround(
-        Analysis(subject, bare, catalog), others, solved
-    )
+    analysis = Analysis(subject, bare, catalog)
+    around = ecosystems()[source.ecosystem].surround(analysis, providers or Providers())
     log.debug("%s depends on: %s", subject.label, ", ".join(sorted(map(str, around.closure))))
     leaves = ecosystems()[subject.ecosystem].leaves_gpu_libraries(
         Analysis(subject, around, catalog)

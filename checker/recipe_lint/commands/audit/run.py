@@ -1,24 +1,51 @@
 """Check many published builds: a few at a time, each downloaded only for as long as it is read."""
 
+import re
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from recipe_lint.commands.audit.builds import Shard, builds_of
 from recipe_lint.commands.audit.saved import SavedReports
 from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.ecosystems.interface import Build, Ecosystem
+from recipe_lint.ecosystems.interface import Build, Ecosystem, ecosystems
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import Report, SubjectReport
 from recipe_lint.model.source import Target
-from recipe_lint.support.errors import describe_fault, redact
+from recipe_lint.support.errors import CheckError, describe_fault, redact
 from recipe_lint.support.text import plural
 from recipe_lint.support.workers import default_jobs, map_in_processes
 
 # With --quick a job mostly waits for the server.
 _QUICK_JOBS = 8
+
+
+class Shard(NamedTuple):
+    number: int = 1
+    total: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip())
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise CheckError(f"--shard takes I/N with I from 1 to N, such as 2/4, not '{text}'")
+        return cls(int(match[1]), int(match[2]))
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.total}"
+
+
+def builds_of(spec: str, shard: Shard) -> tuple[Ecosystem, list[Build]]:
+    """Oldest first. They are dealt out in turn, so that no shard gets all the large ones."""
+    for ecosystem in ecosystems().values():
+        if not (builds := ecosystem.find_builds(spec)):
+            continue
+        if shard.number > len(builds):
+            in_all = plural(len(builds), "build")
+            raise CheckError(f"nothing to check: shard {shard} is empty, with {in_all} in all")
+        return ecosystem, builds[shard.number - 1 :: shard.total]
+    raise CheckError(f"nothing to check: the channel has no build that matches {spec}")
 
 
 class Row(NamedTuple):

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
-from recipe_lint.ecosystems.conda import providers
 from recipe_lint.ecosystems.conda.archive import is_conda_archive, read_conda_archive
+from recipe_lint.ecosystems.conda.checks import python_conflicts
 from recipe_lint.ecosystems.conda.folder import read_conda_folder
 from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
-from recipe_lint.ecosystems.conda.python_metadata import python_conflicts
+from recipe_lint.ecosystems.conda.providers import around_archive, in_prefix, unknown_provider
 from recipe_lint.ecosystems.conda.recipe_lines import find_line
-from recipe_lint.ecosystems.interface import Build, Ecosystem, Wanted
-from recipe_lint.ecosystems.pip.site_packages import find_site_folders
+from recipe_lint.ecosystems.interface import Build, Ecosystem, Providers, Wanted
+from recipe_lint.ecosystems.pip.installed import find_site_folders
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment
 from recipe_lint.model.package import Package
@@ -82,25 +82,21 @@ class Conda(Ecosystem):
 
         return read_published(build, request, folder)
 
-    def solve(
-        self, source: Source, others: Sequence[Source], channels: Sequence[str]
-    ) -> list[Package] | None:
+    def solve(self, source: Source, providers: Providers) -> list[Package] | None:
         from recipe_lint.ecosystems.conda.channels.solving import Solver
 
-        return None if source.installed else Solver(source, others, channels).solve()
+        return None if source.installed else Solver(source, providers).solve()
 
-    def surround(
-        self, bare: Analysis, others: Sequence[Source], solved: Sequence[Package] | None
-    ) -> Environment:
+    def surround(self, bare: Analysis, providers: Providers) -> Environment:
         if bare.source.installed:
-            return providers.in_prefix(super().surround(bare, others, solved), bare.source)
-        return providers.around_archive(bare, [source.packages[0] for source in others], solved)
+            return in_prefix(super().surround(bare, providers), bare.source)
+        return around_archive(bare, providers)
 
     def provider_of(self, path: str, known_as: str | None, analysis: Analysis) -> str | None:
         return next(iter(analysis.catalog.providers_of(path, analysis.subject.gpu_major)), None)
 
     def may_still_come(self, wanted: Wanted, analysis: Analysis) -> str | None:
-        return providers.unknown_provider(wanted, analysis)
+        return unknown_provider(wanted, analysis)
 
     def metadata_conflicts(self, package: Package, analysis: Analysis) -> Iterator[Hit]:
         return python_conflicts(package, analysis)
@@ -108,12 +104,10 @@ class Conda(Ecosystem):
     def recipe_line(self, patterns: Sequence[str], package: Package) -> RecipeLine | None:
         return find_line(patterns, package)
 
-    def install(
-        self, analysis: Analysis, others: Sequence[Source], channels: Sequence[str], scratch: Path
-    ) -> Source:
+    def install(self, analysis: Analysis, providers: Providers, scratch: Path) -> Source:
         from recipe_lint.ecosystems.conda.channels.solving import Solver
 
-        prefix = str(Solver(analysis.source, others, channels).install(scratch))
+        prefix = str(Solver(analysis.source, providers).install(scratch))
         return read_conda_prefix(DiskTree("/", [prefix]), prefix, analysis.subject.label)
 
     def manages(self, prefix: str) -> bool:

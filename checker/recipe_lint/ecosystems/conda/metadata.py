@@ -3,18 +3,23 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
-from recipe_lint.ecosystems.conda.specs import parse_spec
-from recipe_lint.model.package import ListedFile, Package, Platform, Requirement
+import rattler
+from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError, InvalidVersionSpecError
+
+from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE
 from recipe_lint.support import limits
 from recipe_lint.support.budget import Budget, safe_path
-from recipe_lint.support.errors import CheckError
+from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode
-from recipe_lint.support.versions import dotted
+from recipe_lint.support.versions import VersionRange, dotted
 
+_NAME = re.compile(r"\s*(?:\S*::)?([\w.+-]+)")
+_LONGEST_SPEC = 1024
 _RECIPE_FILE = re.compile(r"info/recipe/(parent/)?[^/]+\.(yaml|sh|template|bash|nu)")
 _LARGEST = {
     "info/index.json": limits.TEXT_BYTES,
@@ -23,6 +28,31 @@ _LARGEST = {
     "info/files": limits.METADATA_BYTES,
 }
 _MACHINES = {"64": "x86_64", "32": "i686", "arm64": "aarch64", "armv6l": "arm", "armv7l": "arm"}
+
+
+class CondaRange(VersionRange):
+    def __contains__(self, version: str) -> bool:
+        try:
+            return not self.text or self._spec.matches(rattler.Version(version))
+        except (InvalidVersionError, InvalidVersionSpecError, UnicodeError):
+            return False
+
+    @cached_property
+    def _spec(self) -> rattler.VersionSpec:
+        return rattler.VersionSpec(self.text)
+
+
+def parse_spec(text: str, where: str) -> Requirement:
+    name = _NAME.match(text) if len(text) < _LONGEST_SPEC else None
+    if not name:
+        raise CheckError(f"{where}: {text[:80]!r} is not a dependency")
+    try:
+        spec = rattler.MatchSpec(text)
+    except (InvalidMatchSpecError, UnicodeError):
+        # One odd spec in an old package must not make its whole environment unreadable.
+        log.debug("%s: only the name of the dependency %r is understood", where, text)
+        return Requirement(canonical(name[1]), text, CondaRange(""))
+    return Requirement(canonical(name[1]), text, CondaRange(spec.version or ""), spec.build or "")
 
 
 class Info:

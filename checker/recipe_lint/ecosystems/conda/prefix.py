@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.ecosystems.conda.metadata import conda_package, listed_paths, parse_object, strings
-from recipe_lint.ecosystems.pip.site_packages import find_site_folders, installed_distributions
+from recipe_lint.ecosystems.pip.installed import find_site_folders, installed_distributions
 from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.support.errors import CheckError

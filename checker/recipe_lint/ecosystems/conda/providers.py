@@ -4,13 +4,10 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS, Wanted
+from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS, Providers, Wanted
 from recipe_lint.linking.analysis import Analysis
-from recipe_lint.linking.closure import dependency_closure
-from recipe_lint.linking.environment import Environment, Folder, Via
+from recipe_lint.linking.environment import Environment, Folder, Via, dependency_closure
 from recipe_lint.linking.openings import openings
-from recipe_lint.linking.subject import Subject
-from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import ListedFile, Package, Platform
 from recipe_lint.model.source import Source
@@ -27,19 +24,16 @@ def in_prefix(environment: Environment, source: Source) -> Environment:
     return replace(environment, python=source.python if has_python else None, program_rpath=rpath)
 
 
-def around_archive(
-    bare: Analysis, others: Sequence[Package], solved: Sequence[Package] | None
-) -> Environment:
+def around_archive(bare: Analysis, providers: Providers) -> Environment:
     """The dependencies' files are known by name alone: from a solve, or else from the table."""
-    subject, tree = bare.subject, bare.environment.tree
+    subject, tree, solved = bare.subject, bare.environment.tree, providers.solved
     assert isinstance(tree, MemoryTree)
     if (dependencies := solved) is None:
-        siblings = _installable_with(subject.packages[0], others)
+        siblings = _installable_with(
+            subject.packages[0], [s.packages[0] for s in providers.siblings]
+        )
         built_here = dependency_closure(subject.packages, siblings) - set(subject.packages)
-        dependencies = [
-            *sorted(built_here, key=str),
-            *_from_table(subject, built_here, bare.catalog),
-        ]
+        dependencies = [*sorted(built_here, key=str), *_from_table(bare, built_here)]
     listed = {path: Entry("listed") for package in dependencies for path in package.paths}
     packages = (*subject.packages, *dependencies)
     return replace(
@@ -84,10 +78,9 @@ def _installable_with(package: Package, others: Sequence[Package]) -> list[Packa
     return [p for p in others if p.key != package.key and p.platform in platforms and is_allowed(p)]
 
 
-def _from_table(
-    subject: Subject, siblings: frozenset[Package], catalog: Catalog
-) -> Iterator[Package]:
+def _from_table(bare: Analysis, siblings: frozenset[Package]) -> Iterator[Package]:
     """The declared dependencies, each with those of the wanted files that the table gives it."""
+    subject, catalog = bare.subject, bare.catalog
     known = (*subject.packages, *siblings)
     names = catalog.known_closure(need for package in known for need in package.depends)
     names -= {package.key for package in known}

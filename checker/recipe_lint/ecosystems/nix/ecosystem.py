@@ -8,7 +8,7 @@ from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place
-from recipe_lint.ecosystems.interface import Ecosystem
+from recipe_lint.ecosystems.interface import Ecosystem, Providers
 from recipe_lint.ecosystems.nix.closure import Store
 from recipe_lint.ecosystems.nix.providers import file_claims, in_store, reference_claims
 from recipe_lint.ecosystems.nix.reader import read_store_path
@@ -19,14 +19,14 @@ from recipe_lint.ecosystems.nix.results import (
     why_no_output,
 )
 from recipe_lint.ecosystems.nix.store import StoreSource, store_path_of
-from recipe_lint.ecosystems.pip.site_packages import installed_distributions
+from recipe_lint.ecosystems.pip.installed import installed_distributions
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.gpu import Claim
 from recipe_lint.model.package import Package
-from recipe_lint.model.source import Source, Target
+from recipe_lint.model.source import Target
 from recipe_lint.support.errors import CheckError, NothingAppliesError
 
 
@@ -71,12 +71,10 @@ class Nix(Ecosystem):
         claims = (*subject.claims, *file_claims(subject, catalog))
         return claims or tuple(reference_claims(source, subject.packages, catalog))
 
-    def surround(
-        self, bare: Analysis, others: Sequence[Source], solved: Sequence[Package] | None
-    ) -> Environment:
+    def surround(self, bare: Analysis, providers: Providers) -> Environment:
         if isinstance(bare.source, StoreSource):
             return in_store(bare, bare.source)
-        return super().surround(bare, others, solved)
+        return super().surround(bare, providers)
 
     def manages(self, prefix: str) -> bool:
         return self.isolates(os.path.realpath(prefix))

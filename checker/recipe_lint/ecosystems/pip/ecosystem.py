@@ -7,9 +7,8 @@ from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place
-from recipe_lint.ecosystems.interface import Ecosystem, Wanted
-from recipe_lint.ecosystems.pip.site_packages import installed_distributions
-from recipe_lint.ecosystems.pip.venv import read_venv
+from recipe_lint.ecosystems.interface import Ecosystem, Providers, Wanted
+from recipe_lint.ecosystems.pip.installed import installed_distributions, read_venv
 from recipe_lint.ecosystems.pip.wheels import read_wheels
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.package import Package
@@ -65,9 +64,7 @@ class Pip(Ecosystem):
             return "{names} may be in a wheel that was not given; check an installed environment"
         return None
 
-    def install(
-        self, analysis: Analysis, others: Sequence[Source], channels: Sequence[str], scratch: Path
-    ) -> Source:
+    def install(self, analysis: Analysis, providers: Providers, scratch: Path) -> Source:
         from recipe_lint.ecosystems.pip.installing import install_wheels
 
         starts = analysis.catalog.gpu_package_names(self.name)

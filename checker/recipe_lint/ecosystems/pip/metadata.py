@@ -15,8 +15,7 @@ from recipe_lint.model.package import ListedFile, Package, Platform, Requirement
 from recipe_lint.model.tree import FileTree
 from recipe_lint.support import limits
 from recipe_lint.support.budget import Budget
-from recipe_lint.support.errors import CheckError
-from recipe_lint.support.log import log
+from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.text import header_values
 from recipe_lint.support.versions import VersionRange, release
 

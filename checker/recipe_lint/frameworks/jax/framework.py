@@ -1,16 +1,121 @@
-"""JAX, as the core sees it."""
+"""JAX as the core sees it, with its load, compile and device steps."""
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
+from typing import Any
 
 from recipe_lint.frameworks.interface import Framework
-from recipe_lint.frameworks.jax import plans
-from recipe_lint.frameworks.jax.steps import JaxSteps
+from recipe_lint.frameworks.jax import causes, plans
 from recipe_lint.frameworks.jax.stubs import scan_stubs
 from recipe_lint.linking.analysis import Analysis
-from recipe_lint.runtime.launcher import Launcher
+from recipe_lint.linking.environment import Via
+from recipe_lint.model.gpu import GpuArch
+from recipe_lint.model.steps import Failure, StepResult, TaskResult
+from recipe_lint.runtime.launcher import Launcher, ProbeRun
+from recipe_lint.runtime.machine.facts import Harm
 from recipe_lint.runtime.steps import Steps
 from recipe_lint.support.errors import CannotRunHereError
+from recipe_lint.support.text import listing, plural
+
+_PROBE = "frameworks.jax.probe"
+# Each hang costs the time limit. This is enough for every operation on two bad pairs of GPUs.
+_MOST_HANGS_IN_PAIRS = 7
+_WITHOUT_JAX = (
+    "the target has no jax, so cuSOLVER, cuSPARSE, further GPUs, copies between GPUs and the "
+    "collective were left out"
+)
+
+
+# Makes XLA say which tools it uses.
+_TOOL_LOGGING = {
+    "TF_CPP_MIN_LOG_LEVEL": "0",
+    "TF_CPP_VMODULE": (
+        "subprocess_compilation=2,assemble_compilation_provider=3,nvptx_libdevice_path=2,"
+        "nvptx_backend=2,gpu_backend_lib=2,cuda_asm_compiler=2,asm_compiler=2"
+    ),
+}
+
+
+_TOOLS = {
+    "ptxas": re.compile(r"Using (.+/ptxas) with version|Using ptxas at (.+)"),
+    "libdevice": re.compile(r"Linking with libdevice from: (.+)"),
+}
+
+
+class JaxSteps(Steps):
+    def load(self) -> StepResult:
+        plan = plans.load_plan(self.target)
+        covered = "jaxlib, and a computation on the CPU"
+        if self.target.subject.uses_gpu:
+            covered = (
+                f"the backend, {plural(len(plan['extensions']), 'extension')}, "
+                f"{len(plan['libraries'])} CUDA libraries, and a computation on the CPU"
+            )
+        return self.judge(self._run("load", plan), covered)
+
+    def compile_for(self, gpus: Sequence[GpuArch]) -> StepResult:
+        if plans.has_builtin_backend(self.target):
+            return StepResult("skipped", "a built-in backend cannot compile without a GPU")
+        flags = self.variables.get("XLA_FLAGS"), self._toolkit_flag(), "--xla_gpu_autotune_level=0"
+        plan = plans.plugin_plan(self.target) | {"archs": [int(gpu.version) for gpu in gpus]}
+        run = self._run("compile", plan, XLA_FLAGS=" ".join(filter(None, flags)), **_TOOL_LOGGING)
+        result = self.judge(run, f"for {listing(map(str, gpus), 12)}")
+        unseen = [tool for tool in _TOOLS if tool not in result.origins]
+        if result.status == "passed" and unseen:
+            detail = f"it compiled, but XLA did not say which {listing(unseen)} it used"
+            return result._replace(status="inconclusive", detail=detail)
+        return result
+
+    def run_on_gpus(self) -> StepResult:
+        has_jax, plan = (
+            self.target.source.in_site("jax/__init__.py"),
+            plans.plugin_plan(self.target),
+        )
+        if not has_jax and plans.has_builtin_backend(self.target):
+            return StepResult("skipped", "a built-in backend needs jax to start, and there is none")
+        if self.target.environment.includes_machine:
+            plan |= {"collective_per_pair": True, "most_hangs": _MOST_HANGS_IN_PAIRS}
+        step = "device" if has_jax else "device_without_jax"
+        run = self._run(step, plan, JAX_PLATFORMS="cuda", **_TOOL_LOGGING)
+        devices = [kind for task in run.tasks for kind in task.data.get("devices", ())]
+        result = self.judge(run, f"on {plural(len(devices), 'GPU')}: {listing(devices)}")
+        return result if has_jax else result._replace(left_out=_WITHOUT_JAX)
+
+    def failures(self, tasks: Sequence[TaskResult]) -> list[Failure]:
+        return causes.failures(tasks, self.target)
+
+    def tool_origins(self, run: ProbeRun) -> dict[str, str]:
+        found = {name: pattern.search(run.output) for name, pattern in _TOOLS.items()}
+        return {name: os.path.realpath(m[m.lastindex or 0]) for name, m in found.items() if m}
+
+    def refused_setting(self, result: StepResult) -> Harm | None:
+        said = next(filter(None, map(causes.refused_flag, result.tasks)), "")
+        flag = said.rpartition(" ")[2]
+        if not flag or flag not in self.variables.get("XLA_FLAGS", ""):
+            return None
+        return Harm("XLA_FLAGS", f"XLA does not know {flag}, and aborts", (f"XLA says: {said}",))
+
+    def _run(self, step: str, plan: Mapping[str, Any], **variables: str) -> ProbeRun:
+        run = self.launcher.run(f"{_PROBE}.{step}", plan, {**self.variables, **variables})
+        # The flags are the probe's or the user's, so a refused one is no fault of the package.
+        tasks = (
+            task._replace(outcome="not tried", error=said)
+            if task.died and (said := causes.refused_flag(task))
+            else task
+            for task in run.tasks
+        )
+        return run._replace(tasks=tuple(tasks))
+
+    def _toolkit_flag(self) -> str | None:
+        """The compile step runs without jax, which would tell XLA of this toolkit."""
+        libdevice = plans.tool_lookup(self.target, "libdevice")
+        winner = libdevice.search.winner if libdevice else None
+        if not winner or plans.data_folder_in(self.variables):
+            return None
+        is_passed_on = winner.via.kind == "site" or winner.via == Via("variable", "CUDA_ROOT")
+        return plans.data_folder_flag(winner.path) if is_passed_on else None
 
 
 class Jax(Framework):

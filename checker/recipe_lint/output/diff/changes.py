@@ -7,8 +7,7 @@ from recipe_lint.checks.base import EVERYTHING
 from recipe_lint.model.gpu import GpuArch
 from recipe_lint.model.report import Finding, SubjectReport
 from recipe_lint.model.rule import SEVERITIES
-from recipe_lint.output.diff.inventory import Contents, Inventory
-from recipe_lint.output.diff.names import timeless
+from recipe_lint.output.diff.inventory import Contents, Inventory, timeless
 from recipe_lint.support.text import listing, size_text
 from recipe_lint.support.versions import comparable, release
 

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import struct
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +11,16 @@ from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.frameworks.interface import Framework
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import FROM_DEFAULTS, Environment, Folder, Via, folders_of
-from recipe_lint.linking.tools import find_tool
+from recipe_lint.linking.openings import find_tool
 from recipe_lint.runtime.machine.facts import Interpreter
-from recipe_lint.runtime.machine.loader_cache import read_loader_cache
-from recipe_lint.runtime.machine.variables import entries
+from recipe_lint.runtime.variables import entries
+from recipe_lint.support.text import decode
 from recipe_lint.vendors.interface import vendors
+
+_MAGIC = b"glibc-ld.so.cache1.1"
+_HEADER = struct.Struct("=20sI24x")
+# Flags, the offsets of the name and the path, and the CPU features that the file needs.
+_ENTRY = struct.Struct("=4xII4xQ")
 
 
 def with_machine(
@@ -59,3 +65,20 @@ def _folders(variables: Mapping[str, str], name: str) -> tuple[Folder, ...]:
 def _default_folders() -> tuple[Folder, ...]:
     names = (f"lib/{platform.machine()}-linux-gnu", "lib64", "lib")
     return tuple(Folder(f"{top}/{name}", FROM_DEFAULTS) for name in names for top in ("", "/usr"))
+
+
+def read_loader_cache(path: Path) -> dict[str, list[str]]:
+    """The files for each library name. The loader ignores a damaged cache, and so does this."""
+    libraries: dict[str, list[str]] = {}
+    try:
+        data = path.read_bytes()
+        # Before glibc 2.32, a table in an older format comes first.
+        data = data[data.index(_MAGIC) :]
+        for index in range(_HEADER.unpack_from(data)[1]):
+            *offsets, features = _ENTRY.unpack_from(data, _HEADER.size + index * _ENTRY.size)
+            name, file = (decode(data[at : data.index(b"\0", at)]) for at in offsets)
+            if not features:
+                libraries.setdefault(name, []).append(file)
+    except (OSError, ValueError, struct.error):
+        return {}
+    return libraries

@@ -1,16 +1,16 @@
 """The runtime stage's steps, under the user's own variables."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import combinations, permutations
 
 from recipe_lint.frameworks.interface import Framework
 from recipe_lint.linking.analysis import Analysis
-from recipe_lint.model.steps import StepResult
+from recipe_lint.model.steps import StepResult, TaskOutcome, TaskResult
 from recipe_lint.runtime.launcher import Launcher
 from recipe_lint.runtime.machine.facts import GpuSetup, Harm, Pair
-from recipe_lint.runtime.machine.pairs import read_pairs, task_of
-from recipe_lint.runtime.machine.variables import without
 from recipe_lint.runtime.steps import Steps
+from recipe_lint.runtime.variables import without
 
 
 class Trials:
@@ -61,3 +61,39 @@ class Trials:
             explained.add("collective:all")
         failures = (f for f in result.failures if not f.tasks or not explained.issuperset(f.tasks))
         return result._replace(failures=tuple(failures))
+
+
+def read_pairs(tasks: Sequence[TaskResult]) -> tuple[Pair, ...]:
+    by_name = {task.name: task for task in tasks}
+    count = len(by_name["backend"].data.get("devices", ())) if "backend" in by_name else 0
+    pairs = list(_pairs(by_name, count))
+    if all(pair.outcome == "not tried" for pair in pairs):
+        return ()
+    unwell = {i for i in range(count) if _outcome(by_name.get(f"kernel:{i}")) != "ok"}
+    # A collective that raises an error whichever GPUs it is given has a library at fault.
+    collectives = {pair.outcome for pair in pairs if pair.operation == "collective"}
+    library_fails = collectives <= {"error", "crash", "not tried"}
+    return tuple(
+        pair._replace(
+            blames_link=pair.outcome not in ("ok", "not tried")
+            and unwell.isdisjoint((pair.first, pair.second))
+            and not (pair.operation == "collective" and library_fails)
+        )
+        for pair in pairs
+    )
+
+
+def task_of(pair: Pair) -> str:
+    return f"{pair.operation}:{pair.first},{pair.second}"
+
+
+def _pairs(tasks: dict[str, TaskResult], count: int) -> Iterator[Pair]:
+    for operation, choose in (("copy", permutations), ("collective", combinations)):
+        for first, second in choose(range(count), 2):
+            task = tasks.get(f"{operation}:{first},{second}")
+            error = task.error.partition("\n")[0][:300] if task else ""
+            yield Pair(operation, first, second, _outcome(task), error)
+
+
+def _outcome(task: TaskResult | None) -> TaskOutcome:
+    return task.outcome if task else "not tried"

@@ -22,6 +22,7 @@ class WrongResultError(Exception):
 
 class Task(NamedTuple):
     name: str
+    # If it returns a dict, that is reported.
     run: Callable[[], Any]
     # The tasks after it build on it: it is repeated after a restart, and its failure ends the step.
     setup: bool = False
@@ -49,7 +50,8 @@ def run_tasks(tasks: Iterator[Task], plan: Plan) -> None:
 
 def _attempt(task: Task) -> dict[str, Any]:
     try:
-        return {"outcome": "ok", "data": task.run() or {}}
+        data = task.run()
+        return {"outcome": "ok", "data": data if isinstance(data, dict) else {}}
     except UnknownApiError as error:
         return {"outcome": "not tried", "error": str(error)}
     except WrongResultError as error:

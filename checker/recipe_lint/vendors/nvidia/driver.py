@@ -1,4 +1,4 @@
-"""Which driver library the backend would get, and what that library answers."""
+"""The driver on this machine: which library wins, what it answers, and the kernel's side."""
 
 import os
 import platform
@@ -13,9 +13,9 @@ from recipe_lint.linking.loader import Process
 from recipe_lint.linking.search import Candidate, Search, Searcher
 from recipe_lint.model.steps import StepResult, TaskResult
 from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.machine.variables import without
+from recipe_lint.runtime.machine.system import names_in, text_of
+from recipe_lint.runtime.variables import without
 from recipe_lint.vendors.nvidia.archs import CudaArch
-from recipe_lint.vendors.nvidia.kernel import read_kernel
 from recipe_lint.vendors.nvidia.setup import (
     NO_DEVICE,
     STUB_LIBRARY,
@@ -23,6 +23,7 @@ from recipe_lint.vendors.nvidia.setup import (
     Driver,
     Gpu,
     HungCall,
+    Kernel,
     NvidiaSetup,
 )
 
@@ -36,6 +37,9 @@ _USUAL_FOLDERS = (
     "/usr/lib/*-linux-gnu",
     "/usr/lib64",
 )
+_NODE = re.compile(r"nvidia(\d+|ctl|-uvm)|dxg")
+_NVIDIA = "0x10de"
+_DISPLAY_CLASS = "0x03"
 
 
 def examine_driver(
@@ -139,3 +143,28 @@ def _call(task: TaskResult) -> Call:
         return Call(task.data["status"])
     kind = HungCall if task.outcome == "hang" else Call
     return kind(None, task.error if task.died else f"failed: {task.error}")
+
+
+def read_kernel(root: Path) -> Kernel:
+    banner = text_of(root / "proc/driver/nvidia/version").partition("\n")[0]
+    versions = f"{banner} {text_of(root / 'sys/module/nvidia/version')}"
+    module = re.search(r"\s(\d{3,}(?:\.\d+)+)\b", versions)
+    loaded = re.findall(r"(?m)^(?:nvidia|nouveau)\S*", text_of(root / "proc/modules"))
+    nodes = filter(_NODE.fullmatch, names_in(root / "dev"))
+    return Kernel(
+        module=module[1] if module else None,
+        kernel_modules=tuple(sorted(set(loaded))),
+        nodes={f"/dev/{n}": os.access(root / "dev" / n, os.R_OK | os.W_OK) for n in nodes},
+        cards=_cards(root / "sys/bus/pci/devices"),
+    )
+
+
+def _cards(bus: Path) -> tuple[str, ...] | None:
+    if not (addresses := names_in(bus)):
+        return None
+    return tuple(
+        address
+        for address in addresses
+        if text_of(bus / address / "vendor") == _NVIDIA
+        and text_of(bus / address / "class").startswith(_DISPLAY_CLASS)
+    )

@@ -15,8 +15,7 @@ from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
 from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.model.package import Platform
 from recipe_lint.support.cache import cache_folder
-from recipe_lint.support.errors import CheckError, UnsolvableError, redact
-from recipe_lint.support.log import log
+from recipe_lint.support.errors import CheckError, UnsolvableError, log, redact
 from recipe_lint.support.processes import run_child, tail
 from recipe_lint.support.progress import progress
 

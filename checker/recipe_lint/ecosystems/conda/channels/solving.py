@@ -5,15 +5,15 @@ import os
 import platform
 import re
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from recipe_lint.ecosystems.conda.channels.file_lists import listed_packages
 from recipe_lint.ecosystems.conda.channels.index import SUBDIR, Record, ask, native_subdir
+from recipe_lint.ecosystems.conda.channels.published import listed_packages
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings, load_settings
 from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.ecosystems.conda.payload import compression_of
+from recipe_lint.ecosystems.interface import Providers
 from recipe_lint.model.package import Package, canonical
 from recipe_lint.model.source import Source
 from recipe_lint.support.cache import cache_folder
@@ -27,12 +27,12 @@ _ANY_VERSION = "99"
 class Solver:
     """Solves a package against channels, with the packages built beside it as the first one."""
 
-    def __init__(self, source: Source, siblings: Sequence[Source], channels: Sequence[str]) -> None:
+    def __init__(self, source: Source, providers: Providers) -> None:
         self._source = source
         self._package = source.packages[0]
-        self._siblings = [s for s in siblings if s.packages[0].key != self._package.key]
+        self._siblings = [s for s in providers.siblings if s.packages[0].key != self._package.key]
         self._settings: ChannelSettings = load_settings()
-        self._channels = self._settings.expand(channels)
+        self._channels = self._settings.expand(providers.channels)
         subdir = subdir_of(self._package.platform)
         self._subdirs = [native_subdir() if subdir == "noarch" else subdir, "noarch"]
 
@@ -44,11 +44,9 @@ class Solver:
         local = {s.packages[0].name: s.packages[0] for s in (*self._siblings, self._source)}
         built_here = [r for r in records if "/recipe-lint-" in r["url"] and r["name"] in local]
         published = [record for record in records if record not in built_here]
-        siblings = [
-            sibling.packages[0]
-            for sibling in self._siblings
-            if any(_is_record_of(record, sibling.packages[0]) for record in built_here)
-        ]
+        chosen = {(record["name"], record["version"], record["build"]) for record in built_here}
+        beside = (sibling.packages[0] for sibling in self._siblings)
+        siblings = [each for each in beside if (each.name, each.version, each.build) in chosen]
         return [*siblings, *listed_packages([*published, *self._optional(solved)], self._settings)]
 
     def install(self, scratch: Path) -> Path:
@@ -119,14 +117,6 @@ class Solver:
 
 def _best_cpu(subdir: str) -> str:
     return "x86_64_v4" if subdir.endswith("-64") else subdir.rpartition("-")[2]
-
-
-def _is_record_of(record: Record, package: Package) -> bool:
-    return (record["name"], record["version"], record["build"]) == (
-        package.name,
-        package.version,
-        package.build,
-    )
 
 
 def _file_name(source: Source) -> str:

@@ -19,35 +19,19 @@ _CUDNN_PARTS = ("Graph", "Ops", "Cnn", "Adv") + tuple(  # noqa: RUF005
 
 
 def tasks(plan: Plan) -> Iterator[Task]:
-    yield Task("import:jaxlib", _import_core, setup=True)
+    yield Task("import:jaxlib", xla.xla_client, setup=True)
     yield Task("cpu", _compute_on_cpu)
     if plan["expects_plugin"]:
-        yield Task("plugin", partial(_load_plugin, plan), setup=True)
+        yield Task("plugin", partial(xla.load_plugin, plan), setup=True)
     for module in plan["extensions"]:
-        yield Task("import:" + module, partial(_import, module))
+        yield Task("import:" + module, partial(importlib.import_module, module))
     for getter in plan["version_getters"]:
         yield Task("version:" + getter, partial(_versions, plan["versions_module"], getter))
     for name, path in plan["libraries"].items():
-        yield Task("open:" + name, partial(_open, path))
+        yield Task("open:" + name, partial(ctypes.CDLL, path))
     if plan["cudnn"]:
         for part in _CUDNN_PARTS:
             yield Task("cudnn:" + part, partial(_check_cudnn_part, plan["cudnn"], part))
-
-
-def _import_core() -> None:
-    xla.xla_client()
-
-
-def _load_plugin(plan: Plan) -> None:
-    xla.load_plugin(plan)
-
-
-def _import(module: str) -> None:
-    importlib.import_module(module)
-
-
-def _open(path: str) -> None:
-    ctypes.CDLL(path)
 
 
 def _compute_on_cpu() -> None:

@@ -1,7 +1,8 @@
-"""Applies the rules' `doctor` sections: which findings are causes, their order, and their fixes."""
+"""What `doctor` adds to the engine: causes, order and remedies from the rules, and a verdict."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from recipe_lint.checks.absences import wanted_by
 from recipe_lint.checks.base import Context
@@ -12,10 +13,87 @@ from recipe_lint.checks.engine.findings import (
     subject_values,
     without_effects,
 )
+from recipe_lint.frameworks.interface import Framework
+from recipe_lint.linking.environment import PRELOADED
 from recipe_lint.model.facts import stem_of
-from recipe_lint.model.report import Finding
-from recipe_lint.model.rule import SEVERITIES, Doctor, Effect
+from recipe_lint.model.report import Finding, SubjectReport
+from recipe_lint.model.rule import SEVERITIES, Doctor, Effect, FaultPlace
+from recipe_lint.runtime.machine.facts import Machine
 from recipe_lint.support.text import listing, matches
+
+_WHERE: dict[FaultPlace, str] = {
+    "packages": "the installed packages",
+    "machine": "this machine",
+    "variables": "your variables",
+}
+
+
+class Library(NamedTuple):
+    """The copy of a GPU library or tool that wins, and what led to it."""
+
+    name: str
+    path: str
+    via: str
+
+
+class Diagnosis(NamedTuple):
+    report: SubjectReport
+    machine: Machine
+    framework: Framework
+    libraries: tuple[Library, ...]
+    # Where the errors lie.
+    places: tuple[FaultPlace, ...]
+    verdict: str
+
+
+def diagnose(report: SubjectReport, context: Context, framework: Framework) -> Diagnosis:
+    assert context.machine
+    errors = (finding for finding in report.findings if finding.severity == "error")
+    places = tuple(dict.fromkeys(finding.fault_in or "packages" for finding in errors))
+    if not context.subject.framework:
+        report = replace(report, stages={**report.stages, "static": "skipped"}, packages=())
+    fronts = [
+        (p.name, p.version) for p in context.source.packages if p.key in framework.modules[:-1]
+    ]
+    report = replace(report, packages=(*fronts, *report.packages))
+    libraries, verdict = _libraries(context, framework), _verdict(places, report, framework.title)
+    return Diagnosis(report, context.machine, framework, libraries, places, verdict)
+
+
+def _libraries(context: Context, framework: Framework) -> tuple[Library, ...]:
+    ran = context.runtime["compile"].origins
+    libraries: dict[tuple[str, str], Library] = {}
+    for lookup in filter(context.is_for_gpu, context.graph.lookups()):
+        if not lookup.path or context.catalog.is_driver(lookup.name):
+            continue
+        winner, path = lookup.search.winner, context.source.show(lookup.path)
+        via = str(winner.via) if winner and winner.found.path == lookup.path else ""
+        if lookup.opened_as in context.environment.preloaded:
+            via = str(PRELOADED)
+        elif lookup.outcome == "loaded":
+            via = f"loaded beforehand, by {framework.name} or by Python"
+        if ran.get(lookup.name, path) != path and lookup.kind == "exec":
+            path, via = ran[lookup.name], f"{framework.compiler} took it in the compile step"
+        libraries.setdefault((lookup.name, path), Library(lookup.name, path, via))
+    return tuple(sorted(libraries.values()))
+
+
+def _verdict(places: Sequence[FaultPlace], report: SubjectReport, framework: str) -> str:
+    if known := [_WHERE[place] for place in places if place in _WHERE]:
+        sentence = f"The fault lies in {listing(known)}"
+        if "packages" in places or "undecided" in places:
+            return f"{sentence}."
+        if report.stages["load"] == "passed" and report.stages["compile"] in ("passed", "skipped"):
+            return f"{sentence}; the packages are healthy."
+        return f"{sentence}; no fault was found in the packages, but they could not be run in full."
+    if places:
+        return (
+            "The fault shows only on the GPU, and may lie in the packages or the hardware: "
+            "the driver works, and the packages load and compile."
+        )
+    if report.stages["device"] == "passed":
+        return f"There is no fault: {framework} uses this machine's GPU."
+    return f"No fault was found, but {framework} could not be tried on a GPU."
 
 
 def for_doctor(found: Sequence[Finding], context: Context, of_machine: set[str]) -> list[Finding]:
