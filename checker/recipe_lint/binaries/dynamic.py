@@ -1,17 +1,16 @@
 """The dynamic section and dynamic symbols, found as the loader finds them: through segments."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from elftools.elf.enums import ENUM_D_TAG_COMMON
+from elftools.common.exceptions import ELFError
 
-from recipe_lint.binaries.image import Image, MalformedError
+from recipe_lint.binaries.image import Image
 from recipe_lint.model.binary import Import, Symbols
 from recipe_lint.support import allowance as cost
 from recipe_lint.support import limits
 from recipe_lint.support.text import decode, footprint
 
-_TAG_NAMES = {number: name for name, number in ENUM_D_TAG_COMMON.items() if isinstance(number, int)}
-_VERDEF, _VERNEED, _VERNAUX = "4xH6xII", "4xIII", "4xHHII"
 _LOCAL, _WEAK = 0, 2
 _WEAK_VERSION = 2
 _HIDDEN = 0x8000
@@ -24,18 +23,19 @@ class Dynamic:
         self._image = image
         self._tags: dict[str, list[int]] = {}
         segment = image.segment("PT_DYNAMIC")
-        if segment and segment.size:
-            count = min(segment.size // (16 if image.wide else 8), limits.ELF_ENTRIES)
-            for tag, value in image.table("QQ" if image.wide else "II", segment.offset, count):
-                if tag == 0:
+        if segment and segment.p_filesz:
+            layout = image.structs.Elf_Dyn
+            count = min(segment.p_filesz // layout.sizeof(), limits.ELF_ENTRIES)
+            for entry in image.records(layout, segment.p_offset, count):
+                if entry.d_tag == "DT_NULL":
                     break
-                self._tags.setdefault(_TAG_NAMES.get(tag, ""), []).append(value)
+                self._tags.setdefault(entry.d_tag, []).append(entry.d_val)
         self._strings = b""
         if "DT_STRTAB" in self._tags:
             size = self.number("DT_STRSZ")
             self._strings = image.read(self._offset("DT_STRTAB"), size, "the string table")
         # Names may overlap, so a small table could otherwise yield gigabytes of them.
-        self._name_budget = 2 * len(self._strings) + limits.MIB
+        self._name_bytes_left = 2 * len(self._strings) + limits.MIB
 
     def __bool__(self) -> bool:
         return bool(self._tags)
@@ -49,7 +49,7 @@ class Dynamic:
     def file_names(self, tag: str) -> tuple[str, ...]:
         names = self.strings(tag)
         if any(len(name) > limits.PATH_BYTES for name in names):
-            raise MalformedError(f"its {tag} is longer than a path can be")
+            raise ELFError(f"its {tag} is longer than a path can be")
         return names
 
     def search_path(self, tag: str) -> tuple[str, ...] | None:
@@ -57,7 +57,7 @@ class Dynamic:
         if not values:
             return None
         if values[-1].count(":") > limits.ELF_ENTRIES:
-            raise MalformedError("its run path has implausibly many entries")
+            raise ELFError("its run path has implausibly many entries")
         return tuple(values[-1].split(":"))
 
     def symbols(self) -> Symbols:
@@ -84,7 +84,7 @@ class Dynamic:
                 self._image.spend(cost.NAME + footprint(versioned[-1]))
                 if index == _FIRST_VERSION or not version_index & _HIDDEN:
                     versioned.append(name)
-        self._image.spend(cost.IMPORT * len(imports))  # Each will have to be bound.
+        self._image.spend(cost.IMPORT * len(imports))  # Pays for binding them later.
         return Symbols(
             tuple(imports),
             frozenset(plain),
@@ -95,9 +95,9 @@ class Dynamic:
 
     def _string(self, offset: int) -> str:
         end = self._strings.find(b"\0", offset)
-        self._name_budget -= end - offset
-        if end < 0 or self._name_budget < 0:
-            raise MalformedError("a name does not fit the string table")
+        self._name_bytes_left -= end - offset
+        if end < 0 or self._name_bytes_left < 0:
+            raise ELFError("a name does not fit the string table")
         name = decode(self._strings[offset:end])
         self._image.spend(cost.NAME + footprint(name))
         return name
@@ -105,21 +105,23 @@ class Dynamic:
     def _offset(self, tag: str) -> int:
         offset = self._image.offset_of(self.number(tag))
         if offset is None:
-            raise MalformedError(f"{tag} points outside the file")
+            raise ELFError(f"{tag} points outside the file")
         return offset
 
     def _symbol_rows(self) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
         image, count = self._image, self._symbol_count()
         if count > limits.ELF_SYMBOLS:
-            raise MalformedError(f"it claims an implausible {count} dynamic symbols")
-        rows = image.table("IBxH16x" if image.wide else "I8xBxH", self._offset("DT_SYMTAB"), count)
+            raise ELFError(f"it claims an implausible {count} dynamic symbols")
+        layout = "IBxH16x" if image.is_64_bit else "I8xBxH"  # st_name, st_info, st_shndx
+        rows = image.table(layout, self._offset("DT_SYMTAB"), count)
         if "DT_VERSYM" not in self._tags:
             return ((row, (1,)) for row in rows)
         return zip(rows, image.table("H", self._offset("DT_VERSYM"), count), strict=True)
 
     def _symbol_count(self) -> int:
+        """No dynamic entry gives it. Without sections, it follows from a hash table."""
         image = self._image
-        row_size = 24 if image.wide else 16
+        row_size = image.structs.Elf_Sym.sizeof()
         if section := image.section(".dynsym"):
             return section.size // row_size
         if "DT_HASH" in self._tags:
@@ -128,7 +130,7 @@ class Dynamic:
             return 0
         start = self._offset("DT_GNU_HASH")
         buckets, first_hashed, bloom_words = next(image.table("III", start, 1))
-        start += 16 + bloom_words * (8 if image.wide else 4)
+        start += 16 + bloom_words * (8 if image.is_64_bit else 4)
         last = max(image.table("I", start, min(buckets, limits.ELF_SYMBOLS)), default=(0,))[0]
         if last < first_hashed:
             # Nothing is exported. Linkers put the strings right after the symbols.
@@ -138,36 +140,41 @@ class Dynamic:
         for step, (word,) in enumerate(image.table("I", chain, length)):
             if word & 1:
                 return last + step + 1
-        raise MalformedError("its symbol hash table has no end")
+        raise ELFError("its symbol hash table has no end")
 
-    def _chain(self, layout: str, offset: int) -> Iterator[tuple[int, list[int]]]:
-        """Records whose last field is the distance to the next, each with its offset."""
+    def _linked_list(self, layout: Any, link: str, offset: int) -> Iterator[tuple[int, Any]]:
+        """Records and their offsets. The field `link` is the distance to the next, or 0 at the end.
+
+        The loader follows these links too. pyelftools' own walk trusts counts and section headers.
+        """
         for _ in range(limits.ELF_ENTRIES):
-            self._image.spend(cost.RECORD)
-            *fields, step = next(self._image.table(layout, offset, 1))
-            yield offset, fields
-            if not step:
+            (record,) = self._image.records(layout, offset)
+            yield offset, record
+            if not record[link]:
                 return
-            offset += step
-        raise MalformedError("a list of symbol versions has no end")
+            offset += record[link]
+        raise ELFError("a list of symbol versions has no end")
 
     def _version_name(self, offset: int) -> str:
         return self._string(offset)[:256]
 
     def _defined_versions(self) -> Iterator[tuple[int, str]]:
-        if "DT_VERDEF" in self._tags:
-            for offset, (index, to_name) in self._chain(_VERDEF, self._offset("DT_VERDEF")):
-                (name,) = next(self._image.table("I", offset + to_name, 1))
-                yield index, self._version_name(name)
+        if "DT_VERDEF" not in self._tags:
+            return
+        structs, start = self._image.structs, self._offset("DT_VERDEF")
+        for offset, version in self._linked_list(structs.Elf_Verdef, "vd_next", start):
+            (name,) = self._image.records(structs.Elf_Verdaux, offset + version.vd_aux)
+            yield version.vd_ndx, self._version_name(name.vda_name)
 
     def _needed_versions(self) -> Iterator[tuple[int, str, str, bool]]:
+        """For each: its index, its library, its name, and whether the need is weak."""
         if "DT_VERNEED" not in self._tags:
             return
-        seen = 0
-        for offset, (file, to_versions) in self._chain(_VERNEED, self._offset("DT_VERNEED")):
-            library = self._string(file)
-            for _, (flags, index, name) in self._chain(_VERNAUX, offset + to_versions):
+        structs, start, seen = self._image.structs, self._offset("DT_VERNEED"), 0
+        for offset, need in self._linked_list(structs.Elf_Verneed, "vn_next", start):
+            library = self._string(need.vn_file)
+            for _, each in self._linked_list(structs.Elf_Vernaux, "vna_next", offset + need.vn_aux):
                 if (seen := seen + 1) > limits.ELF_ENTRIES:
-                    raise MalformedError("it needs implausibly many symbol versions")
-                weak = bool(flags & _WEAK_VERSION)
-                yield index & ~_HIDDEN, library, self._version_name(name), weak
+                    raise ELFError("it needs implausibly many symbol versions")
+                weak = bool(each.vna_flags & _WEAK_VERSION)
+                yield each.vna_other & ~_HIDDEN, library, self._version_name(each.vna_name), weak

@@ -1,10 +1,13 @@
-"""One file's bytes in, one frozen record out."""
+"""Reads the facts of one ELF file."""
 
 import re
-from typing import Literal
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.constants import P_FLAGS
+from elftools.elf.enums import ENUM_DT_FLAGS_1
 
 from recipe_lint.binaries.dynamic import Dynamic
-from recipe_lint.binaries.image import SHT_NOBITS, Image, MalformedError
+from recipe_lint.binaries.image import Image
 from recipe_lint.binaries.scanning import ScannedFile
 from recipe_lint.binaries.search import find_strings
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, Symbols
@@ -13,8 +16,6 @@ from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import matches
 
-_EXECUTE = 1
-_PIE = 0x08000000
 _LIBRARY_NAME = re.compile(rb"(?:^|/)(lib[\w+-]+\.so(?:\.\d+)*)(?:\.|\.%[sd])?$")
 # Without PT_GNU_STACK, glibc assumes an executable stack on these.
 _STACK_EXECUTABLE_BY_DEFAULT = ("x86_64", "i686")
@@ -26,7 +27,7 @@ def read_elf(
     """Read a file that starts with the ELF magic. The files of a target share an allowance."""
     try:
         return _facts(Image(content, allowance), request)
-    except MalformedError as error:
+    except ELFError as error:
         return Damage(str(error))
 
 
@@ -35,20 +36,22 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     if image.header.e_type not in ("ET_DYN", "ET_EXEC") or image.machine in request.device_machines:
         return never_loaded
     image.read_tables()
-    if any(s.name == ".text" and s.type == SHT_NOBITS for s in image.sections):
+    if any(s.name == ".text" and s.type == "SHT_NOBITS" for s in image.sections):
         return never_loaded  # Split debug information.
     dynamic = Dynamic(image)
     if image.header.e_type == "ET_DYN" and not dynamic:
-        raise MalformedError("it has no dynamic section")
+        raise ELFError("it has no dynamic section")
     soname = next(iter(dynamic.file_names("DT_SONAME")), None)
     needed = dynamic.file_names("DT_NEEDED")
     runpath = dynamic.search_path("DT_RUNPATH")
     rpath = () if runpath is not None else dynamic.search_path("DT_RPATH") or ()
     # The loader model will look for each library in each folder.
-    places = len(runpath or rpath)
-    image.spend(cost.MATCH * places + len(needed) * (cost.LIBRARY + cost.PLACE * places))
+    folders = len(runpath or rpath)
+    image.spend(cost.MATCH * folders + len(needed) * (cost.LIBRARY + cost.FOLDER * folders))
     symbols = dynamic.symbols()
     interpreter = image.interpreter()
+    is_pie = dynamic.number("DT_FLAGS_1") & ENUM_DT_FLAGS_1["DF_1_PIE"]
+    is_program = image.header.e_type == "ET_EXEC" or is_pie or (interpreter and not soname)
     wants_names = request.contents or matches(soname or "", request.names_in)
 
     queried = [q.prefix for q in request.symbols if any(matches(n, [q.if_linking]) for n in needed)]
@@ -56,7 +59,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     scans = [scan(file) for scan in request.scanners]
     return ElfFacts(
         machine=image.machine,
-        kind=_kind(image, dynamic, bool(interpreter and not soname)),
+        kind="executable" if is_program else "library",
         size=image.size,
         soname=soname,
         needed=needed,
@@ -74,15 +77,9 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     )
 
 
-def _kind(image: Image, dynamic: Dynamic, runnable: bool) -> Literal["library", "executable"]:
-    if image.header.e_type == "ET_EXEC" or dynamic.number("DT_FLAGS_1") & _PIE or runnable:
-        return "executable"
-    return "library"
-
-
 def _wants_executable_stack(image: Image) -> bool:
     if stack := image.segment("PT_GNU_STACK"):
-        return bool(stack.flags & _EXECUTE)
+        return bool(stack.p_flags & P_FLAGS.PF_X)
     return image.machine in _STACK_EXECUTABLE_BY_DEFAULT
 
 

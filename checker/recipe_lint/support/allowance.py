@@ -10,19 +10,18 @@ from recipe_lint.support.errors import CheckError
 
 # A unit is about one byte that stays in memory, or ten nanoseconds.
 
-# Reading.
-MEMBER = 3000
-# Of a path, or of metadata: several records keep a copy.
-CHARACTER = 4
-FILE = 25_000
-RECORD = 3000
-LIBRARY = 12_000
-IMPORT = 600
-PLACE = 200
-MATCH = 600
-READ = 200
+# Reading. Each is the cost of one such thing.
+MEMBER = 3000  # A file in an archive.
+CHARACTER = 4  # In a path or in metadata, of which several copies are kept.
+FILE = 25_000  # An ELF file.
+RECORD = 1500  # A header or an entry that pyelftools parses.
+ROW = 60  # A row of a table that is read in bulk.
 NAME = 100
-ROW = 60
+LIBRARY = 10_500  # A library that a file links.
+FOLDER = 200  # A folder of the run path, for each such library.
+IMPORT = 600
+MATCH = 600  # A hit of a search.
+READ = 200
 BYTES_READ_PER_UNIT = 16
 
 # Modelling the loader.

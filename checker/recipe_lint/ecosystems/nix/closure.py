@@ -190,8 +190,10 @@ def _closure(start: str, references: Callable[[str], Iterable[str]]) -> list[str
 
 def _loader_paths(file: BinaryIO) -> list[str]:
     """An ELF file's interpreter, run paths and linked libraries."""
+    from elftools.common.exceptions import ELFError
+
     from recipe_lint.binaries.dynamic import Dynamic
-    from recipe_lint.binaries.image import Image, MalformedError
+    from recipe_lint.binaries.image import Image
 
     try:
         image = Image(Extent.of_file(file.fileno()))
@@ -199,6 +201,6 @@ def _loader_paths(file: BinaryIO) -> list[str]:
         dynamic = Dynamic(image)
         lists = [s for tag in ("DT_RUNPATH", "DT_RPATH", "DT_NEEDED") for s in dynamic.strings(tag)]
         lists.append(image.interpreter() or "")
-    except MalformedError:
+    except ELFError:
         return []
     return [path for each in lists for path in each.split(":") if path.startswith("/")]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from recipe_lint.binaries.image import Image
 from recipe_lint.binaries.scanning import ScannedFile
-from recipe_lint.binaries.search import loaded_ranges
+from recipe_lint.binaries.search import loaded_ranges, occurrences
 from recipe_lint.model.binary import GpuArch, Scan
 from recipe_lint.support import allowance as cost
 
@@ -15,7 +15,7 @@ _CONTAINER = struct.Struct("<6sHQ")
 _ENTRY = struct.Struct("<H2xIQ12xI8xQ")
 _PTX, _MACHINE_CODE = 1, 2
 _VARIANT_FLAGS = {"a": 1 << 20, "f": 1 << 21}
-_PADDING = 4096
+_LONGEST_PADDING = 4096
 
 
 def scan_fat_binaries(file: ScannedFile) -> Scan:
@@ -45,7 +45,7 @@ def _archs(image: Image) -> Iterator[GpuArch]:
 def _containers(image: Image) -> Iterator[int]:
     if not image.sections:
         for offset, size in loaded_ranges(image):
-            yield from image.occurrences(offset, size, _SIGNATURE)
+            yield from occurrences(image, offset, size, _SIGNATURE)
     for section in filter(None, map(image.section, _SECTIONS)):
         offset, end = section.offset, min(section.offset + section.size, image.size)
         while offset + _CONTAINER.size <= end:
@@ -53,7 +53,7 @@ def _containers(image: Image) -> Iterator[int]:
             if signature == _SIGNATURE and header_size >= _CONTAINER.size:
                 yield offset
                 offset += header_size + size
-            elif (gap := image.peek(offset + 1, _PADDING).find(_SIGNATURE)) >= 0:
+            elif (gap := image.peek(offset + 1, _LONGEST_PADDING).find(_SIGNATURE)) >= 0:
                 offset += 1 + gap
             else:
                 break
