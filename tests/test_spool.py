@@ -1,6 +1,5 @@
 """The spool under a payload, and the search through it, at the seams between their pieces."""
 
-import fnmatch
 import os
 import random
 import signal
@@ -18,7 +17,9 @@ from fixtures.cli import COMMAND, lint
 from fixtures.elf_edits import crafted, linking
 from fixtures.packages import write
 from fixtures.surroundings import room_for
-from recipe_lint.support import byte_search, spool
+from recipe_lint.binaries import search
+from recipe_lint.binaries.image import Image
+from recipe_lint.support import spool
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.limits import MIB
@@ -108,16 +109,16 @@ seeded = settings(derandomize=True, database=None, deadline=None)
 
 @seeded
 @given(st.text("ab", max_size=60), st.sets(st.text("ab", min_size=1, max_size=5), min_size=1))
-def test_needles_are_found_across_blocks_and_threads(text, needles):
-    content = Extent(lambda size, at: f"ab{text}ab".encode()[at : at + size], 2, len(text))
+def test_needles_are_found_across_blocks(text, needles):
+    before = crafted() + b"ab"
+    data = before + text.encode() + b"ab"
+    image = Image(Extent(lambda size, at: data[at : at + size], 0, len(data)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(byte_search, "_BLOCK", 4)
-        patch.setattr(byte_search, "_WORTH_A_THREAD", 30)
-        found = sorted(byte_search.find_all(content, [each.encode() for each in needles]))
+        patch.setattr(search, "_BLOCK_BYTES", 4)
+        hits = search.occurrences(image, len(before), len(text), *map(str.encode, needles))
+        found = sorted(hit - len(before) for hit in hits)
     assert found == [at for at in range(len(text)) for n in needles if text.startswith(n, at)]
 
 
-@settings(seeded, max_examples=500)
-@given(st.text("ab/", max_size=6), st.text("ab/**?", max_size=6))
-def test_patterns_match_as_in_fnmatch(name, pattern):
-    assert matches(name, [pattern]) == fnmatch.fnmatchcase(name, pattern)
+def test_a_name_with_brackets_matches_itself():
+    assert matches("a[1]", ["a[1]"]) and matches("a/b/c", ["x", "a*c"]) and not matches("a", ["b*"])

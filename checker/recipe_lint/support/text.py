@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from functools import cache
-from itertools import repeat
 
 from recipe_lint.support import limits
 
@@ -42,29 +40,7 @@ def plural(count: int, noun: str) -> str:
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """Whether any shell pattern matches. `*` crosses slashes."""
-    return any(map(_matches, repeat(name), patterns))
-
-
-def _matches(name: str, pattern: str) -> bool:
-    pieces = _between_stars(pattern)
-    if pieces is None:
-        return name == pattern or fnmatchcase(name, pattern)
-    if len(pieces) == 1:
-        return name == pattern
-    if not (name.endswith(pieces[-1]) and name.startswith(pieces[0])):
-        return False
-    at = len(pieces[0])
-    for piece in pieces[1:-1]:
-        if (at := name.find(piece, at)) < 0:
-            return False
-        at += len(piece)
-    return at + len(pieces[-1]) <= len(name)
-
-
-@cache
-def _between_stars(pattern: str) -> list[str] | None:
-    """The tables have hundreds of patterns with stars alone, and compiling them would be slow."""
-    return None if "?" in pattern or "[" in pattern else pattern.split("*")
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def header_values(text: str, name: str) -> list[str]:
