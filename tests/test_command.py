@@ -170,10 +170,37 @@ def in_a_fresh_process(program):
     return subprocess.check_output([sys.executable, "-c", start + program], text=True).strip()
 
 
-def test_the_work_of_a_dead_worker_is_left_to_the_caller():
-    work = "lambda item: os.kill(os.getpid(), 9) if item == 1 else item * 2"
-    program = f"print(sorted(map_in_processes({work}, range(4), 2).items()))"
-    assert in_a_fresh_process(program) == "[(0, 0), (2, 4), (3, 6)]"
+def test_workers_give_every_result():
+    program = "print(sorted(map_in_processes(lambda item: item * 2, range(4), 2).items()))"
+    assert in_a_fresh_process(program) == "[(0, 0), (1, 2), (2, 4), (3, 6)]"
+
+
+@pytest.mark.parametrize(
+    ("failure", "words"),
+    [("1 / 0", "ZeroDivisionError"), ("os.kill(os.getpid(), 9)", "a worker process was killed")],
+)
+def test_the_failure_of_a_worker_reaches_the_caller_and_ends_the_others(failure, words):
+    program = f"""
+import multiprocessing, signal
+try:
+    map_in_processes(lambda item: {failure} if item else signal.pause(), range(2), 2)
+except Exception as error:
+    print(repr(error), multiprocessing.active_children())
+"""
+    output = in_a_fresh_process(program)
+    assert words in output and output.endswith(" []")
+
+
+def test_workers_end_with_a_parent_that_is_killed():
+    """They hold its output open, so this returns only when they are gone."""
+    work = "lambda item, parent=os.getpid(): os.kill(parent, 9) if item else signal.pause()"
+    with pytest.raises(subprocess.CalledProcessError, match="SIGKILL"):
+        in_a_fresh_process(f"import signal; map_in_processes({work}, range(2), 2)")
+
+
+def test_without_processes_the_work_is_left_to_the_caller():
+    program = "os.fork = lambda: os.close(-1); print(map_in_processes(str, range(2), 2))"
+    assert in_a_fresh_process(program) == "{}"
 
 
 def test_a_program_with_threads_is_not_forked():

@@ -1,23 +1,25 @@
 """Work shared out among forked processes, since reading binaries holds the interpreter's lock."""
 
+import multiprocessing
 import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, NoReturn, TypeVar, cast
+from concurrent import futures
+from typing import Any, TypeVar, cast
 
-from recipe_lint.support.background import can_fork
+from recipe_lint.support.background import can_fork, start_thread
+from recipe_lint.support.errors import CheckError
 from recipe_lint.support.progress import progress
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
 
 T = TypeVar("T")
 
 # Each job may hold a binary of a gigabyte.
 _MOST_JOBS = 4
-_STOPPING = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+_STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+
+# Set in each worker, which inherits it by the fork: a closure cannot be pickled.
+_work: Callable[[int], Any]
 
 
 def default_jobs() -> int:
@@ -26,74 +28,57 @@ def default_jobs() -> int:
 
 
 def map_in_processes(work: Callable[[int], T], items: Sequence[int], jobs: int) -> dict[int, T]:
-    """The results that could be had. The caller does the rest itself, and so sees any error.
+    """Each item's result, or no result at all if this process cannot have workers.
 
     Workers are killed without warning, so `work` must leave nothing to clean up.
     """
-    if jobs < 2 or not can_fork():
+    if jobs < 2 or not items or not can_fork() or multiprocessing.current_process().daemon:
         return {}
-    workers: dict[Connection, int] = {}
+    pool = None
+    # The workers inherit the blocked signals, so a Ctrl-C reaches only us.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     try:
-        with suppress(OSError):  # A limit on processes leaves fewer workers.
-            for _ in range(min(jobs, len(items))):
-                _start(work, workers)
-        return _share_out(items, list(workers))
+        try:
+            context, count = multiprocessing.get_context("fork"), min(jobs, len(items))
+            pool = futures.ProcessPoolExecutor(count, context, _prepare_worker, (work,))
+            submitted = {pool.submit(_run, item): item for item in items}
+        except (OSError, NotImplementedError):  # A limit on processes, or no semaphores.
+            return {}
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        results = {}
+        with progress(f"Checking {len(items)} packages", len(items)) as advance:
+            for future in futures.as_completed(submitted):
+                results[submitted[future]] = future.result()
+                advance(1)
+        return results
+    except futures.BrokenExecutor:
+        raise CheckError("a worker process was killed; if memory ran out, try --jobs 1") from None
     finally:
-        for connection, pid in workers.items():
-            connection.close()
-            with suppress(ProcessLookupError, ChildProcessError):
-                os.kill(pid, signal.SIGKILL)
-                os.waitpid(pid, 0)
+        if pool:
+            _kill_workers(pool)
 
 
-def _start(work: Callable[[int], object], workers: "dict[Connection, int]") -> None:
-    from multiprocessing.connection import Pipe
-
-    ours, theirs = Pipe()
-    # Blocked until the worker is on the list. In the worker they stay so: its parent ends it.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPPING)
-    try:
-        if pid := os.fork():
-            workers[ours] = pid
-        else:
-            _serve(work, theirs, [ours, *workers])
-    finally:
-        theirs.close()
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+def _prepare_worker(work: Callable[[int], Any]) -> None:
+    global _work
+    _work = work
+    sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (the parent shows the progress)
+    start_thread(_exit_with_parent)
 
 
-def _serve(
-    work: Callable[[int], object], connection: "Connection", inherited: "list[Connection]"
-) -> NoReturn:
-    try:
-        # Left open, they would keep a worker waiting for a parent that was killed.
-        for each in inherited:
-            each.close()
-        with open(os.devnull, "w") as sys.stderr:  # The parent shows the progress.
-            while True:
-                item = connection.recv()
-                connection.send((item, work(item)))
-    finally:
-        os._exit(0)
+def _exit_with_parent() -> None:
+    """The pool's workers would wait forever for a parent that was killed."""
+    cast(multiprocessing.Process, multiprocessing.parent_process()).join()
+    os._exit(1)
 
 
-def _share_out(items: Sequence[int], idle: "list[Connection]") -> dict[int, T]:
-    from multiprocessing.connection import wait
+def _run(item: int) -> Any:
+    return _work(item)
 
-    pending = list(reversed(items))
-    busy: list[Connection] = []
-    results: dict[int, T] = {}
-    with progress(f"Checking {len(items)} packages", len(items)) as advance:
-        while busy or (idle and pending):
-            while idle and pending:
-                busy.append(idle.pop())
-                with suppress(OSError):
-                    busy[-1].send(pending.pop())
-            for connection in cast("list[Connection]", wait(busy)):
-                busy.remove(connection)
-                with suppress(EOFError, OSError):
-                    item, result = connection.recv()
-                    results[item] = result
-                    idle.append(connection)
-                    advance(1)
-    return results
+
+def _kill_workers(pool: Any) -> None:
+    """The pool has no public way to stop running work before Python 3.14."""
+    for worker in list(pool._processes.values()):
+        worker.kill()
+    pool._result_queue._writer.close()  # Or the pool waits for the rest of a half-sent result.
+    pool.shutdown()
