@@ -163,8 +163,8 @@ class Dynamic:
             return
         structs, start = self._image.structs, self._offset("DT_VERDEF")
         for offset, version in self._linked_list(structs.Elf_Verdef, "vd_next", start):
-            (name,) = self._image.records(structs.Elf_Verdaux, offset + version.vd_aux)
-            yield version.vd_ndx, self._version_name(name.vda_name)
+            (name,) = self._image.records(structs.Elf_word("vda_name"), offset + version.vd_aux)
+            yield version.vd_ndx, self._version_name(name)
 
     def _needed_versions(self) -> Iterator[tuple[int, str, str, bool]]:
         """For each: its index, its library, its name, and whether the need is weak."""
