@@ -1,4 +1,4 @@
-"""Archive members on their way into a tree: only their facts are kept."""
+"""Fills a tree from an archive's members. Of a binary, only its facts are kept."""
 
 import posixpath
 from collections.abc import Iterable
@@ -17,10 +17,10 @@ from recipe_lint.support.text import decode, matches
 class Member(NamedTuple):
     path: str
     entry: Entry
-    # Of a regular file. It can be read until the next member is asked for.
+    # Only a regular file has content. It can be read until the next member is asked for.
     content: Extent | None = None
     # The earlier member that this one is a hard link to.
-    same_as: str | None = None
+    hard_link_to: str | None = None
 
 
 def fill_tree(
@@ -29,7 +29,7 @@ def fill_tree(
     """Read each member's facts into `tree`, and return what was odd about them."""
     anomalies, allowance = [], budget.allowance
     spent_on: dict[str, int] = {}
-    for path, entry, content, same_as in members:
+    for path, entry, content, hard_link_to in members:
         binary, text, before = None, None, allowance.left
         if content is not None:
             binary = judge_content(path, content, request.elf, allowance)
@@ -39,13 +39,13 @@ def fill_tree(
                 and budget.keeps_text(path, content.size)
             ):
                 text = decode(content.read(0, content.size))
-        elif same_as:
-            if same_as not in tree.entries:
+        elif hard_link_to:
+            if hard_link_to not in tree.entries:
                 raise CheckError(f"{_shown(path)} is a hard link to no earlier file")
-            entry, text = tree.entries[same_as], tree.texts.get(same_as)
-            binary = tree.binaries.get(same_as)
-            # The copy is free, but what is done with it later is not.
-            allowance.spend(spent_on.get(same_as, 0))
+            entry, text = tree.entries[hard_link_to], tree.texts.get(hard_link_to)
+            binary = tree.binaries.get(hard_link_to)
+            # A hard link is not read again, but the later steps work on it as on the original.
+            allowance.spend(spent_on.get(hard_link_to, 0))
         if path in tree.entries:
             anomalies.append(f"{_shown(path)} is in the archive more than once")
             tree.binaries.pop(path, None)
@@ -61,7 +61,7 @@ def fill_tree(
 
 
 def stray_links(tree: MemoryTree) -> list[str]:
-    """Links to a dependency's files are usual; links to the user's machine are not."""
+    """Links that lead out of the prefix. One to a dependency's file is usual, and is fine."""
     links = ((path, entry.target) for path, entry in tree.entries.items() if entry.kind == "link")
     return [
         f"{_shown(path)} is a link that leads out of the prefix, to {target}"

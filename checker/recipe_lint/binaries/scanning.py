@@ -12,7 +12,7 @@ class ScannedFile:
 
     def __init__(self, image: Image, in_full: bool, other_prefixes: Sequence[str]) -> None:
         self.image = image
-        # False for a dependency's file, of which only what is quick to read is wanted.
+        # False for a dependency's file, where a scanner should skip whatever is slow to read.
         self.in_full = in_full
         self._pending = list(other_prefixes)
         self._symbols: dict[str, list[Symbol]] = {}
@@ -20,7 +20,7 @@ class ScannedFile:
     def defined_symbols(self, prefix: str) -> list[Symbol]:
         """The symbols of `.symtab`, local ones too, whose names start with `prefix`."""
         if prefix not in self._symbols:
-            # The table may have a hundred megabytes, so one pass also serves the later questions.
+            # The table may be 100 MB, so one pass also finds the prefixes that will be asked later.
             prefixes, self._pending = list(dict.fromkeys([prefix, *self._pending])), []
             found = find_symbols(self.image, prefixes)
             self._symbols |= {p: [s for s in found if s.name.startswith(p)] for p in prefixes}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Extent(NamedTuple):
-    # As `os.pread`: takes a size and an offset, and gives fewer bytes only at the end.
+    # Like `os.pread`, it takes a size and an offset. It returns fewer bytes only at the end.
     source: Callable[[int, int], bytes]
     start: int
     size: int

@@ -5,7 +5,7 @@ GIB = 1 << 30
 
 MEMBER_BYTES = 8 * GIB
 PAYLOAD_BYTES = 32 * GIB
-# Real payloads expand less than 30 times; the ratio is only held against large ones.
+# Real payloads expand less than 30 times; the ratio applies only above EXPANSION_FREE_BYTES.
 EXPANSION_RATIO = 100
 EXPANSION_FREE_BYTES = GIB
 MEMBERS = 125_000

@@ -1,4 +1,4 @@
-"""Zip files, opened so that they cannot ask for more than their size justifies."""
+"""Opens zip files so that a crafted one cannot cause much more work than its size suggests."""
 
 import os
 import struct
@@ -30,7 +30,7 @@ def reading_archive() -> Iterator[None]:
 
 
 class _BoundedFile:
-    """zipfile believes a file's offsets, and reads a directory of any size in one piece."""
+    """zipfile trusts a file's offsets, and reads a directory of any size in one piece."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file

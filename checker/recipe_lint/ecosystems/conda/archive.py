@@ -134,5 +134,5 @@ def _payload_member(path: str, member: tarfile.TarInfo, content: Extent) -> Memb
         return Member(path, Entry("link", target=member.linkname))
     entry = Entry("file", member.size, executable=bool(member.mode & 0o111))
     if member.islnk():
-        return Member(path, entry, same_as=installed_path(safe_path(member.linkname)))
+        return Member(path, entry, hard_link_to=installed_path(safe_path(member.linkname)))
     return Member(path, entry, content)

@@ -1,7 +1,7 @@
-"""tarfile's header, with pax records read here.
+"""A tar header whose pax records are parsed here, to withstand crafted ones.
 
-tarfile's own reading of them takes quadratic time before Python 3.11.10 and 3.12.6, and it copies
-every global record into every member.
+tarfile takes quadratic time over them before Python 3.11.10 and 3.12.6, and copies every global
+record into every member.
 """
 
 import tarfile

@@ -1,4 +1,8 @@
-"""The members of a tar stream that cannot be trusted."""
+"""The members of a tar stream that cannot be trusted.
+
+conda-package-streaming's `tar_generator` walks it, over a file and a TarFile that keep to our
+limits. Its `stream_conda_component` takes neither, so a crafted header could stall it.
+"""
 
 import tarfile
 from collections.abc import Iterable, Iterator
@@ -22,7 +26,7 @@ class Stream(Protocol):
 
 
 class BufferedStream:
-    """For small members: it reads no further than it must, and needs no disk."""
+    """A stream in memory, for small members. It reads no further than it must."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = iter(chunks)
@@ -52,8 +56,8 @@ def tar_members(stream: Stream, most_bytes: int) -> Iterator[tuple[tarfile.TarIn
         raise DecodingError(f"a tar header is malformed: {error}") from None
     except tarfile.TarError as error:
         raise DecodingError(str(error)) from None
-    # Checksums come last, and tarfile takes a damaged header for the end.
-    while piece := file.take(limits.MIB):
+    # Read on to the end: the checksums come last, and tarfile stops silently at a damaged header.
+    while piece := file.read_on(limits.MIB):
         if piece.strip(b"\0"):
             raise DecodingError("there is data after the last readable tar header")
 
@@ -72,17 +76,17 @@ class _ForwardFile:
             raise EOFError("the archive ends in the middle of a file")
         return data
 
-    def take(self, size: int) -> bytes:
+    def read_on(self, size: int) -> bytes:
         data = self._stream.read(size, self._position)
         self.seek(self._position + len(data))
         return data
 
     def read(self, size: int) -> bytes:
-        # The archive dictates the size of a header, and an empty one takes time too.
+        # Only headers are read here. Empty ones take time too, so each counts as at least a block.
         self._header_bytes += max(size, tarfile.BLOCKSIZE)
         if size > limits.MIB or self._header_bytes > 2560 * limits.MEMBERS:
             raise CheckError("its tar headers are implausibly large")
-        return self.take(size)
+        return self.read_on(size)
 
     def tell(self) -> int:
         return self._position
@@ -97,7 +101,9 @@ class _ForwardFile:
         return position
 
 
-class _ForgetfulTar(tarfile.TarFile):
+class _UncachedTarFile(tarfile.TarFile):
+    """TarFile would keep every member's header in memory."""
+
     def __iter__(self) -> Iterator[tarfile.TarInfo]:
         while member := self.next():
             self.members.clear()  # type: ignore[attr-defined]
@@ -106,4 +112,4 @@ class _ForgetfulTar(tarfile.TarFile):
 
 def _open_seekable(fileobj: IO[bytes], mode: str, encoding: str) -> tarfile.TarFile:
     # tarfile's own stream mode would read every byte, in blocks of 10 KB.
-    return _ForgetfulTar(fileobj=fileobj, encoding=encoding, tarinfo=TarHeader)
+    return _UncachedTarFile(fileobj=fileobj, encoding=encoding, tarinfo=TarHeader)

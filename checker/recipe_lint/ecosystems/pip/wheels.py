@@ -26,7 +26,7 @@ from recipe_lint.support.zip_files import open_zip, open_zip_member, reading_arc
 _DATA_FOLDER = re.compile(r"[^/]+\.data/(\w+)/(.*)", re.S)
 _SCHEME = {"scripts": f"{VIRTUAL_PREFIX}/bin", "data": VIRTUAL_PREFIX, "headers": VIRTUAL_PREFIX}
 
-# Where it would be installed, and its header.
+# The path at which a file would be installed, and its zip header.
 _File = tuple[str, zipfile.ZipInfo]
 
 
