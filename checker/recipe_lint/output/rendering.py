@@ -12,5 +12,5 @@ FORMATS = ("text", "json", "sarif", "junit", "github", "markdown")
 def render(report: "Report", name: str, colour: bool = False, recipe_dir: str = "recipe") -> str:
     """Each format has a module with a function `render_NAME`."""
     module = importlib.import_module(f"{__package__}.{'json_report' if name == 'json' else name}")
-    settings = {"text": [colour], "sarif": [recipe_dir], "github": [recipe_dir]}.get(name, ())
+    settings = [colour] if name == "text" else [recipe_dir] if name in ("sarif", "github") else ()
     return str(getattr(module, f"render_{name}")(report, *settings))
