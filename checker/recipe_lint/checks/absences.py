@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from recipe_lint.checks.base import CannotTell, Context
+from recipe_lint.checks.evidence import name_of
 from recipe_lint.ecosystems.interface import Wanted
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.facts import stem_of
@@ -30,9 +31,8 @@ def wanted_by(lookup: Lookup, context: Context) -> Wanted:
 
 def wanted_library(name: str, context: Context) -> Wanted:
     path, library = f"lib/{name}", context.catalog.gpu_library(name)
-    return Wanted(
-        path, _provider(path, library.packages if library else {}, context), bool(library)
-    )
+    known = library.packages if library else {}
+    return Wanted(path, _provider(path, known, context), bool(library))
 
 
 def _provider(path: str, known: Mapping[EcosystemName, str], context: Context) -> str | None:
@@ -49,9 +49,8 @@ def judge_absence(lookup: Lookup, context: Context) -> Absence | CannotTell | No
         return None
     if context.subject.is_noarch:
         return CannotTell("a noarch package cannot depend on the provider of {names}")
-    return _out_of_reach(lookup, posixpath.basename(wanted.path), context) or _not_provided(
-        wanted, context
-    )
+    name = posixpath.basename(wanted.path)
+    return _out_of_reach(lookup, name, context) or _not_provided(wanted, context)
 
 
 def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | CannotTell | None:
@@ -92,9 +91,7 @@ def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
             if context.source.installed
             else f"{{names}}: {vendor}'s wheels were not given; check an installed environment"
         )
-    if subject.framework and matches(
-        posixpath.basename(wanted.path), subject.framework.own_libraries
-    ):
+    if subject.framework and matches(name_of(wanted.path), subject.framework.own_libraries):
         listed = [package for package in environment.packages if package.paths]
         others = [n for n in subject.needs_beyond(listed) if matches(n, subject.framework.packages)]
         if others and not context.source.installed:
@@ -109,20 +106,14 @@ def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
 def _is_optional(wanted: Wanted, context: Context) -> bool:
     optional, provider = context.environment.optional, wanted.provider
     if provider:
-        return provider in optional and not any(
-            p.key == provider for p in context.environment.closure
-        )
+        return provider in optional and all(p.key != provider for p in context.environment.closure)
     stem = stem_of(wanted.path).lower()
     return stem in optional or stem.removeprefix("lib") in optional
 
 
 def _usable_copies(name: str, context: Context) -> Iterator[str]:
-    inert = context.catalog.inert_files
-    return (
-        p
-        for p in context.environment.copies(name)
-        if not matches(f"/{context.source.show(p)}", inert)
-    )
+    inert, copies = context.catalog.inert_files, context.environment.copies(name)
+    return (path for path in copies if not matches(f"/{context.source.show(path)}", inert))
 
 
 def _may_be_imported_first(lookup: Lookup, copy: str, context: Context) -> bool:

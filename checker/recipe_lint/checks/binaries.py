@@ -10,6 +10,7 @@ from recipe_lint.linking.subject import Binary
 from recipe_lint.model.binary import Damage
 from recipe_lint.model.report import Hit
 from recipe_lint.model.tree import is_under
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, matches
 
 
@@ -48,19 +49,17 @@ def stack_not_executable(context: Context, _: NoParameters) -> Results:
         and facts.executable_stack
         and graph.needs.get(path, "optional") != "optional"
     ]
-    by_owner: dict[str, list[str]] = {}
-    for path in offenders:
+
+    def provider(path: str) -> str:
         owner = context.environment.owner(path)
-        by_owner.setdefault(
-            "" if path in own else owner.name if owner else "its package", []
-        ).append(path)
-    for package, paths in by_owner.items():
+        return "" if path in own else owner.name if owner else "its package"
+
+    for package, paths in grouped(offenders, provider).items():
         paths.sort(key=lambda path: -graph.facts[path].size)
         lines = tuple(f"{context.source.show(path)} asks for an executable stack" for path in paths)
         values = {"binary": listing(map(evidence.name_of, paths), 2), "package": package}
-        yield Hit(
-            values, paths[0], lines, "dependency" if package else "default", ("executable stack",)
-        )
+        case = "dependency" if package else "default"
+        yield Hit(values, paths[0], lines, case, ("executable stack",))
 
 
 class Foreign(NamedTuple):
@@ -73,17 +72,11 @@ def binaries_native(context: Context, foreign: Foreign) -> Results:
     subject = context.subject
     if subject.platform.machine is None:
         yield DoesNotApply()
-    by_machine: dict[str, list[Binary]] = {}
-    for binary in subject.foreign:
-        if not _is_on_purpose(binary, foreign, context):
-            by_machine.setdefault(binary.facts.machine, []).append(binary)
-    for machine, binaries in by_machine.items():
+    strays = (binary for binary in subject.foreign if not _is_on_purpose(binary, foreign, context))
+    for machine, binaries in grouped(strays, lambda binary: binary.facts.machine).items():
         paths = [binary.path for binary in binaries]
-        values = {
-            "binary": listing(map(evidence.name_of, paths), 2),
-            "found": machine,
-            "expected": subject.platform.machine,
-        }
+        names = listing(map(evidence.name_of, paths), 2)
+        values = {"binary": names, "found": machine, "expected": subject.platform.machine}
         lines = tuple(f"{context.source.show(path)} is for {machine}" for path in paths)
         about = tuple(key for path in paths for key in context.catalog.keys_of(path))
         yield Hit(values, paths[0], lines, about=about)
@@ -97,10 +90,8 @@ def _is_on_purpose(binary: Binary, foreign: Foreign, context: Context) -> bool:
     text = f"{binary.package.name}/{re.sub(r'[.]cpython-[^/]*$', '', path)}".lower()
     if path.startswith("bin/"):
         return False  # bin/aarch64-linux-gcc runs on the package's own CPU.
-    words = (machine, *foreign.cpu_words.get(machine, ()))
-    return any(
-        re.search(rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9]|[-_]64)", text) for word in words
-    )
+    words = "|".join(map(re.escape, (machine, *foreign.cpu_words.get(machine, ()))))
+    return bool(re.search(rf"(?<![a-z0-9])({words})(?![a-z0-9]|[-_]64)", text))
 
 
 class Allowed(NamedTuple):
@@ -118,14 +109,9 @@ def run_paths_relocatable(context: Context, parameters: Allowed) -> Results:
         if not _is_relocated(entry, binary, context)
     ]
     if leaks:
-        lines = tuple(
-            f"{context.source.show(path)} has the run path {entry}" for path, entry in leaks
-        )
-        values = {
-            "binary": listing((evidence.name_of(path) for path, _ in leaks), 2),
-            "path": leaks[0][1],
-        }
-        yield Hit(values, leaks[0][0], lines)
+        lines = tuple(f"{context.source.show(p)} has the run path {entry}" for p, entry in leaks)
+        names = listing((evidence.name_of(path) for path, _ in leaks), 2)
+        yield Hit({"binary": names, "path": leaks[0][1]}, leaks[0][0], lines)
 
 
 def _is_relocated(entry: str, binary: Binary, context: Context) -> bool:

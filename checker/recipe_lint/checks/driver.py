@@ -128,7 +128,5 @@ def _is_real(candidate: Candidate | None) -> bool:
 def _is_stub(candidate: Candidate) -> bool:
     if candidate.found.path.split("/")[-2] == "stubs":
         return True
-    facts = candidate.facts
-    return isinstance(facts, ElfFacts) and _WAYS_OUT.isdisjoint(
-        symbol.name for symbol in facts.symbols.imports
-    )
+    imports = candidate.facts.symbols.imports if isinstance(candidate.facts, ElfFacts) else None
+    return imports is not None and _WAYS_OUT.isdisjoint(symbol.name for symbol in imports)

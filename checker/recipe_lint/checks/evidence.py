@@ -6,10 +6,11 @@ from itertools import groupby
 
 from recipe_lint.checks.base import Context
 from recipe_lint.linking.environment import Via
-from recipe_lint.linking.loader import VERBS, Kind, Lookup
+from recipe_lint.linking.loader import VERBS, Lookup
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.source import VIRTUAL_PREFIX
 from recipe_lint.model.tree import Found
+from recipe_lint.support.groups import grouped
 
 
 def name_of(path: str) -> str:
@@ -28,12 +29,9 @@ def in_order(lookups: Iterable[Lookup], context: Context) -> list[Lookup]:
 
 def requests(lookups: list[Lookup], context: Context) -> Iterator[str]:
     """One line for each requester, with the chain that loads it if it is a dependency's."""
-    by_requester: dict[tuple[str, Kind], list[str]] = {}
-    for lookup in lookups:
-        by_requester.setdefault((lookup.requester, lookup.kind), []).append(lookup.name)
-    for (requester, kind), names in by_requester.items():
-        when = " at run time" if kind != "needed" else ""
-        line = f"{context.source.show(requester)} {VERBS[kind]} {', '.join(names)}{when}"
+    for (requester, kind), group in grouped(lookups, lambda x: (x.requester, x.kind)).items():
+        names, when = ", ".join(x.name for x in group), " at run time" if kind != "needed" else ""
+        line = f"{context.source.show(requester)} {VERBS[kind]} {names}{when}"
         yield line + loaded_through(requester, context)
 
 
@@ -58,11 +56,8 @@ def places_searched(lookup: Lookup, context: Context) -> Iterator[str]:
         if not isinstance(found, Found):
             dead.add(shown)
     for via, problem, folders in lines:
-        outcome = (
-            ""
-            if problem == "absent"
-            else f": {lookup.name} is there, but {_WHY.get(problem, problem)}"
-        )
+        why = _WHY.get(problem, problem)
+        outcome = "" if problem == "absent" else f": {lookup.name} is there, but {why}"
         yield f"searched {_folder_list(list(dict.fromkeys(folders)), dead)} ({via}){outcome}"
     if not lines:
         yield f"{name_of(lookup.requester)} has no run path to search"

@@ -27,10 +27,8 @@ class RequiredFiles(NamedTuple):
 def _find(context: Context, *patterns: str) -> list[str]:
     source = context.source
     folders = (*source.site_folders, source.prefix)
-    paths = [
-        path for each in patterns for folder in folders for path in source.tree.glob(folder, each)
-    ]
-    return [path for path in paths if source.tree.find(path)]
+    paths = (p for each in patterns for folder in folders for p in source.tree.glob(folder, each))
+    return list(filter(source.tree.find, paths))
 
 
 @check("required-files", RequiredFiles, "metadata")
@@ -46,9 +44,8 @@ def required_files(context: Context, required: RequiredFiles) -> Results:
             if all(isinstance(fault, str) for fault in faults):
                 problems[context.source.site_relative(paths[0])] = str(faults[0])
         elif provider := _absent_provider(file, context):
-            yield CannotTell(
-                f"{provider} is not at hand; check it too, or an installed environment"
-            )
+            advice = "check it too, or an installed environment"
+            yield CannotTell(f"{provider} is not at hand; {advice}")
         else:
             problems[file.path[0]] = "is missing"
     if problems:
@@ -57,12 +54,8 @@ def required_files(context: Context, required: RequiredFiles) -> Results:
         values = {"problem": lines[0] + more, "files": listing(problems)}
         claims = evidence.claims(context.subject)[:1]
         about = tuple(evidence.name_of(path).partition(".")[0] for path in problems)
-        yield Hit(
-            values,
-            next(iter(_find(context, next(iter(problems)))), None),
-            (*lines, *claims),
-            about=about,
-        )
+        first = next(iter(_find(context, next(iter(problems)))), None)
+        yield Hit(values, first, (*lines, *claims), about=about)
 
 
 def _absent_provider(file: RequiredFile, context: Context) -> str | None:
@@ -98,9 +91,7 @@ class Rivals(NamedTuple):
 def no_rival_files(context: Context, rivals: Rivals) -> Results:
     def folders(patterns: tuple[str, ...]) -> dict[str, str]:
         paths = (path for pattern in patterns for path in context.source.in_site(pattern))
-        return {
-            context.source.site_relative(path).removesuffix("/__init__.py"): path for path in paths
-        }
+        return {context.source.site_relative(p).removesuffix("/__init__.py"): p for p in paths}
 
     present, leftovers = folders(rivals.at_most_one), folders(rivals.leftovers)
     for case, paths in (("default", present if len(present) > 1 else {}), ("leftover", leftovers)):
@@ -110,6 +101,5 @@ def no_rival_files(context: Context, rivals: Rivals) -> Results:
 
 
 def _with_owner(path: str, context: Context) -> str:
-    return (
-        f"{context.source.show(path)} belongs to {context.environment.owner(path) or 'no package'}"
-    )
+    owner = context.environment.owner(path) or "no package"
+    return f"{context.source.show(path)} belongs to {owner}"

@@ -31,20 +31,17 @@ class ArchList(NamedTuple):
 def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
     subject, asked = context.subject, context.options.gpu_archs
     # A package's libraries may each serve some GPUs, but a backend has to serve them all.
-    holders = [b for b in subject.backends if b.facts.gpu_archs] or [
-        b for b in subject.binaries.values() if b.facts.gpu_archs
-    ]
+    holders = [b for b in subject.backends if b.facts.gpu_archs]
+    holders = holders or [b for b in subject.binaries.values() if b.facts.gpu_archs]
     if not holders:
-        if asked and subject.claims:
-            yield CannotTell("it has no embedded GPU code to hold against --gpu-arch")
-        else:
-            yield DoesNotApply()
+        no_code = CannotTell("it has no embedded GPU code to hold against --gpu-arch")
+        yield no_code if asked and subject.claims else DoesNotApply()
         return
     built = sorted({arch for binary in holders for arch in binary.facts.gpu_archs})
     if asked:
         if missing := _uncovered(asked, built):
             asker = "this machine's GPU" if context.machine else "--gpu-arch"
-            yield _hit(missing, built, holders, asker, None, context)
+            yield _hit(missing, built, holders, asker, context)
         return
     oldest = settings.oldest.get(subject.gpu_major or 0, 0)
     lists = [
@@ -61,7 +58,8 @@ def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
         return
     nearest = min(lists, key=lambda each: len(_uncovered(each.archs, built)))
     line = nearest.line._replace(text=redact(nearest.line.text.strip()))
-    yield _hit(_uncovered(nearest.archs, built), built, holders, "the recipe", line, context)
+    hit = _hit(_uncovered(nearest.archs, built), built, holders, "the recipe", context)
+    yield hit._replace(recipe=line)
 
 
 def _uncovered(wanted: Iterable[GpuArch], built: list[GpuArch]) -> list[str]:
@@ -88,21 +86,12 @@ def _recipe_lists(recipe: Mapping[str, str], variables: tuple[str, ...]) -> Iter
 
 
 def _hit(
-    missing: list[str],
-    built: list[GpuArch],
-    holders: list[Binary],
-    asker: str,
-    line: RecipeLine | None,
-    context: Context,
+    missing: list[str], built: list[GpuArch], holders: list[Binary], asker: str, context: Context
 ) -> Hit:
     holders = sorted(holders, key=lambda binary: -binary.facts.size)
     lines = tuple(
         f"{context.source.show(b.path)} has {', '.join(map(str, sorted(b.facts.gpu_archs)))}"
         for b in holders
     )
-    values = {
-        "missing": listing(missing, 12),
-        "asker": asker,
-        "built": listing(map(str, built), 20),
-    }
-    return Hit(values, holders[0].path, lines, recipe=line)
+    values = {"missing": listing(missing, 12), "built": listing(map(str, built), 20)}
+    return Hit(values | {"asker": asker}, holders[0].path, lines)

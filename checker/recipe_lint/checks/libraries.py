@@ -41,9 +41,8 @@ def libraries_resolve(context: Context, which: Which) -> Results:
             unknown.setdefault(verdict.reason, []).append(name)
         elif verdict:
             # A library that cannot be reached is each requester's own fault, not its provider's.
-            cause = (
-                name if verdict.case == "unreachable" and which.cuda else verdict.package or name
-            )
+            is_own_fault = verdict.case == "unreachable" and which.cuda
+            cause = name if is_own_fault else verdict.package or name
             groups.setdefault((verdict.case, cause), []).append((edge.lookup, verdict))
     for reason, names in unknown.items():
         yield CannotTell(reason.replace("{names}", listing(sorted(names), 8)))

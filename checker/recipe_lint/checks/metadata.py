@@ -31,32 +31,21 @@ def _file_list(package: Package, context: Context) -> Iterator[Hit]:
         parent, _, name = path.rpartition("/")
         folder = source.tree.find(parent or "/")
         entry = source.tree.entry(posixpath.join(folder.path, name)) if folder else None
-        if entry is None and not (
+        is_sized = entry and entry.kind == "file" and not source.installed  # Installers rewrite.
+        if not entry and not (
             source.installed and (path.endswith(".pyc") or source.tree.find(path))
         ):
             problems.append(f"{source.show(path)} is listed, but is not there")
-        # Installers rewrite files, so sizes only have to hold in an archive.
-        elif (
-            entry
-            and entry.kind == "file"
-            and not source.installed
-            and listed.size not in (None, entry.size)
-        ):
-            problems.append(
-                f"{source.show(path)} has {entry.size} bytes, but is listed with {listed.size}"
-            )
+        elif entry and is_sized and listed.size not in (None, entry.size):
+            sizes = f"{entry.size} bytes, but is listed with {listed.size}"
+            problems.append(f"{source.show(path)} has {sizes}")
     unlisted = sorted((package.payload or set()) - package.files.keys())
     problems += [f"{source.show(path)} is there, but is not listed" for path in unlisted]
     if problems:
         more = [f"and {len(problems) - _MOST_SHOWN} more"] if problems[_MOST_SHOWN:] else []
-        values = {
-            "count": plural(len(problems), "place"),
-            "first": problems[0],
-            "package": package.name,
-        }
-        yield Hit(
-            values,
-            None,
-            (*problems[:_MOST_SHOWN], *more),
+        count, case = (
+            plural(len(problems), "place"),
             "installed" if source.installed else "file-list",
         )
+        values = {"count": count, "first": problems[0], "package": package.name}
+        yield Hit(values, None, (*problems[:_MOST_SHOWN], *more), case)

@@ -35,11 +35,8 @@ def providers_declared(context: Context, _: NoParameters) -> Results:
             *evidence.requests(lookups, context),
             f"found at {context.source.show(posixpath.normpath(lookups[0].opened_as or ''))}",
         ]
-        values = {
-            "library": listing(names),
-            "comes": "come" if names[1:] else "comes",
-            "package": owner.name if owner else "",
-        }
+        values = {"library": listing(names), "comes": "come" if names[1:] else "comes"}
+        values["package"] = owner.name if owner else ""
         case = "wheel" if lists == "partial" else "default"
         yield Hit(values, lookups[0].requester, tuple(lines), case if owner else f"unowned-{case}")
 
@@ -54,20 +51,10 @@ def _undeclared_owners(lookup: Lookup, context: Context) -> list[Package | None]
     # What an undeclared package needs in turn is only a consequence.
     if requester not in environment.closure and lookup.requester not in context.subject.binaries:
         return []
-    own_choice = lookup.search.winner
-    if (
-        lookup.outcome == "loaded"
-        and own_choice
-        and environment.owner(own_choice.path) in environment.closure
-    ):
+    own_choice = lookup.search.winner if lookup.outcome == "loaded" else None
+    if own_choice and environment.owner(own_choice.path) in environment.closure:
         return []
     # Files outside the prefix are the base Python's.
-    paths = [
-        path for path in (lookup.opened_as, lookup.path) if not source.show(path).startswith("/")
-    ]
-    owners = [environment.owner(path) for path in paths]
-    return [
-        owner
-        for owner in owners
-        if owner not in environment.closure and not (owner and owner.key in environment.optional)
-    ][:1]
+    paths = (p for p in (lookup.opened_as, lookup.path) if not source.show(p).startswith("/"))
+    outsiders = (p for p in map(environment.owner, paths) if p not in environment.closure)
+    return [owner for owner in outsiders if not (owner and owner.key in environment.optional)][:1]

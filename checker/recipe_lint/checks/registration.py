@@ -94,12 +94,8 @@ def _are_merged(symbol: str, first: str, second: str, registry: Registry, contex
 def _hit(clashes: dict[str, tuple[str, str]], registry: Registry, context: Context) -> Hit:
     show = context.source.show
     symbol, (first, second) = next(iter(clashes.items()))
-    values = {
-        "what": registry.what,
-        "symbols": listing(clashes, 2),
-        "first": evidence.name_of(first),
-        "second": evidence.name_of(second),
-    }
+    values = {"what": registry.what, "symbols": listing(clashes, 2)}
+    values |= {"first": evidence.name_of(first), "second": evidence.name_of(second)}
     lines = [f"{name} is defined in {show(a)} and in {show(b)}" for name, (a, b) in clashes.items()]
     library = next(n for n in context.graph.facts[first].needed if matches(n, [registry.library]))
     about = (symbol, *context.catalog.keys_of(first), *context.catalog.keys_of(second))

@@ -81,15 +81,9 @@ def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
     assert first.path and first.opened_as and isinstance(loser.facts, ElfFacts)
     show, symbols = context.source.show, loser.facts.symbols
     unbound = [binding.unbound for binding in context.graph.bindings]
-    broken = [
-        *(
-            v
-            for u in unbound
-            for name, v in u.versions
-            if name == first.name and v in symbols.defined_versions
-        ),
-        *(symbol.name for u in unbound for symbol in u.symbols if symbols.defines(symbol)),
-    ]
+    lacking = (version for u in unbound for name, version in u.versions if name == first.name)
+    broken = [version for version in lacking if version in symbols.defined_versions]
+    broken += [symbol.name for u in unbound for symbol in u.symbols if symbols.defines(symbol)]
     via, entry = _how_it_won(first, context)
     lines = [
         *evidence.requests(lookups, context),
@@ -107,10 +101,8 @@ def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
     }
     about = (*context.catalog.keys_of(first.name), *broken)
     if via.kind == "variable":
-        case = "variable-breaks" if broken else "variable"
-        return Hit(
-            values, first.requester, tuple(lines), case, (*about, str(via)), fault_in="variables"
-        )
+        case, about = "variable-breaks" if broken else "variable", (*about, str(via))
+        return Hit(values, first.requester, tuple(lines), case, about, fault_in="variables")
     if broken:
         return Hit(values, first.requester, tuple(lines), "breaks", about)
     return Hit(values, first.requester, tuple(lines))

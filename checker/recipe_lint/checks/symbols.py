@@ -36,19 +36,13 @@ def above_the_floor(context: Context, ceilings: Ceilings) -> Iterator[Hit | Cann
                 excess.setdefault((family, limit, floor or ""), []).append((binary, version))
     for (family, limit, floor), needs in excess.items():
         binary, newest = max(needs, key=lambda need: release(need[1]))
+        name = evidence.name_of(binary.path)
         if not floor:
-            yield CannotTell(
-                f"{evidence.name_of(binary.path)} needs {newest}, and no glibc floor is declared"
-            )
+            yield CannotTell(f"{name} needs {newest}, and no glibc floor is declared")
             continue
         lines = (f"{context.source.show(each.path)} needs {version}" for each, version in needs)
-        values = {
-            "binary": evidence.name_of(binary.path),
-            "version": newest,
-            "number": newest.rpartition("_")[2],
-            "floor": floor,
-            "limit": f"{family}_{limit}",
-        }
+        values = {"binary": name, "version": newest, "number": newest.rpartition("_")[2]}
+        values |= {"floor": floor, "limit": f"{family}_{limit}"}
         yield Hit(values, binary.path, tuple(lines), "floor", (newest,))
 
 
@@ -104,23 +98,15 @@ def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit
     for edge in context.graph.edges_from(first):
         if edge.lookup.name in suspects[:_MOST_SHOWN] and edge.lookup.path:
             owner = context.environment.owner(edge.lookup.path)
-            lines.append(
-                f"{edge.lookup.name} is {show(edge.lookup.path)}"
-                + (f", from {owner}" if owner else "")
-            )
-    values = {
-        "binary": listing(map(evidence.name_of, importers), 2),
-        "symbols": missing[0]
-        + (f" and {plural(len(missing) - 1, 'more symbol')}" if missing[1:] else ""),
-        "library": listing(suspects, 2) or "what it links",
-    }
-    about = (
-        *(what.partition("@")[0] for what in missing),
-        *(context.catalog.keys_of(library) if library else ()),
-    )
-    return Hit(
-        values, first, tuple(dict.fromkeys(lines)), "default" if library else "unversioned", about
-    )
+            origin = f", from {owner}" if owner else ""
+            lines.append(f"{edge.lookup.name} is {show(edge.lookup.path)}{origin}")
+    more = f" and {plural(len(missing) - 1, 'more symbol')}" if missing[1:] else ""
+    values = {"binary": listing(map(evidence.name_of, importers), 2), "symbols": missing[0] + more}
+    values["library"] = listing(suspects, 2) or "what it links"
+    about = tuple(what.partition("@")[0] for what in missing)
+    about += context.catalog.keys_of(library) if library else ()
+    case = "default" if library else "unversioned"
+    return Hit(values, first, tuple(dict.fromkeys(lines)), case, about)
 
 
 def _suspects(importer: str, context: Context) -> list[str]:

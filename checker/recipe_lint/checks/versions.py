@@ -51,16 +51,10 @@ def versions_in_step(context: Context, family: Family) -> Results:
         return
     core = stated[0]
     lines = tuple(f"{source.show(each.file)} says {each.version}" for each in stated)
-    odd = [
-        each
-        for each in stated
-        if comparable(release(each.version)) != comparable(release(core.version))
-    ]
+    wanted, ours = comparable(release(core.version)), f"{core.name} {core.version}"
+    odd = [each for each in stated if comparable(release(each.version)) != wanted]
     if odd:
-        values = {
-            "core": f"{core.name} {core.version}",
-            "others": listing((f"{o.name} {o.version}" for o in odd), 2),
-        }
+        values = {"core": ours, "others": listing((f"{o.name} {o.version}" for o in odd), 2)}
         case = "twice" if any(each.name == core.name for each in odd) else "default"
         yield Hit(values, odd[0].file, lines, case, (EVERYTHING,))
         return
@@ -70,15 +64,9 @@ def versions_in_step(context: Context, family: Family) -> Results:
     for front in fronts[:1] if core.name == family.lockstep[0] else ():
         allowed = _allowed_by(front, core.name, context)
         if not _is_allowed(core.version, allowed):
-            values = {
-                "core": f"{core.name} {core.version}",
-                "others": f"{front.name} {front.version}",
-            }
-            yield Hit(
-                values,
-                front.file,
-                (f"{front.name} {front.version} takes {core.name} {allowed}", *lines[:1]),
-            )
+            theirs = f"{front.name} {front.version}"
+            takes = f"{theirs} takes {core.name} {allowed}"
+            yield Hit({"core": ours, "others": theirs}, front.file, (takes, *lines[:1]))
 
 
 def _distributions(context: Context, patterns: tuple[str, ...]) -> Iterator[Stated]:
@@ -126,9 +114,7 @@ def no_faulty_version(context: Context, known: FaultyVersions) -> Results:
     if not context.environment.is_complete:
         yield CannotTell("needs the versions that get installed; rerun with --solve")
         return
-    archs = {
-        arch for binary in context.subject.binaries.values() for arch in binary.facts.gpu_archs
-    }
+    archs = {arch for each in context.subject.binaries.values() for arch in each.facts.gpu_archs}
     if context.machine and context.options.gpu_archs:
         archs = set(context.options.gpu_archs)  # The machine's own GPUs.
     for faulty in known.components:
@@ -137,9 +123,8 @@ def no_faulty_version(context: Context, known: FaultyVersions) -> Results:
         for package in _in_use(faulty, context):
             if matches(package.key, faulty.packages) and within(package.version, faulty.versions):
                 values = {"component": package, "problem": faulty.problem, "remedy": faulty.remedy}
-                yield Hit(
-                    values, None, (f"{package} is what this environment has",), about=(package.key,)
-                )
+                line = f"{package} is what this environment has"
+                yield Hit(values, None, (line,), about=(package.key,))
                 break
 
 

@@ -82,9 +82,8 @@ class Pipeline:
                     unsolvable = None if solved is None else ""
             except UnsolvableError as error:
                 unsolvable = str(error)
-            environment = make_environment(
-                subject, catalog, request, providers._replace(solved=solved)
-            )
+            providers = providers._replace(solved=solved)
+            environment = make_environment(subject, catalog, request, providers)
             yield Context(subject, environment, catalog, options, unsolvable)
 
     def judge(self, context: Context) -> SubjectReport:

@@ -51,16 +51,12 @@ class _Finder:
             return [target for link in links for target in self.find(str(link))]
         tree, path = self._locate(argument)
         found = tree.walk(path)
-        place = Place(
-            argument, found.path if isinstance(found, Found) else path, tree, self._shared
-        )
+        path = found.path if isinstance(found, Found) else path
+        place = Place(argument, path, tree, self._shared)
         with _explained(place):
             if not isinstance(found, Found):
-                why = (
-                    "no such file or folder"
-                    if found == "absent"
-                    else f"it cannot be opened: {found}"
-                )
+                why = f"it cannot be opened: {found}"
+                why = "no such file or folder" if found == "absent" else why
                 raise CheckError(why + (f" under {self._root}" if tree.root else ""))
             target = recognise(place)
             return [target] if target else self._in_folder(argument, place.on_disk)

@@ -74,9 +74,7 @@ class Binder:
                     spellings -= versioned | plain
         missing: list[Import] = []
         undecided: list[Import] = []
-        left = [
-            wanted[spelling] for spelling in sorted(spellings) if wanted[spelling].name in names
-        ]
+        left = [wanted[each] for each in sorted(spellings) if wanted[each].name in names]
         if is_open:
             return left, []
         for symbol in left:

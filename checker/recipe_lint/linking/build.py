@@ -43,9 +43,8 @@ class GraphBuilder:
                 if within(subject.packages[0].version, tool.versions):
                     self._add(Edge(find_tool(self._environment, subject, backend, tool)))
         facts = self._facts | {path: binary.facts for path, binary in subject.binaries.items()}
-        return LibraryGraph(
-            list(subject.binaries), self._edges.values(), facts, list(self._bindings)
-        )
+        roots, bindings = list(subject.binaries), list(self._bindings)
+        return LibraryGraph(roots, self._edges.values(), facts, bindings)
 
     def _in_load_order(self) -> Iterator[tuple[Binary, bool]]:
         binaries = list(self._subject.binaries.values())
@@ -72,10 +71,8 @@ class GraphBuilder:
         seen = set(pending)
         for item in pending:
             for opening in self._opened_by(item):
-                name = next(
-                    (n for n in opening.names if process.can_find(n, item)), opening.names[0]
-                )
-                opened = process.dlopen(name, item)
+                findable = (name for name in opening.names if process.can_find(name, item))
+                opened = process.dlopen(next(findable, opening.names[0]), item)
                 self._record(opened, binary.path, opening.need, opening.suffix_unknown)
                 fresh = [other for other in opened.linked if other not in seen]
                 seen.update(fresh)
@@ -94,9 +91,7 @@ class GraphBuilder:
         if found and facts and facts.machine == machine:
             process = self._empty(machine).fork()
             load = process.start(found.path, facts)
-            if any(
-                each.facts and each.facts.symbols.exports("Py_Initialize") for each in load.scope
-            ):
+            if any(x.facts and x.facts.symbols.exports("Py_Initialize") for x in load.scope):
                 self._record(load._replace(added=[]), found.path)
                 return process
         log.debug("no Python to read: libraries are loaded into an assumed program")

@@ -119,9 +119,8 @@ class Process:
     def assume_program(self, rpath: tuple[Folder, ...]) -> None:
         """Stand in for a program of which only the run path is known."""
         self._program_rpath, self._first_searches = rpath, {}
-        self.program = Loaded(
-            "", "", route=self._searcher.route(rpath, self._environment.library_path)
-        )
+        route = self._searcher.route(rpath, self._environment.library_path)
+        self.program = Loaded("", "", route=route)
         load = Load(None, [], [], [])
         libc = self._request("libc.so.6", self.program, "needed", load)
         self._load_dependencies([self.program, *filter(None, [libc])], load)
@@ -168,13 +167,16 @@ class Process:
         if result is None:
             result = self._search(wanted, requester)
             self._first_searches.setdefault((requester.path, wanted), result)
+
+        def ended(outcome: Outcome, path: str | None = None, opened_as: str | None = None) -> None:
+            load.lookups.append(
+                Lookup(requester.path, name, kind, outcome, path, opened_as, result)
+            )
+
         outcome: Outcome = "loaded"
         if item is None and result.winner:
             if isinstance(result.winner.facts, Damage):
-                path, opened_as = result.winner.found.path, result.winner.path
-                load.lookups.append(
-                    Lookup(requester.path, name, kind, "unloadable", path, opened_as, result)
-                )
+                ended("unloadable", result.winner.found.path, result.winner.path)
                 return None
             # What dlopen loads does not inherit the caller's DT_RPATH.
             inherited = requester.rpaths if kind == "needed" else ()
@@ -182,13 +184,10 @@ class Process:
         elif item is None and (group := self._environment.system_library(wanted)):
             item = Loaded(wanted, wanted, system=group)
         if item is None:
-            load.lookups.append(Lookup(requester.path, name, kind, "missing", None, None, result))
+            ended("missing")
             return None
         self._by_name[known_as] = item
-        outcome = "system" if item.system else outcome
-        load.lookups.append(
-            Lookup(requester.path, name, kind, outcome, item.path, item.opened_as, result)
-        )
+        ended("system" if item.system else outcome, item.path, item.opened_as)
         return item
 
     def _search(self, name: str, requester: Loaded) -> Search:

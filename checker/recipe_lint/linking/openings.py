@@ -34,9 +34,8 @@ def openings(path: str, facts: ElfFacts, catalog: Catalog, major: int | None) ->
     for rule in catalog.opens:
         if not matches(own_name, rule.by) or (rule.if_gpu_code and not facts.has_gpu_code):
             continue
-        choices = [
-            _versioned(stem, catalog, major) for stem in rule.libraries if stem not in stubbed
-        ]
+        stems = (stem for stem in rule.libraries if stem not in stubbed)
+        choices = [_versioned(stem, catalog, major) for stem in stems]
         for name in sorted(facts.library_names):
             if matches(name, rule.mentions):
                 own_suffix = "" if suffix_of(name) else suffix_of(own_name)
@@ -110,9 +109,8 @@ def _folders(
     """The toolkits that it is told of, then PATH, then the toolkits near itself."""
     assert subject.framework
     source, under_root = subject.source, posixpath.dirname(tool.path)
-    roots = [
-        r for r in subject.framework.tool_roots if within(subject.packages[0].version, r.versions)
-    ]
+    version = subject.packages[0].version
+    roots = [root for root in subject.framework.tool_roots if within(version, root.versions)]
     bases = {
         "site-packages": source.site_folders,
         "prefix": (source.prefix,),
@@ -120,9 +118,8 @@ def _folders(
     }
 
     def relative_to(kind: str, where: str) -> Iterator[Folder]:
-        via = Via(
-            "site" if kind == "site-packages" else "other", f"a {subject.gpu.name} root {where}"
-        )
+        text = f"a {subject.gpu.name} root {where}"
+        via = Via("site" if kind == "site-packages" else "other", text)
         for root in roots:
             for base in bases[kind] if root.relative_to == kind else ():
                 yield Folder(posixpath.join(base, root.path, under_root), via)

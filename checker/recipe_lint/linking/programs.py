@@ -65,16 +65,11 @@ class LoadingPrograms:
     def _is_plugin(self, unbound: Unbound, linked: Iterable[Lookup]) -> bool:
         """It has no soname, nothing links it, it lacks many symbols, and it uses all it links."""
         graph, facts = self._graph, self._graph.facts[unbound.importer]
-        if (
-            facts.soname
-            or graph.is_asked_for(unbound.importer)
-            or len(unbound.symbols) < _MANY_SYMBOLS
-        ):
+        is_linkable = facts.soname or graph.is_asked_for(unbound.importer)
+        if is_linkable or len(unbound.symbols) < _MANY_SYMBOLS:
             return False
         imports = {symbol.name for symbol in facts.symbols.imports}
-        libraries = (
-            other.symbols for each in linked if (other := graph.facts.get(each.path or ""))
-        )
+        libraries = (graph.facts[each.path].symbols for each in linked if each.path in graph.facts)
         return all(imports & library.plain or imports & library.versioned for library in libraries)
 
     @cached_property

@@ -112,8 +112,8 @@ class Searcher:
                 if isinstance(result, Candidate):
                     if result.found.path not in candidates:
                         opened_as = f"{folder.path.rstrip('/')}/{file_name}"
-                        candidates[result.found.path] = Candidate(
-                            opened_as, result.found, folder.via, result.facts
+                        candidates[result.found.path] = result._replace(
+                            path=opened_as, via=folder.via
                         )
                 elif result != "absent":
                     problems[absent] = Attempt(folder, result)

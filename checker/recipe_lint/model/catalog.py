@@ -138,9 +138,8 @@ class Catalog:
             for start, pattern, package in self._known_files
             if name.startswith(start) and matches(name, [pattern])
         )
-        return sorted(
-            holders, key=lambda p: not within(str(major or 99), self.known_packages[p].cuda)
-        )
+        table = self.known_packages
+        return sorted(holders, key=lambda name: not within(str(major or 99), table[name].cuda))
 
     @cached_property
     def _known_dependencies(self) -> "nx.DiGraph[str]":

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from recipe_lint.model.rule import SEVERITIES, FaultPlace, Rule, Severity
 from recipe_lint.model.steps import STEPS, Status
+from recipe_lint.support.groups import grouped
 
 Outcome = Literal["passed", "failed", "not-applicable", "unchecked", "waived"]
 NOTHING_CHECKED = "nothing to check: no rule applies to any target"
@@ -82,10 +83,8 @@ class SubjectReport:
 
     @property
     def unchecked_by_reason(self) -> dict[str, list[str]]:
-        rules: dict[str, list[str]] = {}
-        for rule, reason in self.unchecked:
-            rules.setdefault(reason, []).append(rule)
-        return rules
+        groups = grouped(self.unchecked, lambda each: each.reason)
+        return {reason: [each.rule for each in group] for reason, group in groups.items()}
 
     def exit_code(self, fail_on: Severity | None = None) -> int:
         if self.error:

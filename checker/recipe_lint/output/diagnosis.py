@@ -40,10 +40,8 @@ def render_markdown(diagnosis: Diagnosis) -> str:
 
     blocks = [f"## recipe-lint doctor {VERSION}", code(_overview(diagnosis, paint, ()))]
     if diagnosis.report.findings:
-        blocks += [
-            "### Findings",
-            *(code(finding_lines(f, paint)) for f in diagnosis.report.findings),
-        ]
+        findings = diagnosis.report.findings
+        blocks += ["### Findings", *(code(finding_lines(each, paint)) for each in findings)]
     if diagnosis.machine.pairs:
         blocks += ["### Pairs of GPUs", *map(code, _pair_tables(diagnosis.machine.pairs))]
     blocks += ["### What was checked", code(summary_lines(diagnosis.report, paint))]

@@ -64,12 +64,8 @@ def _results(report: SubjectReport, recipe_dir: str) -> Iterator[Json]:
 def _result(finding: Finding, report: SubjectReport, recipe_dir: str) -> Json:
     # Code scanning drops a result that has no file and line.
     place = place_in_repository(finding, recipe_dir) or RepositoryLine(report.target, 1)
-    location: Json = {
-        "physicalLocation": {
-            "artifactLocation": {"uri": _uri(place.file)},
-            "region": {"startLine": place.line},
-        }
-    }
+    physical = {"artifactLocation": {"uri": _uri(place.file)}, "region": {"startLine": place.line}}
+    location: Json = {"physicalLocation": physical}
     if finding.file and not finding.line:
         location["logicalLocations"] = [{"name": printable(finding.file), "kind": "module"}]
     return {

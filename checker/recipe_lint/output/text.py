@@ -100,9 +100,8 @@ def summary_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
     yield f"{paint(found, 'bold')}; {rules}, {outcomes['unchecked']} unchecked"
     for stage, status in report.stages.items():
         detail = report.details.get(stage)
-        yield f"  {stage:<8} {paint(status.replace('-', ' '), status)}" + (
-            f": {paint(detail)}" if detail else ""
-        )
+        why = f": {paint(detail)}" if detail else ""
+        yield f"  {stage:<8} {paint(status.replace('-', ' '), status)}{why}"
     told = report.details.values()
     by_reason = {why: rules for why, rules in report.unchecked_by_reason.items() if why not in told}
     if by_reason:

@@ -49,17 +49,14 @@ class Launcher:
         results: dict[str, TaskResult] = {}
         outputs, hangs = [], 0
         while True:
-            events, ending = self._attempt(
-                {**plan, "step": f"recipe_lint.{step}", "done": list(results)}, variables
-            )
+            rest = {**plan, "step": f"recipe_lint.{step}", "done": list(results)}
+            events, ending = self._attempt(rest, variables)
             done_before, printed = len(results), 0
             for event in filter(lambda event: event["state"] == "ended", events):
                 outputs.append(tail(self._log, start=printed, end=event["output_size"]))
                 printed = event["output_size"]
-                name, mapped = event["task"], frozenset(event["mapped"])
-                results[name] = TaskResult(
-                    name, output=outputs[-1], mapped=mapped, **event["result"]
-                )
+                seen = {"output": outputs[-1], "mapped": frozenset(event["mapped"])}
+                results[event["task"]] = TaskResult(event["task"], **seen, **event["result"])
             outputs.append(tail(self._log, start=printed))
             last = events[-1] if events else {"state": "absent"}
             if last["state"] == "finished":

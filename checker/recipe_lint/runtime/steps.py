@@ -78,9 +78,8 @@ class Steps(ABC):
         found = [self._as_shown(failure) for failure in found]
         left_to_machine = []
         if target.environment.misses_gpu_libraries:
-            names = {
-                *(t.name for t in subject.tools),
-                *(x.title for x in target.catalog.gpu_libraries),
+            names = {t.name for t in subject.tools} | {
+                x.title for x in target.catalog.gpu_libraries
             }
             left_to_machine = [failure for failure in found if names.intersection(failure.about)]
         found = [failure for failure in found if failure not in left_to_machine]
@@ -90,9 +89,8 @@ class Steps(ABC):
             return result._replace(status="failed")
         if left_to_machine:
             why = f"takes {subject.gpu.name} from the machine ({left_to_machine[0].summary})"
-            return result._replace(
-                detail=f"this install {why}; `recipe-lint doctor` judges the two together"
-            )
+            detail = f"this install {why}; `recipe-lint doctor` judges the two together"
+            return result._replace(detail=detail)
         if unknown := next((task for task in run.tasks if task.outcome == "not tried"), None):
             api = f"this {subject.packages[0].name}'s API"
             return result._replace(detail=f"the probe does not know {api} ({unknown.error})")

@@ -1,4 +1,4 @@
-"""Bounds on input, each far above the largest real CUDA package. See docs/limits.md."""
+"""Bounds on input, each far above the largest real GPU package. See docs/limits.md."""
 
 MIB = 1 << 20
 GIB = 1 << 30

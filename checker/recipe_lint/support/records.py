@@ -87,19 +87,16 @@ def _decode(kind: Any, node: Node) -> Any:
         return node
     if origin in (types.UnionType, Union):
         # `X | None`, or text where a mapping is also allowed.
-        return _decode(
-            str if str in arguments and isinstance(node.value, str) else arguments[0], node
-        )
+        is_text = str in arguments and isinstance(node.value, str)
+        return _decode(str if is_text else arguments[0], node)
     if origin is tuple:
         items = node.value if isinstance(node.value, list) else [node]
         return tuple(_decode(arguments[0], item) for item in items)
     if origin is Mapping:
         if not isinstance(node.value, dict):
             raise node.error("expected keys with values")
-        return {
-            _decode(arguments[0], key): _decode(arguments[1], value)
-            for key, value in node.value.values()
-        }
+        pairs = node.value.values()
+        return {_decode(arguments[0], key): _decode(arguments[1], value) for key, value in pairs}
     if hasattr(kind, "_fields") and kind is not Located:
         return decode_record(kind, node)
     if not isinstance(node.value, str):

@@ -157,10 +157,8 @@ class _Writer:
             part, start = divmod(self._written, _PART_BYTES)
             if not start:
                 self._take_slot(part)
-            slot = self._slots[-1]
-            length = os.pwrite(
-                self._file.fileno(), piece[: _PART_BYTES - start], slot * _PART_BYTES + start
-            )
+            slot, room = self._slots[-1], _PART_BYTES - start
+            length = os.pwrite(self._file.fileno(), piece[:room], slot * _PART_BYTES + start)
             self._written += length
             self._pipe.send((length, slot, progress))
             piece, progress = piece[length:], 0

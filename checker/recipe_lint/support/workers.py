@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from typing import Any, TypeVar, cast
@@ -35,6 +36,7 @@ def map_in_processes(work: Callable[[int], T], items: Sequence[int], jobs: int) 
     if jobs < 2 or not items or not can_fork() or multiprocessing.current_process().daemon:
         return {}
     pool = None
+    tempfile.gettempdir()  # Finding it writes a trial file, which a killed worker would leave.
     # The workers inherit the blocked signals, so a Ctrl-C reaches only us.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     try:

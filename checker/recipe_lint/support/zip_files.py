@@ -12,20 +12,15 @@ from recipe_lint.support import limits
 from recipe_lint.support.compression import DecodingError
 from recipe_lint.support.errors import CheckError, describe
 
+_DAMAGE = (DecodingError, EOFError, zipfile.BadZipFile, zlib.error)
+
 
 @contextmanager
 def reading_archive() -> Iterator[None]:
     """Turn the many ways in which a decoder gives up into one error."""
     try:
         yield
-    except (
-        DecodingError,
-        EOFError,
-        zipfile.BadZipFile,
-        zlib.error,
-        NotImplementedError,
-        UnicodeDecodeError,
-    ) as error:
+    except (*_DAMAGE, NotImplementedError, UnicodeDecodeError) as error:
         raise CheckError(f"the archive is truncated or damaged: {describe(error)}") from None
 
 
@@ -39,10 +34,8 @@ class _BoundedFile:
         self.size = file.tell()
 
     def read(self, size: int = -1) -> bytes:
-        if size > limits.ZIP_DIRECTORY_BYTES:
-            raise CheckError(
-                f"its zip directory is larger than the limit of {limits.ZIP_DIRECTORY_BYTES} bytes"
-            )
+        if size > (most := limits.ZIP_DIRECTORY_BYTES):
+            raise CheckError(f"its zip directory is larger than the limit of {most} bytes")
         return self._file.read(size)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:

@@ -102,27 +102,21 @@ def for_doctor(found: Sequence[Finding], context: Context, of_machine: set[str])
     findings = list(found)
     for name in dict.fromkeys(finding.rule for finding in found):
         own = [finding for finding in findings if finding.rule == name]
-        if absorbed := [f for f in findings if matches(f.rule, sections[name].absorbs)]:
-            findings = confirmed(own, absorbed) + [f for f in findings if f not in own + absorbed]
+        section, others = sections[name], [f for f in findings if f not in own]
+        if absorbed := [f for f in findings if matches(f.rule, section.absorbs)]:
+            findings = confirmed(own, absorbed) + [f for f in others if f not in absorbed]
         elif (
-            own[1:]
-            and context.environment.leaves_gpu_libraries
-            and sections[name].left_to_machine.message
+            own[1:] and context.environment.leaves_gpu_libraries and section.left_to_machine.message
         ):
-            findings = [
-                _as_one(own, sections[name], context),
-                *(f for f in findings if f not in own),
-            ]
+            findings = [_as_one(own, section, context), *others]
     followers = [name for name, section in sections.items() if section.follows_package_errors]
 
     def effects_of(cause: Finding) -> list[Effect]:
         if cause.severity != "error":
             return []
         is_of_packages = cause.rule not in of_machine and cause.rule not in followers
-        return [
-            *sections[cause.rule].causes,
-            *([Effect(tuple(followers))] if is_of_packages else []),
-        ]
+        following = [Effect(tuple(followers))] if is_of_packages else []
+        return [*sections[cause.rule].causes, *following]
 
     findings = without_effects(findings, effects_of, context)
     findings.sort(key=lambda each: (SEVERITIES.index(each.severity), sections[each.rule].order))

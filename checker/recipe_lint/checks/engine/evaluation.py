@@ -45,9 +45,8 @@ def evaluate(
         log.debug("rule %s: %s %s", rule.id, outcomes[rule.id], "; ".join(reasons))
     waivers = waivers.for_packages([package.name for package in subject.packages])
     used_waivers = waivers.used_by(static + from_runtime)
-    explains = {
-        n: [Effect(r.explains, "same")] for n, r in context.catalog.rules.items() if r.explains
-    }
+    known = context.catalog.rules
+    explains = {name: [Effect(r.explains, "same")] for name, r in known.items() if r.explains}
     static = without_effects(static, lambda cause: explains.get(cause.rule, ()), context)
     has_error = any(finding.severity == "error" for finding in waivers.split(static)[0])
     findings, waived = waivers.split(confirmed(static, from_runtime))
@@ -86,9 +85,8 @@ def _answers(context: Context, bound: BoundRule) -> Iterator[Hit | CannotTell | 
         is_probed = framework_of(subject) and bound.rule.check != "gpu-ran"
         yield CannotTell("needs --runtime") if is_probed else DoesNotApply()
     elif reads == "binaries" and subject.platform.system not in (None, "linux"):
-        yield CannotTell(
-            f"only Linux binaries are read, and these are for {subject.platform.system}"
-        )
+        system = subject.platform.system
+        yield CannotTell(f"only Linux binaries are read, and these are for {system}")
     elif reads == "binaries" and subject.source.quick:
         yield CannotTell("--quick does not read the payload")
     elif reads == "binaries" and not (subject.binaries or subject.foreign):

@@ -8,7 +8,7 @@ from recipe_lint.checks.base import EVERYTHING, Context
 from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.report import Finding, Hit
-from recipe_lint.model.rule import SEVERITIES, Case, Effect, Fix, Rule
+from recipe_lint.model.rule import SEVERITIES, Case, Effect, Fix, FixKey, Rule
 from recipe_lint.support.errors import redact
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.text import matches
@@ -35,24 +35,18 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
 
 def subject_values(subject: Subject) -> dict[str, object]:
     """The placeholders that every rule has. The GPU platform's name stands for its major."""
-    return {
-        "subject": str(subject.packages[0]),
-        subject.gpu.name.lower(): subject.gpu_major or "NN",
-    }
+    major = subject.gpu_major or "NN"
+    return {"subject": str(subject.packages[0]), subject.gpu.name.lower(): major}
 
 
 def fill(template: str, values: Mapping[str, object]) -> str:
     """Not `str.format`, which would let a rule file reach into objects."""
-    return re.sub(
-        r"(?<!\$)\{(\w+)\}", lambda match: str(values.get(match[1], match[0])), template.strip()
-    )
+    return re.sub(r"(?<!\$)\{(\w+)\}", lambda m: str(values.get(m[1], m[0])), template.strip())
 
 
 def fix_for(fix: Fix | None, ecosystem: str) -> str:
     if isinstance(fix, Mapping):
-        return next(
-            (text for key in (ecosystem, "any") for name, text in fix.items() if name == key), ""
-        )
+        return fix.get(FixKey(ecosystem), fix.get(FixKey("any"), ""))
     return fix or ""
 
 
@@ -62,19 +56,14 @@ def without_effects(
     """Without those that only follow from another, which is at least as severe."""
 
     def is_effect(finding: Finding, cause: Finding, effect: Effect) -> bool:
-        is_milder = SEVERITIES.index(cause.severity) > SEVERITIES.index(finding.severity)
-        if (
-            is_milder
-            or not matches(finding.rule, effect.rules)
-            or effect.about not in (None, *finding.about)
-        ):
+        if SEVERITIES.index(cause.severity) > SEVERITIES.index(finding.severity):
+            return False
+        if not matches(finding.rule, effect.rules) or effect.about not in (None, *finding.about):
             return False
         if effect.scope == "all" or EVERYTHING in cause.about:
             return True
-        keys = (
-            reachable(context.linked_by, cause.about) if effect.scope == "linking" else cause.about
-        )
-        return not set(keys).isdisjoint(finding.about)
+        linking = reachable(context.linked_by, cause.about) if effect.scope == "linking" else ()
+        return not {*cause.about, *linking}.isdisjoint(finding.about)
 
     causes = [(cause, effect) for cause in findings for effect in effects_of(cause)]
     return [each for each in findings if not any(is_effect(each, *pair) for pair in causes)]
@@ -92,10 +81,7 @@ def confirmed(static: list[Finding], from_runtime: list[Finding]) -> list[Findin
         first = findings[index]
         seen = [f"at run time, {line}" for line in later.evidence]
         severity = min(first.severity, later.severity, key=SEVERITIES.index)
-        evidence = (
-            tuple(dict.fromkeys([*first.evidence, *seen]))
-            if first.evidence != later.evidence
-            else first.evidence
-        )
+        both = tuple(dict.fromkeys([*first.evidence, *seen]))
+        evidence = first.evidence if first.evidence == later.evidence else both
         findings[index] = replace(first, severity=severity, evidence=evidence)
     return findings

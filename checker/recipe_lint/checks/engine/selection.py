@@ -79,9 +79,7 @@ def _under_doctor(bound: BoundRule) -> BoundRule:
 
 def read_request(rules: Iterable[BoundRule], catalog: Catalog, quick: bool) -> ReadRequest:
     """All that the rules need from a payload, so that it is passed over once."""
-    queries = [
-        q for bound in rules if bound.check.symbols for q in bound.check.symbols(bound.parameters)
-    ]
+    queries = [q for _, check, given in rules if check.symbols for q in check.symbols(given)]
     texts = [
         f"*/{pattern}"
         for framework in catalog.frameworks

@@ -68,11 +68,8 @@ class Setup:
         options = self.options
         for each in self._expected:
             if covers(each.packages, [package.name for package in packages]):
-                options = replace(
-                    options,
-                    expect=options.expect or each.expect,
-                    gpu_archs=options.gpu_archs or each.gpu_archs,
-                )
+                expect, archs = options.expect or each.expect, options.gpu_archs or each.gpu_archs
+                options = replace(options, expect=expect, gpu_archs=archs)
         return options
 
     def with_severity(self, rule: Rule) -> Rule:
@@ -106,8 +103,6 @@ def _rule_file(name: Located) -> Path:
 
 
 def _expected(written: Expectation) -> _Expected:
-    return _Expected(
-        written.package,
-        written.expect.parse(parse_expectation) if written.expect else None,
-        tuple(arch.parse(parse_gpu_arch) for arch in _words(written.gpu_arch)),
-    )
+    expect = written.expect.parse(parse_expectation) if written.expect else None
+    archs = tuple(arch.parse(parse_gpu_arch) for arch in _words(written.gpu_arch))
+    return _Expected(written.package, expect, archs)

@@ -118,7 +118,5 @@ def make_environment(
     analysis = Analysis(subject, bare, catalog)
     around = ecosystems()[source.ecosystem].surround(analysis, providers or Providers())
     log.debug("%s depends on: %s", subject.label, ", ".join(sorted(map(str, around.closure))))
-    leaves = ecosystems()[subject.ecosystem].leaves_gpu_libraries(
-        Analysis(subject, around, catalog)
-    )
-    return replace(around, leaves_gpu_libraries=leaves)
+    ecosystem, analysis = ecosystems()[subject.ecosystem], Analysis(subject, around, catalog)
+    return replace(around, leaves_gpu_libraries=ecosystem.leaves_gpu_libraries(analysis))

@@ -26,12 +26,8 @@ class Waivers(NamedTuple):
 
     def for_packages(self, names: Sequence[str]) -> "Waivers":
         """Those that hold today for a subject."""
-        holding = {
-            place: waiver
-            for place, waiver in self.listed.items()
-            if covers(waiver.package, names) and not self.has_expired(waiver)
-        }
-        return Waivers(holding, self.today)
+        current = {place: w for place, w in self.listed.items() if not self.has_expired(w)}
+        return Waivers({i: w for i, w in current.items() if covers(w.package, names)}, self.today)
 
     def split(self, findings: Iterable[Finding]) -> tuple[list[Finding], list[Waived]]:
         standing, waived = [], []
@@ -52,13 +48,11 @@ NO_WAIVERS = Waivers({}, date.min)
 
 
 def _excuses(waiver: Waiver, finding: Finding) -> bool:
-    is_in_file = finding.file is not None and matches(finding.file, waiver.file)
-    is_about = any(matches(name, waiver.about) for name in finding.about)
-    return (
-        finding.rule == waiver.rule.text
-        and (is_in_file or not waiver.file)
-        and (is_about or not waiver.about)
+    is_in_file = not waiver.file or (
+        finding.file is not None and matches(finding.file, waiver.file)
     )
+    is_about = not waiver.about or any(matches(name, waiver.about) for name in finding.about)
+    return finding.rule == waiver.rule.text and is_in_file and is_about
 
 
 def with_stale_waivers(
@@ -110,9 +104,6 @@ def _with_findings(report: SubjectReport, rule: Rule, found: Sequence[Finding]) 
     stages = dict(report.stages)
     if any(finding.severity == "error" for finding in found):
         stages["static"] = "failed"
-    return replace(
-        report,
-        stages=stages,
-        findings=by_severity([*report.findings, *found]),
-        outcomes={**report.outcomes, rule.id: outcome},
-    )
+    findings = by_severity([*report.findings, *found])
+    outcomes = {**report.outcomes, rule.id: outcome}
+    return replace(report, stages=stages, findings=findings, outcomes=outcomes)

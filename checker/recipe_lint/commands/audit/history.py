@@ -35,11 +35,7 @@ def cell(row: Row, rule: str) -> Cell:
 
 def rules_that_fired(rows: Sequence[Row]) -> list[str]:
     """In the order in which they first did."""
-    findings = (
-        finding
-        for _, report in rows
-        for finding in (*report.findings, *(each.finding for each in report.waived))
-    )
+    findings = (f for _, r in rows for f in (*r.findings, *(each.finding for each in r.waived)))
     # A finding with a line is about the configuration, and not about a build.
     return list(dict.fromkeys(finding.rule for finding in findings if finding.line is None))
 

@@ -10,6 +10,7 @@ from recipe_lint.output.escaping import as_json
 from recipe_lint.output.json_report import SCHEMA, subject_as_json
 from recipe_lint.output.text import Painter, finding_lines
 from recipe_lint.support.errors import redact
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, plural
 
 # The sign, its style, and its meaning.
@@ -31,15 +32,11 @@ def render_json(audit: Audit) -> str:
         {**subject_as_json(report), "build": {key: build.get(key) for key in _BUILD_KEYS}}
         for build, report in audit.rows
     ]
+    document = {"schema": SCHEMA, "spec": redact(audit.spec), "shard": str(audit.shard)}
+    faults = [_episode_as_json(each) for each in episodes(audit.rows)]
+    configuration = audit.report.configuration
     return as_json(
-        {
-            "schema": SCHEMA,
-            "spec": redact(audit.spec),
-            "shard": str(audit.shard),
-            "configuration": audit.report.configuration,
-            "reports": reports,
-            "faults": [_episode_as_json(each) for each in episodes(audit.rows)],
-        }
+        document | {"configuration": configuration, "reports": reports, "faults": faults}
     )
 
 
@@ -114,10 +111,7 @@ def _summary(rows: Sequence[Row], paint: Painter) -> Iterator[str]:
     counts = ", ".join(f"{count} {word}" for word, count in sorted(verdicts.items()))
     yield paint(f"{plural(len(rows), 'build')}: {counts}", "bold")
     unchecked = Counter(rule for _, report in rows for rule in dict(report.unchecked))
-    by_count: dict[int, list[str]] = {}
-    for rule, count in unchecked.most_common():
-        by_count.setdefault(count, []).append(rule)
-    if by_count:
+    if unchecked:
         yield "not checked, or only in part (--format json says why):"
-    for count, names in by_count.items():
+    for count, names in sorted(grouped(unchecked, unchecked.__getitem__).items(), reverse=True):
         yield paint(f"  in {plural(count, 'build')}: {listing(sorted(names), len(names))}", "dim")

@@ -71,11 +71,8 @@ def run_audit(
     pipeline = Pipeline(options)
     saved = SavedReports(pipeline)
     ecosystem, builds = builds_of(spec, shard)
-    reports = {
-        number: report
-        for number, build in enumerate(builds)
-        if not fresh and (report := saved.load(build))
-    }
+    loaded = () if fresh else enumerate(map(saved.load, builds))
+    reports = {number: report for number, report in loaded if report}
     if reports:
         note(f"{len(reports)} of {plural(len(builds), 'build')} taken from an earlier run")
     pending = [number for number in range(len(builds)) if number not in reports]

@@ -75,12 +75,8 @@ def conda_source(
     anomalies: tuple[str, ...] = (),
 ) -> Source:
     """Without a tree, the package's file list stands in for its payload."""
-    files = tree or MemoryTree.of(
-        {
-            path: Entry("listed", None if listed.is_link else listed.size)
-            for path, listed in package.files.items()
-        }
-    )
+    sizes = {path: None if file.is_link else file.size for path, file in package.files.items()}
+    files = tree or MemoryTree.of({path: Entry("listed", size) for path, size in sizes.items()})
     if tree:
         package = replace(package, payload=frozenset(tree.entries))
         _relocate(tree, package)
@@ -103,11 +99,9 @@ def _relocate(tree: MemoryTree, package: Package) -> None:
     for path, facts in tree.binaries.items():
         placeholder = package.files.get(path, ListedFile()).placeholder
         if placeholder and isinstance(facts, ElfFacts):
-            tree.binaries[path] = replace(
-                facts,
-                rpath=_relocated(facts.rpath, placeholder),
-                runpath=facts.runpath and _relocated(facts.runpath, placeholder),
-            )
+            rpath = _relocated(facts.rpath, placeholder)
+            runpath = facts.runpath and _relocated(facts.runpath, placeholder)
+            tree.binaries[path] = replace(facts, rpath=rpath, runpath=runpath)
 
 
 def _relocated(entries: tuple[str, ...], placeholder: str) -> tuple[str, ...]:

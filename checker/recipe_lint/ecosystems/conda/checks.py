@@ -22,11 +22,8 @@ def solvable(context: Context, _: NoParameters) -> Results:
     elif context.unsolvable:
         lines = [line.rstrip() for line in context.unsolvable.splitlines() if line.strip()]
         blockers = re.findall(r"([\w.+-]+ [^,]*), for which no candidates", context.unsolvable)
-        blockers = blockers or [
-            n.name
-            for n in context.subject.packages[0].depends
-            if f" {n.name} " in context.unsolvable
-        ]
+        needs = (need.name for need in context.subject.packages[0].depends)
+        blockers = blockers or [name for name in needs if f" {name} " in context.unsolvable]
         yield Hit({"blockers": listing(blockers, 3) or "its dependencies"}, None, tuple(lines[:40]))
 
 
@@ -50,11 +47,8 @@ def python_conflicts(package: Package, analysis: Analysis) -> Iterator[Hit]:
         tags = wheel_tags(tree, folder)
         if expected := _tags_should_be(package, distribution, tags):
             values = {"what": f"the tag {listing(tags)}", "expected": expected}
-            yield Hit(
-                values,
-                f"{folder}/WHEEL",
-                (f"{analysis.source.show(folder)}/WHEEL has {listing(tags)}",),
-            )
+            line = f"{analysis.source.show(folder)}/WHEEL has {listing(tags)}"
+            yield Hit(values, f"{folder}/WHEEL", (line,))
             return
 
 
@@ -70,8 +64,7 @@ def _tags_should_be(package: Package, distribution: Package, tags: list[str]) ->
     platform = distribution.platform
     if package.platform.system == "linux" and platform.system and platform != package.platform:
         return str(package.platform)
-    pinned = {
-        m[0] for n in package.requirements_on("python_abi") if (m := re.search(r"cp3\d+", n.build))
-    }
+    needs = package.requirements_on("python_abi")
+    pinned = {match[0] for need in needs if (match := re.search(r"cp3\d+", need.build))}
     tagged = {m[1] for tag in tags if (m := re.match(r"[^-]+-(cp3\d+)", tag))}
     return min(pinned) if pinned and tagged and not pinned & tagged else None

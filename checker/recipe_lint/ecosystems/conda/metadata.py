@@ -116,10 +116,8 @@ def installed_path(name: str) -> str:
 def parse_object(content: bytes | str, where: str) -> dict[str, Any]:
     # Each bracket costs Python about a hundred bytes; real lists have one per file.
     text = content if isinstance(content, str) else decode(content).removeprefix("\ufeff")
-    if (
-        text.count("{") + text.count("[") > 2 * limits.MEMBERS
-        or text.count(",") > 10 * limits.MEMBERS
-    ):
+    brackets = text.count("{") + text.count("[")
+    if brackets > 2 * limits.MEMBERS or text.count(",") > 10 * limits.MEMBERS:
         raise CheckError(f"{where} has implausibly many entries")
     try:
         value = json.loads(text)
@@ -206,7 +204,6 @@ def _platform(index: Mapping[str, Any], where: str) -> Platform:
 def subdir_of(platform: Platform) -> str:
     if platform.system is None:
         return "noarch"
-    names = {"x86_64": "64", "i686": "32"} | (
-        {"aarch64": "arm64"} if platform.system != "linux" else {}
-    )
+    names = {"x86_64": "64", "i686": "32"}
+    names |= {"aarch64": "arm64"} if platform.system != "linux" else {}
     return f"{platform.system}-{names.get(platform.machine or '', platform.machine)}"

@@ -7,6 +7,7 @@ import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO
 
@@ -28,11 +29,7 @@ def compression_of(path: Path) -> Compression:
 def component(archive: zipfile.ZipFile, kind: str) -> IO[bytes]:
     """A `.conda` file's "pkg" or "info"."""
     # The members are named after the original file, which may since have been renamed.
-    members = [
-        member
-        for member in archive.infolist()
-        if member.filename.startswith(f"{kind}-") and member.filename.endswith(".tar.zst")
-    ]
+    members = [m for m in archive.infolist() if fnmatchcase(m.filename, f"{kind}-*.tar.zst")]
     if len(members) != 1:
         raise CheckError(f"a .conda file has one {kind}-*.tar.zst, and this has {len(members)}")
     return open_zip_member(archive, members[0])

@@ -22,12 +22,7 @@ def read_conda_prefix(
     from_pip = list(installed_distributions(tree, sites, metadata))
     overwritten = {package.key for package in from_pip}
     # pip leaves conda's record in place when it replaces a package.
-    packages = [
-        replace(package, files=_not_taken(package, from_pip))
-        if package.key in overwritten
-        else package
-        for package in packages
-    ]
+    packages = [_without(from_pip, each) if each.key in overwritten else each for each in packages]
     python = posixpath.join(prefix, "bin/python")
     return Source(
         label=label,
@@ -41,9 +36,9 @@ def read_conda_prefix(
     )
 
 
-def _not_taken(package: Package, from_pip: list[Package]) -> dict[str, ListedFile]:
+def _without(from_pip: list[Package], package: Package) -> Package:
     taken = {path for other in from_pip for path in other.files}
-    return {path: listed for path, listed in package.files.items() if path not in taken}
+    return replace(package, files={p: file for p, file in package.files.items() if p not in taken})
 
 
 def _record(tree: DiskTree, path: str, prefix: str) -> Package:

@@ -29,9 +29,8 @@ def around_archive(bare: Analysis, providers: Providers) -> Environment:
     subject, tree, solved = bare.subject, bare.environment.tree, providers.solved
     assert isinstance(tree, MemoryTree)
     if (dependencies := solved) is None:
-        siblings = _installable_with(
-            subject.packages[0], [s.packages[0] for s in providers.siblings]
-        )
+        others = [sibling.packages[0] for sibling in providers.siblings]
+        siblings = _installable_with(subject.packages[0], others)
         built_here = dependency_closure(subject.packages, siblings) - set(subject.packages)
         dependencies = [*sorted(built_here, key=str), *_from_table(bare, built_here)]
     listed = {path: Entry("listed") for package in dependencies for path in package.paths}

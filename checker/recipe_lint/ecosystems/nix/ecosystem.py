@@ -49,10 +49,8 @@ class Nix(Ecosystem):
         if not place.tree.find(place.path):
             advice = why_absent(place.label, place.path, place.tree.root)
             return CheckError(advice) if advice else error
-        if store_path_of(place.path) == place.path and not place.path.endswith(
-            (".drv", ".whl", ".conda")
-        ):
-            # It is a log, a tarball, or the mark of a test that passed.
+        is_known = place.path.endswith((".drv", ".whl", ".conda"))
+        if store_path_of(place.path) == place.path and not is_known:
             return NothingAppliesError("nothing to check: this output is a single file")
         is_derivation = place.head.startswith((b"Derive([", b"DrvWithVersion("))
         return CheckError(why_no_output(place.path)) if is_derivation else error

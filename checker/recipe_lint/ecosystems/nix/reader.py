@@ -58,12 +58,7 @@ def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -
         # out, or has lost to another of its name.
         on_path = [path]
         names = {package.key for each in linked for package in packages(each)}
-        members = [
-            package
-            for each in with_propagated
-            for package in packages(each)
-            if package.key in names
-        ]
+        members = [p for each in with_propagated for p in packages(each) if p.key in names]
     else:
         on_path = with_propagated
         sites = _real_folders(tree, (s for each in on_path for s in find_site_folders(tree, each)))

@@ -58,11 +58,8 @@ def _without_record(tree: DiskTree, package: Package, folder: str) -> Package:
     """Some packagers delete RECORD. The top-level folders then stand in for it."""
     site = posixpath.dirname(folder)
     tops = (tree.text(f"{folder}/top_level.txt") or package.name.replace("-", "_")).split()
-    paths = [
-        path
-        for top in [*tops, posixpath.basename(folder)]
-        for path in tree.files_under(f"{site}/{top}")
-    ]
+    tops.append(posixpath.basename(folder))
+    paths = [path for top in tops for path in tree.files_under(f"{site}/{top}")]
     return replace(package, files=dict.fromkeys(paths, ListedFile()))
 
 

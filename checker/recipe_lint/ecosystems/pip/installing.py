@@ -24,29 +24,16 @@ def install_wheels(source: Source, gpu_packages: tuple[str, ...], scratch: Path)
         link = scratch / _wheel_name(source, package.name, package.version)
         link.symlink_to(archive.absolute())
         requirements.append(f"{link}[{','.join(sorted(extras))}]" if extras else str(link))
-    command = [
-        f"{prefix}/bin/python",
-        "-m",
-        "pip",
-        "install",
-        "--no-compile",
-        "--only-binary=:all:",
-    ]
-    _run([*command, *requirements], scratch, "installing the wheels and their dependencies")
+    arguments = ["install", "--no-compile", "--only-binary=:all:", *requirements]
+    command = [f"{prefix}/bin/python", "-m", "pip", *arguments]
+    _run(command, scratch, "installing the wheels and their dependencies")
     return prefix
-
-
-def _tags(source: Source, pattern: str) -> list[str]:
-    return [tag for folder in source.in_site(pattern) for tag in wheel_tags(source.tree, folder)]
 
 
 def _wheel_name(source: Source, name: str, version: str) -> str:
     stem = re.sub(r"[-_.]+", "_", name)
-    folders = [
-        f
-        for f in source.in_site("*.dist-info")
-        if f.lower().rpartition("/")[2].startswith(f"{stem.lower()}-")
-    ]
+    start, everyone = f"{stem.lower()}-", source.in_site("*.dist-info")
+    folders = [each for each in everyone if each.lower().rpartition("/")[2].startswith(start)]
     tags = [tag.split("-") for folder in folders for tag in wheel_tags(source.tree, folder)]
     fields = (".".join(dict.fromkeys(column)) for column in zip(*tags, strict=False))
     file_name = "-".join([stem, version, *fields]) + ".whl"
@@ -56,7 +43,7 @@ def _wheel_name(source: Source, name: str, version: str) -> str:
 
 
 def _python_for(source: Source) -> str:
-    tags = _tags(source, "*.dist-info")
+    tags = [tag for each in source.in_site("*.dist-info") for tag in wheel_tags(source.tree, each)]
     wanted = {f"3.{m[1]}{m[2]}" for tag in tags if (m := re.match(r"cp3\d+-cp3(\d+)(t?)-", tag))}
     if not wanted or wanted == {f"3.{sys.version_info.minor}"}:
         return sys.executable

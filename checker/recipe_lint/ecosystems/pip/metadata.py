@@ -88,9 +88,8 @@ def _requirements(lines: list[str], platform: Platform) -> Iterator[Requirement]
     for line in lines:
         spec, _, marker = (part.strip() for part in line[:1024].partition(";"))
         extra = next(iter(re.findall(r"extra\s*==\s*['\"]([^'\"]+)", marker)), None)
-        if not (name := re.match(r"[\w.-]+", spec)) or _for_another_platform(
-            marker, platform, extra
-        ):
+        name = re.match(r"[\w.-]+", spec)
+        if not name or _for_another_platform(marker, platform, extra):
             continue
         try:
             parsed = PythonRequirement(spec)

@@ -96,19 +96,13 @@ def _describe(kind: str, name: str, target: Analysis) -> tuple[str, tuple[str, .
 def _compile_cause(failure: Failure, task: TaskResult, target: Analysis) -> Failure:
     text = task.error + task.output
     if re.search(r"libdevice not found|Can't find libdevice", text):
-        return failure._replace(
-            summary="XLA finds no libdevice to compile with", about=("libdevice",)
-        )
+        summary = "XLA finds no libdevice to compile with"
+        return failure._replace(summary=summary, about=("libdevice",))
     ptxas = tool_lookup(target, "ptxas")
     # Without ptxas XLA turns to the driver, so the error that it shows is cuInit's.
-    if (
-        "cuInit" in task.error
-        or "PTX compilation provider" in task.error
-        or (ptxas and ptxas.failed)
-    ):
-        return failure._replace(
-            summary="XLA finds no working ptxas to compile with", about=("ptxas",)
-        )
+    if re.search("cuInit|PTX compilation provider", task.error) or (ptxas and ptxas.failed):
+        summary = "XLA finds no working ptxas to compile with"
+        return failure._replace(summary=summary, about=("ptxas",))
     return failure._replace(about=("ptxas",)) if "ptxas" in task.error else failure
 
 

@@ -14,6 +14,7 @@ from recipe_lint.checks.base import (
     check,
 )
 from recipe_lint.model.report import Hit
+from recipe_lint.model.rule import FaultPlace
 from recipe_lint.runtime.machine.facts import Machine
 from recipe_lint.support.text import listing, plural
 from recipe_lint.support.versions import Versions, within
@@ -112,21 +113,13 @@ def _nodes_absent(context: Context, tested: Mapping[Versions, tuple[str, ...]]) 
         return
     for versions, nodes in tested.items():
         if within(jax.version, versions) and present.keys().isdisjoint(nodes):
-            lines = (
-                f"the driver sees {plural(len(setup.gpus), 'GPU')}",
-                f"device nodes: {', '.join(present) or 'none'}",
-            )
+            seen = f"the driver sees {plural(len(setup.gpus), 'GPU')}"
+            lines = seen, f"device nodes: {', '.join(present) or 'none'}"
             values = {"jax": jax, "nodes": " or ".join(nodes)}
             newer_would_do = any(node in present for each in tested.values() for node in each)
             case = "old-jax" if newer_would_do else "no-nodes"
-            yield Hit(
-                values,
-                None,
-                lines,
-                case,
-                (NO_GPU_VISIBLE, jax.key),
-                fault_in="packages" if present else "machine",
-            )
+            place: FaultPlace = "packages" if present else "machine"
+            yield Hit(values, None, lines, case, (NO_GPU_VISIBLE, jax.key), fault_in=place)
 
 
 @check("variables-harmless", NoParameters, "machine")
@@ -135,11 +128,8 @@ def variables_harmless(context: Context, _: NoParameters) -> Results:
     machine, environment = context.machine, context.environment
     lines: tuple[str, ...]
     for harm in machine.harms:
-        lines = (
-            f"{harm.variable}={machine.variables[harm.variable]}",
-            *harm.evidence,
-            f"the other results are those without {harm.variable}",
-        )
+        setting = f"{harm.variable}={machine.variables[harm.variable]}"
+        lines = (setting, *harm.evidence, f"the other results are those without {harm.variable}")
         yield Hit({"variable": harm.variable, "summary": harm.summary}, None, lines)
     if absent := [p for p in environment.preloaded if p[0] == "/" and not environment.tree.find(p)]:
         lines = (f"LD_PRELOAD={machine.variables['LD_PRELOAD']}",)

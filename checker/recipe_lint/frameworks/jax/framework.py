@@ -69,10 +69,8 @@ class JaxSteps(Steps):
         return result
 
     def run_on_gpus(self) -> StepResult:
-        has_jax, plan = (
-            self.target.source.in_site("jax/__init__.py"),
-            plans.plugin_plan(self.target),
-        )
+        has_jax = self.target.source.in_site("jax/__init__.py")
+        plan = plans.plugin_plan(self.target)
         if not has_jax and plans.has_builtin_backend(self.target):
             return StepResult("skipped", "a built-in backend needs jax to start, and there is none")
         if self.target.environment.includes_machine:
@@ -148,10 +146,8 @@ class Jax(Framework):
         return plans.tool_variables(analysis)
 
     def toolkits_in(self, variables: Mapping[str, str]) -> dict[str, str | None]:
-        return {
-            "XLA_FLAGS": plans.data_folder_in(variables),
-            "CUDA_ROOT": variables.get("CUDA_ROOT"),
-        }
+        given = plans.data_folder_in(variables)
+        return {"XLA_FLAGS": given, "CUDA_ROOT": variables.get("CUDA_ROOT")}
 
 
 FRAMEWORK = Jax()

@@ -29,10 +29,8 @@ def tool_lookup(target: Analysis, name: str) -> Lookup | None:
 def plugin_plan(target: Analysis) -> dict[str, Any]:
     subject = target.subject
     preloads = subject.framework.preloads if subject.framework else ()
-    return {
-        "plugin": plugin_of(target),
-        "preloads": [path for each in preloads for path in preloaded_paths(subject.source, each)],
-    }
+    paths = [path for each in preloads for path in preloaded_paths(subject.source, each)]
+    return {"plugin": plugin_of(target), "preloads": paths}
 
 
 def load_plan(target: Analysis) -> dict[str, Any]:

@@ -8,11 +8,13 @@ from recipe_lint.model.gpu import GpuArch
 from recipe_lint.model.report import Finding, SubjectReport
 from recipe_lint.model.rule import SEVERITIES
 from recipe_lint.output.diff.inventory import Contents, Inventory, timeless
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, size_text
 from recipe_lint.support.versions import comparable, release
 
 Direction = Literal["lost", "changed", "gained"]
 ARCHITECTURE = "GPU architecture"
+_Holders = dict[GpuArch, list[str]]
 # A binary that halves or doubles is worth a line, unless it is tiny.
 _NOTABLE_BYTES = 1_000_000
 
@@ -66,9 +68,7 @@ def compare(old: Inventory, new: Inventory) -> Comparison:
 def pair(old: Collection[str], new: Collection[str]) -> Pairing:
     """Equal names first, so that losing libfoo.so.1 shows even while libfoo.so.2 stays."""
     kept = [(name, name) for name in sorted(old) if name in new]
-    unmatched: dict[str, list[str]] = {}
-    for name in sorted(set(new) - set(old)):
-        unmatched.setdefault(timeless(name), []).append(name)
+    unmatched = grouped(sorted(set(new) - set(old)), timeless)
     lost = []
     for name in sorted(set(old) - set(new)):
         if successors := unmatched.get(timeless(name)):
@@ -112,20 +112,18 @@ def _files(paths: Iterable[str]) -> str:
 def _archs(old: Inventory, new: Inventory, files: Pairing) -> Iterator[Change]:
     """Binary by binary too: that another file still has sm_90 does not help the backend."""
 
-    def missing_from(
-        side: Inventory, other: Inventory, kept: Mapping[str, str]
-    ) -> list[tuple[GpuArch, list[str]]]:
+    def missing_from(side: Inventory, other: Inventory, kept: Mapping[str, str]) -> _Holders:
         anywhere = {arch for contents in other.binaries.values() for arch in contents.archs}
-        holders: dict[GpuArch, list[str]] = {}
+        holders: _Holders = {}
         for path in _weightiest_first(side.binaries, side):
             remaining = other.binaries[kept[path]].archs if path in kept else anywhere
             for arch in side.binaries[path].archs - remaining:
                 holders.setdefault(arch, []).append(path)
-        return sorted(holders.items())
+        return dict(sorted(holders.items()))
 
-    for arch, paths in missing_from(old, new, dict(files.kept)):
+    for arch, paths in missing_from(old, new, dict(files.kept)).items():
         yield Change("lost", ARCHITECTURE, str(arch), f"was in {_files(paths)}")
-    for arch, paths in missing_from(new, old, {after: before for before, after in files.kept}):
+    for arch, paths in missing_from(new, old, {b: a for a, b in files.kept}).items():
         yield Change("gained", ARCHITECTURE, str(arch), f"in {_files(paths)}")
 
 

@@ -10,6 +10,7 @@ from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.model.gpu import GpuArch
 from recipe_lint.model.package import Requirement
 from recipe_lint.model.report import SubjectReport
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.versions import release
 
 _SYSTEM_VERSION = re.compile(r"(GLIBC|GLIBCXX|CXXABI|GCC)_(\d[\d.]*)")
@@ -93,10 +94,8 @@ def take_inventory(context: Context, report: SubjectReport) -> Inventory:
 
 
 def _by_name(needs: Iterable[Requirement]) -> dict[str, str]:
-    texts: dict[str, set[str]] = {}
-    for need in needs:
-        texts.setdefault(need.name, set()).add(need.text)
-    return {name: " and ".join(sorted(each)) for name, each in texts.items()}
+    by_name = grouped(needs, lambda need: need.name).items()
+    return {name: " and ".join(sorted({need.text for need in same})) for name, same in by_name}
 
 
 def _floors(subject: Subject) -> dict[str, str]:

@@ -8,6 +8,7 @@ from recipe_lint.output.diff.changes import ARCHITECTURE, Change, Comparison, Di
 from recipe_lint.output.escaping import as_json
 from recipe_lint.output.json_report import SCHEMA, finding_as_json, subject_as_json
 from recipe_lint.output.text import Painter, finding_lines
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import plural, size_text
 
 _DIRECTIONS: tuple[Direction, ...] = ("lost", "changed", "gained")
@@ -71,9 +72,7 @@ def _section(direction: Direction, comparison: Comparison, paint: Painter) -> It
 
 def _joined(changes: Iterable[Change]) -> list[Change]:
     """One line for those that differ in name alone."""
-    alike: dict[str, list[Change]] = {}
-    for change in changes:
-        alike.setdefault(change.detail, []).append(change)
+    alike = grouped(changes, lambda change: change.detail)
     return [each[0]._replace(name=", ".join(c.name for c in each)) for each in alike.values()]
 
 

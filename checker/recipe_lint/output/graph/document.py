@@ -10,8 +10,9 @@ from importlib import resources
 from typing import Any
 
 from recipe_lint.output.escaping import as_json, for_log, without_commands
-from recipe_lint.output.graph.picture import BASE_SYSTEM, FAULTS, Node, Picture
+from recipe_lint.output.graph.picture import BASE_SYSTEM, FAULTS, Picture
 from recipe_lint.output.json_report import SCHEMA, finding_as_json
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import printable
 
 _RED = '"#c81e1e"'
@@ -77,12 +78,13 @@ def _quoted(*lines: str) -> str:
 
 def _lines(picture: Picture, unfolded: bool) -> Iterator[str]:
     on_the_way = picture.ways_to(key for key, n in picture.nodes.items() if n.state in FAULTS)
-    groups: dict[str, list[Node]] = {}
-    ids: dict[str, str] = {}
-    for key, node in picture.nodes.items():
-        if unfolded or node.group != BASE_SYSTEM or key in on_the_way:
-            groups.setdefault(node.group, []).append(node)
-            ids[key] = f"n{len(ids)}"
+    shown = [
+        n
+        for n in picture.nodes.values()
+        if unfolded or n.group != BASE_SYSTEM or n.id in on_the_way
+    ]
+    groups = grouped(shown, lambda node: node.group)
+    ids = {node.id: f"n{number}" for number, node in enumerate(shown)}
     yield "digraph libraries {"
     yield f"  graph [label={_quoted(picture.target)}, labelloc=t, rankdir=LR, fontname=Helvetica];"
     yield "  node [shape=box, fontname=Helvetica, fontsize=11, height=0.3];"

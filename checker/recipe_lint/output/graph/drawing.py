@@ -44,10 +44,8 @@ def draw(context: Context, findings: Sequence[Finding]) -> Picture:
     )
     nodes = {node.id: node for node in ordered}
     links = tuple(drawing.links.values())
-    is_solved = context.environment.is_complete
-    basis: Basis = (
-        "installed" if context.source.installed else "solved" if is_solved else "declared"
-    )
+    basis: Basis = "solved" if context.environment.is_complete else "declared"
+    basis = "installed" if context.source.installed else basis
     return _with_marks(Picture(subject.label, basis, nodes, links, tuple(findings)))
 
 
@@ -73,9 +71,8 @@ class _Drawing:
         self.links: dict[tuple[str, str, str], Link] = {}
         subject = context.subject
         for path in (*subject.binaries, *subject.damaged, *(b.path for b in subject.foreign)):
-            key = self._file(
-                path, subject.binaries[path].opened_as if path in subject.binaries else path
-            )
+            binary = subject.binaries.get(path)
+            key = self._file(path, binary.opened_as if binary else path)
             self.nodes[key] = self.nodes[key]._replace(own=True, group=self._owner(path))
 
     def add_edges(self) -> None:
@@ -143,10 +140,8 @@ class _Drawing:
         return key
 
     def _owner(self, path: str) -> str:
-        binary = self._context.subject.binaries.get(path)
-        return str(
-            binary.package if binary else self._context.environment.owner(path) or NO_PACKAGE
-        )
+        binary, owner = self._context.subject.binaries.get(path), self._context.environment.owner
+        return str(binary.package if binary else owner(path) or NO_PACKAGE)
 
 
 def _details(facts: ElfFacts) -> dict[str, str]:

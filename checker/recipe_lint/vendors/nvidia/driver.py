@@ -63,14 +63,10 @@ def examine_driver(
         driver = driver._replace(path=library, via=str(search.winner.via), others=others)
     version = driver.path and re.search(r"\.so\.(\d{3,}(?:\.\d+)+)$", os.path.realpath(driver.path))
     is_private = search.winner and search.winner.via.kind == "run-path"
-    return NvidiaSetup(
-        gpus=tuple(CudaArch(gpu.arch) if gpu.arch else None for gpu in driver.gpus),
-        private_folder=os.path.dirname(library) if is_private else None,
-        kernel=read_kernel(root),
-        driver=driver._replace(
-            version=version[1] if version else None, unreached=_unreached(driver)
-        ),
-    )
+    driver = driver._replace(version=version[1] if version else None, unreached=_unreached(driver))
+    gpus = tuple(CudaArch(gpu.arch) if gpu.arch else None for gpu in driver.gpus)
+    folder = os.path.dirname(library) if is_private else None
+    return NvidiaSetup(gpus, folder, kernel=read_kernel(root), driver=driver)
 
 
 def why_no_gpu(launcher: Launcher, variables: Mapping[str, str]) -> StepResult | None:
@@ -160,11 +156,7 @@ def read_kernel(root: Path) -> Kernel:
 
 
 def _cards(bus: Path) -> tuple[str, ...] | None:
-    if not (addresses := names_in(bus)):
-        return None
-    return tuple(
-        address
-        for address in addresses
-        if text_of(bus / address / "vendor") == _NVIDIA
-        and text_of(bus / address / "class").startswith(_DISPLAY_CLASS)
-    )
+    addresses = names_in(bus)
+    ours = (each for each in addresses if text_of(bus / each / "vendor") == _NVIDIA)
+    cards = (each for each in ours if text_of(bus / each / "class").startswith(_DISPLAY_CLASS))
+    return tuple(cards) if addresses else None

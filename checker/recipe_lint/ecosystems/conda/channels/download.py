@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,7 +19,7 @@ from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
 from recipe_lint.ecosystems.conda.metadata import Info
 from recipe_lint.support import limits
 from recipe_lint.support.about import VERSION
-from recipe_lint.support.cache import cache_folder, replacing, temporary_folder
+from recipe_lint.support.cache import cache_folder, replacing, scratch_folder, temporary_folder
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.progress import progress
 from recipe_lint.support.text import local_path
@@ -46,11 +45,8 @@ class _Session(requests.Session):
             self.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
 
     def request(self, *arguments: Any, **options: Any) -> requests.Response:
-        options |= {
-            "timeout": _TIMEOUT_SECONDS,
-            "proxies": dict(self._settings.proxies),
-            "verify": self._settings.certificates,
-        }
+        options |= {"timeout": _TIMEOUT_SECONDS, "verify": self._settings.certificates}
+        options["proxies"] = dict(self._settings.proxies)
         return super().request(*arguments, **options)
 
 
@@ -111,9 +107,8 @@ def download(record: Record, settings: ChannelSettings, folder: Path | None = No
 
 def _verify(url: str, expected: tuple[str, str] | None, digest: str) -> None:
     if expected and digest != expected[1]:
-        raise CheckError(
-            f"{url} has the {expected[0]} hash {digest}, but should have {expected[1]}"
-        )
+        algorithm, wanted = expected
+        raise CheckError(f"{url} has the {algorithm} hash {digest}, but should have {wanted}")
 
 
 def _length(response: requests.Response) -> int | None:
@@ -131,10 +126,8 @@ def _copy(url: str, file: IO[bytes], settings: ChannelSettings, algorithm: str) 
                 file.write(chunk)
                 digest.update(chunk)
                 advance(len(chunk))
-                if file.tell() > limits.PAYLOAD_BYTES:
-                    raise CheckError(
-                        f"{url} is larger than the limit of {limits.PAYLOAD_BYTES} bytes"
-                    )
+                if file.tell() > (most := limits.PAYLOAD_BYTES):
+                    raise CheckError(f"{url} is larger than the limit of {most} bytes")
     return digest.hexdigest()
 
 
@@ -174,5 +167,5 @@ def _partial_info(url: str, session: requests.Session) -> Info:
 
 
 def _info_of_download(record: Record, settings: ChannelSettings) -> Info:
-    with tempfile.TemporaryDirectory(prefix="recipe-lint-") as scratch:
-        return read_info_of(download(record, settings, Path(scratch)))
+    with scratch_folder() as scratch:
+        return read_info_of(download(record, settings, scratch))

@@ -47,10 +47,8 @@ class ChannelSpec(NamedTuple):
 
 def native_subdir() -> str:
     """The Linux platform of this CPU, since only Linux packages are examined."""
-    machine = platform.machine().lower()
-    return subdir_of(
-        Platform("linux", {"arm64": "aarch64", "amd64": "x86_64"}.get(machine, machine))
-    )
+    machine, usual = platform.machine().lower(), {"arm64": "aarch64", "amd64": "x86_64"}
+    return subdir_of(Platform("linux", usual.get(machine, machine)))
 
 
 def find_builds(spec: ChannelSpec, settings: ChannelSettings) -> list[Record]:
@@ -121,10 +119,9 @@ def _run_worker(
     worker = Path(__file__).with_name("rattler_worker.py")
     command = [sys.executable, "-P", str(worker), str(question), str(answer)]
     # Wrappers such as Nix's put our dependencies on sys.path alone.
-    variables = settings.variables() | {
-        "PYTHONPATH": ":".join(p for p in sys.path if p.startswith("/"))
-    }
-    ending = run_child(command, log, variables | {"TMPDIR": str(scratch)})
+    path = ":".join(folder for folder in sys.path if folder.startswith("/"))
+    variables = settings.variables() | {"PYTHONPATH": path, "TMPDIR": str(scratch)}
+    ending = run_child(command, log, variables)
     if ending.status != 0:
         return {"error": f"py-rattler {ending}: {tail(log).strip().rpartition(chr(10))[2]}"}
     return dict(json.loads(answer.read_bytes()))

@@ -50,9 +50,8 @@ def read_published(record: Record, request: ReadRequest, folder: Path | None = N
     log.debug("chose %s", record["url"])
     patched = {key: record.get(key, []) for key in ("depends", "constrains") if "depends" in record}
     if request.quick and label.endswith((".conda", ".tar.bz2")):
-        return conda_source(
-            label, remote_info(record, load_settings()).package(patched), None, None
-        )
+        package = remote_info(record, load_settings()).package(patched)
+        return conda_source(label, package, None, None)
     path = download(record, load_settings(), folder)
     place = Place(label, str(path))
     # A URL may also name another ecosystem's archive.

@@ -109,26 +109,18 @@ def _apply_keys(settings: ChannelSettings, condarc: dict[str, Any]) -> None:
     def mapping(key: str) -> Any:
         return (condarc.get(key) or {}).items()
 
-    settings.channels = [
-        name.strip() for name in (condarc.get("channels") or []) + settings.channels
-    ]
+    channels = (condarc.get("channels") or []) + settings.channels
+    settings.channels = [name.strip() for name in channels]
     settings.alias = (condarc.get("channel_alias") or "").strip() or settings.alias
     priority = (condarc.get("channel_priority") or "").lower()
     settings.priority = _PRIORITIES.get(priority, settings.priority)
     if condarc.get("default_channels"):
         settings.groups["defaults"] = [url.strip() for url in condarc["default_channels"]]
-    settings.groups |= {
-        name: [f"{url.rstrip('/')}/{name}"] for name, url in mapping("custom_channels")
-    }
-    settings.groups |= {
-        name: [u.strip() for u in urls] for name, urls in mapping("custom_multichannels")
-    }
-    settings.groups |= {name: [urls[0].strip()] for name, urls in mapping("mirrored_channels")}
-    settings.proxies |= {
-        scheme: url.strip()
-        for scheme, url in mapping("proxy_servers")
-        if scheme in ("http", "https")
-    }
+    groups, proxies = settings.groups, mapping("proxy_servers")
+    groups |= {name: [f"{url.rstrip('/')}/{name}"] for name, url in mapping("custom_channels")}
+    groups |= {name: [u.strip() for u in urls] for name, urls in mapping("custom_multichannels")}
+    groups |= {name: [urls[0].strip()] for name, urls in mapping("mirrored_channels")}
+    settings.proxies |= {key: url.strip() for key, url in proxies if key in ("http", "https")}
     if os.path.isfile(condarc.get("ssl_verify") or ""):
         settings.certificates = condarc["ssl_verify"]
 
@@ -136,17 +128,10 @@ def _apply_keys(settings: ChannelSettings, condarc: dict[str, Any]) -> None:
 def apply_pixi(settings: ChannelSettings, path: Path) -> None:
     try:
         config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        settings.channels = [
-            name.strip() for name in config.get("default-channels", settings.channels)
-        ]
-        settings.mirrors |= {
-            url.rstrip("/"): mirrors[0].rstrip("/")
-            for url, mirrors in config.get("mirrors", {}).items()
-            if mirrors
-        }
-        proxies = config.get("proxy-config", {})
-        settings.proxies |= {
-            key: proxies[key].strip() for key in ("http", "https") if key in proxies
-        }
+        channels = config.get("default-channels", settings.channels)
+        mirrors, proxies = config.get("mirrors", {}).items(), config.get("proxy-config", {})
+        settings.channels = [name.strip() for name in channels]
+        settings.mirrors |= {url.rstrip("/"): to[0].rstrip("/") for url, to in mirrors if to}
+        settings.proxies |= {k: proxies[k].strip() for k in ("http", "https") if k in proxies}
     except (OSError, ValueError, AttributeError, TypeError, LookupError, RecursionError) as error:
         raise CheckError(f"{path} cannot be read: {error}") from None

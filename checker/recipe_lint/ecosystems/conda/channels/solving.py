@@ -69,11 +69,8 @@ class Solver:
         return prefix
 
     def _optional(self, solved: set[str]) -> list[Record]:
-        specs = [
-            need.text
-            for need in self._package.constrains
-            if need.name not in solved and not need.name.startswith("__")
-        ]
+        needs = (need for need in self._package.constrains if need.name not in solved)
+        specs = [need.text for need in needs if not need.name.startswith("__")]
         found = ask(self._settings, self._channels, self._subdirs, specs) if specs else []
         return list({record["name"]: record for record in found}.values())
 

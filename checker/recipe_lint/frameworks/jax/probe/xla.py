@@ -76,9 +76,8 @@ def _parsed(text: str) -> Any:
 def compile_for(compiler: Callable[..., Any], text: str, devices: Sequence[Any]) -> Any:
     """Call `compiler` with the arguments that its signature takes."""
     client = xla_client()
-    text = text.replace(
-        "DIALECT", "stablehlo" if _module("jaxlib.mlir.dialects.stablehlo") else "mhlo"
-    )
+    dialect = "stablehlo" if _module("jaxlib.mlir.dialects.stablehlo") else "mhlo"
+    text = text.replace("DIALECT", dialect)
     with known_api():
         options = client.CompileOptions()
         signature = (compiler.__doc__ or "").partition("\n")[0]

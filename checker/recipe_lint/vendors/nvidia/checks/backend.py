@@ -21,9 +21,8 @@ def uses_cuda(context: Context, _: NoParameters) -> Results:
         yield CannotTell("the GPU code may be in a damaged file")
         return
     if others := _may_hold_gpu_code(context):
-        yield CannotTell(
-            f"its GPU code may be in {listing(others)}; check that too, or {NEEDS_PROVIDERS}"
-        )
+        advice = f"check that too, or {NEEDS_PROVIDERS}"
+        yield CannotTell(f"its GPU code may be in {listing(others)}; {advice}")
         return
     lines = [
         *evidence.claims(subject),

@@ -9,6 +9,7 @@ from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Results, 
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.facts import GpuLibrary, stem_of, suffix_of
 from recipe_lint.model.report import Hit
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing
 from recipe_lint.support.versions import Versions, dotted, release, within
 
@@ -33,9 +34,8 @@ def old_cudnn(context: Context, cudnn: Cudnn) -> Iterator[Hit]:
     for edge in () if context.source.quick else context.graph.edges:
         lookup = edge.lookup
         if stem_of(lookup.name) == "libcudnn" and lookup.path and lookup.opened_as:
-            owner = context.environment.owner(lookup.path) or context.environment.owner(
-                lookup.opened_as
-            )
+            owner_of = context.environment.owner
+            owner = owner_of(lookup.path) or owner_of(lookup.opened_as)
             in_name = release(suffix_of(lookup.path))
             version = in_name if in_name[1:] else release(owner.version if owner else "")
             if version and version[:2] < floor:
@@ -43,13 +43,8 @@ def old_cudnn(context: Context, cudnn: Cudnn) -> Iterator[Hit]:
                 file = lookup.requester
     if found:
         values = {"found": found[-1], "floor": dotted(floor), "reason": reason}
-        yield Hit(
-            values,
-            file,
-            (*dict.fromkeys(found), f"{reason} cuDNN {dotted(floor)}"),
-            "cudnn",
-            ("cuDNN",),
-        )
+        lines = (*dict.fromkeys(found), f"{reason} cuDNN {dotted(floor)}")
+        yield Hit(values, file, lines, "cudnn", ("cuDNN",))
 
 
 def _is_cudnn(name: str, cudnn: Cudnn) -> bool:
@@ -134,18 +129,16 @@ def _labels(context: Context, versions: VersionFacts) -> Iterator[Statement]:
         return
     for package in subject.packages:
         for need in (n for name in versions.cuda_packages for n in package.requirements_on(name)):
-            yield Statement(
-                f"it depends on {need.text}", frozenset(filter(need.range.allows_major, _MAJORS))
-            )
+            majors = frozenset(filter(need.range.allows_major, _MAJORS))
+            yield Statement(f"it depends on {need.text}", majors)
         marked: dict[int, str] = {}
         for path in sorted(path for path in package.paths if path.endswith(".so")):
             name = context.source.site_relative(path)
             if subject.framework and (major := subject.framework.marked_major(name)):
                 marked.setdefault(major, path)
         for major, path in marked.items():
-            yield Statement(
-                f"it has {context.source.site_relative(path)}", frozenset([major]), file=path
-            )
+            name = context.source.site_relative(path)
+            yield Statement(f"it has {name}", frozenset([major]), file=path)
 
 
 def _majors_of(library: GpuLibrary, name: str) -> frozenset[int]:
@@ -154,10 +147,9 @@ def _majors_of(library: GpuLibrary, name: str) -> frozenset[int]:
 
 
 def _libraries(context: Context, versions: VersionFacts) -> Iterator[Statement]:
-    by_library: dict[str, list[Lookup]] = {}
-    for edge in context.graph.edges:
-        if edge.lookup.requester in context.subject.binaries and edge.need != "optional":
-            by_library.setdefault(stem_of(edge.lookup.name), []).append(edge.lookup)
+    needed = context.graph.lookups(needed_only=True)
+    own = (lookup for lookup in needed if lookup.requester in context.subject.binaries)
+    by_library = grouped(own, lambda lookup: stem_of(lookup.name))
     provided: list[Statement] = []
     for stem, lookups in sorted(by_library.items()):
         library = context.catalog.gpu_library(stem)
@@ -184,20 +176,13 @@ def _provided(
         soname = facts.soname or ""
         return (f"gets {soname}", _majors_of(library, soname)) if soname != lookup.name else None
     if not environment.is_complete and not lookup.failed:
-        versioned = f"lib/{stem_of(lookup.name)}.so.0"
-        names = {
-            *context.catalog.providers_of(versioned),
-            *context.catalog.providers_of(f"lib/{lookup.name}"),
-        }
+        paths = f"lib/{stem_of(lookup.name)}.so.0", f"lib/{lookup.name}"
+        names = {name for path in paths for name in context.catalog.providers_of(path)}
         for need in (n for p in context.subject.packages for n in p.depends if n.name in names):
             # cudatoolkit has CUDA's version; the other packages have their library's.
-            numbers = {
-                m: m if need.name in versions.cuda_packages else n
-                for m, n in library.sonames.items()
-            }
-            majors = frozenset(
-                m for m, number in numbers.items() if need.range.allows_major(number)
-            )
+            is_toolkit = need.name in versions.cuda_packages
+            numbers = {m: m if is_toolkit else n for m, n in library.sonames.items()}
+            majors = frozenset(m for m, n in numbers.items() if need.range.allows_major(n))
             if len(majors) < len(numbers):
                 return f"gets it from {need.text}", majors
         return None

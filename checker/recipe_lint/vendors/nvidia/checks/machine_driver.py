@@ -150,9 +150,8 @@ def _init_failure(machine: Machine, init: Call, facts: DriverFacts, state: tuple
         elif differ:
             case = "mismatch"
         elif case == "unknown" and "/dev/nvidiactl" in kernel.nodes:
-            case = (
-                case if "/dev/nvidia-uvm" in kernel.nodes or machine.system.suspends else "no-uvm"
-            )
+            has_uvm = "/dev/nvidia-uvm" in kernel.nodes
+            case = case if has_uvm or machine.system.suspends else "no-uvm"
     if case == "mismatch" and driver.others:
         case = "mismatch-shadowed"
     if case == "unknown" and machine.system.suspends:
