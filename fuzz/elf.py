@@ -11,7 +11,7 @@ from recipe_lint.binaries.reader import read_elf
 from recipe_lint.frameworks.jax.stubs import scan_stubs
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, SymbolQuery
 from recipe_lint.support.extent import Extent
-from recipe_lint.vendors.nvidia.fatbin import scan_fat_binaries
+from recipe_lint.vendors.nvidia.archs import scan_fat_binaries
 
 _REQUEST = ElfRequest(
     symbols=(SymbolQuery("FLAGS_", "lib*"),), scanners=(scan_fat_binaries, scan_stubs)

@@ -4,8 +4,12 @@ import warnings
 
 import yaml
 
-from recipe_lint.checks.engine.rule_files import builtin_folder, decode_rule_file
-from recipe_lint.checks.engine.selection import bind_rules, read_request
+from recipe_lint.checks.engine.selection import (
+    bind_rules,
+    builtin_folder,
+    decode_rule_file,
+    read_request,
+)
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.support.yaml_nodes import parse_yaml
 

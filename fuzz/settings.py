@@ -7,7 +7,7 @@ import struct
 from unittest import mock
 
 from recipe_lint.checks.engine import setup
-from recipe_lint.checks.engine.rule_files import load_catalog
+from recipe_lint.checks.engine.selection import load_catalog
 from recipe_lint.ecosystems.conda.channels.settings import (
     ChannelSettings,
     apply_condarc,

@@ -17,7 +17,7 @@ from fixtures.channel import ChannelServer, write_channel
 from fixtures.cli import COMMAND, lint, run
 from fixtures.compiler import library
 from fixtures.packages import CondaPackage, write
-from recipe_lint.checks.engine.rule_files import builtin_folder
+from recipe_lint.checks.engine.selection import builtin_folder
 from recipe_lint.commands.audit.run import Shard, run_audit
 from recipe_lint.commands.audit.saved import SavedReports
 from recipe_lint.commands.pipeline import Pipeline

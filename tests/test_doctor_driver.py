@@ -17,7 +17,7 @@ from fixtures.machine import (
 )
 from fixtures.packages import SITE, dist_info, write
 from fixtures.published import environment, site_of
-from recipe_lint.checks.engine.rule_files import builtin_folder
+from recipe_lint.checks.engine.selection import builtin_folder
 from recipe_lint.vendors.nvidia import setup as facts
 from recipe_lint.vendors.nvidia.probe import driver as probe
 

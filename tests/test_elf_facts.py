@@ -14,8 +14,7 @@ from recipe_lint.frameworks.jax.stubs import scan_stubs
 from recipe_lint.model.binary import Damage, ElfRequest, SymbolQuery
 from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.errors import CheckError
-from recipe_lint.vendors.nvidia.archs import CudaArch
-from recipe_lint.vendors.nvidia.fatbin import scan_fat_binaries
+from recipe_lint.vendors.nvidia.archs import CudaArch, scan_fat_binaries
 
 ARM = "aarch64-linux-gnu-gcc"
 STUBS = {"cudart": "12", "cufft": "", "cublasLt": "12", "cupti": "11.8"}

@@ -10,7 +10,7 @@ import pytest
 
 from fixtures.layouts import Generator, run_with_glibc
 from recipe_lint.binaries.disk_tree import DiskTree
-from recipe_lint.checks.engine.rule_files import load_catalog
+from recipe_lint.checks.engine.selection import load_catalog
 from recipe_lint.linking.binding import Binder
 from recipe_lint.linking.environment import Environment, Folder, Via
 from recipe_lint.linking.loader import Process

@@ -17,7 +17,7 @@ from fixtures.cli import COMMAND, lint
 from fixtures.elf_edits import crafted, linking
 from fixtures.packages import write
 from fixtures.surroundings import room_for
-from recipe_lint.binaries import search
+from recipe_lint.binaries import scanning
 from recipe_lint.binaries.image import Image
 from recipe_lint.support import spool
 from recipe_lint.support.errors import CheckError
@@ -114,8 +114,8 @@ def test_needles_are_found_across_blocks(text, needles):
     data = before + text.encode() + b"ab"
     image = Image(Extent(lambda size, at: data[at : at + size], 0, len(data)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "_BLOCK_BYTES", 4)
-        hits = search.occurrences(image, len(before), len(text), *map(str.encode, needles))
+        patch.setattr(scanning, "_BLOCK_BYTES", 4)
+        hits = scanning.occurrences(image, len(before), len(text), *map(str.encode, needles))
         found = sorted(hit - len(before) for hit in hits)
     assert found == [at for at in range(len(text)) for n in needles if text.startswith(n, at)]
 

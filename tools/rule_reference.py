@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from recipe_lint.checks.engine.rule_files import load_catalog
-from recipe_lint.checks.engine.selection import BoundRule, bind_rules
+from recipe_lint.checks.engine.selection import BoundRule, bind_rules, load_catalog
 from recipe_lint.model.rule import Rule, When
 
 _INTRODUCTION = """\

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any, Union, get_args, get_origin
 
 from recipe_lint.checks.base import all_checks
-from recipe_lint.checks.engine import configuration, rule_files
+from recipe_lint.checks.engine import configuration, selection
 from recipe_lint.model.catalog import RuleFile
 from recipe_lint.support.records import Located, choices_of, yaml_key
 from recipe_lint.support.yaml_nodes import Node
@@ -22,7 +22,7 @@ def configuration_schema() -> Schema:
 
 def rule_file_schema() -> Schema:
     builder = _Builder()
-    document = builder.document("recipe-lint rule file", RuleFile, rule_files.FORMAT)
+    document = builder.document("recipe-lint rule file", RuleFile, selection.FORMAT)
     checks = dict(sorted(all_checks().items()))
     rule = document["$defs"]["Rule"]
     rule["properties"]["check"] = {"enum": list(checks)}

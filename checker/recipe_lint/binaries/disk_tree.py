@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterable
 
-from recipe_lint.binaries.contents import judge_content
+from recipe_lint.binaries.members import judge_content
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, is_library_name
 from recipe_lint.model.tree import FOLDER, Entry, FileTree, is_under
 from recipe_lint.support import limits

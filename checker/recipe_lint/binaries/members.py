@@ -1,17 +1,36 @@
-"""Fills a tree from an archive's members. Of a binary, only its facts are kept."""
+"""Tells binaries from other files, and fills a tree from an archive with only their facts."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from recipe_lint.binaries.contents import judge_content
+from recipe_lint.model.binary import ELF_MAGIC, Damage, ElfFacts, ElfRequest, is_library_name
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest
 from recipe_lint.model.tree import Entry
-from recipe_lint.support.budget import Budget
+from recipe_lint.support.allowance import Allowance, Budget
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode, matches
+
+_HEAD_BYTES = 4096
+
+
+def judge_content(
+    path: str, content: Extent, request: ElfRequest, allowance: Allowance | None = None
+) -> ElfFacts | Damage | None:
+    head = content.read(0, _HEAD_BYTES)
+    if head.startswith(ELF_MAGIC):
+        from recipe_lint.binaries.reader import read_elf  # --quick never needs it.
+
+        return read_elf(content, request, allowance)
+    if not is_library_name(path):
+        return None
+    if not head:
+        return Damage("it is empty")
+    is_linker_script = b"\0" not in head and re.search(rb"(INPUT|GROUP) *\(|GNU ld script", head)
+    return None if is_linker_script else Damage("it is not an ELF file")
 
 
 class Member(NamedTuple):

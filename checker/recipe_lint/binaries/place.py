@@ -9,8 +9,8 @@ from typing import Any
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.model.binary import ELF_MAGIC
+from recipe_lint.support.compression import open_zip, reading_archive
 from recipe_lint.support.errors import CheckError
-from recipe_lint.support.zip_files import open_zip, reading_archive
 
 
 class UnrecognisedError(CheckError):

@@ -8,8 +8,7 @@ from elftools.elf.enums import ENUM_DT_FLAGS_1
 
 from recipe_lint.binaries.dynamic import Dynamic
 from recipe_lint.binaries.image import Image
-from recipe_lint.binaries.scanning import ScannedFile
-from recipe_lint.binaries.search import find_strings
+from recipe_lint.binaries.scanning import ScannedFile, find_strings
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, Symbols
 from recipe_lint.support import allowance as cost
 from recipe_lint.support.allowance import Allowance

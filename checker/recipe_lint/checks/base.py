@@ -11,8 +11,7 @@ from recipe_lint.ecosystems.interface import Ecosystem, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import SymbolQuery
 from recipe_lint.model.options import Options
-from recipe_lint.model.report import Hit
-from recipe_lint.model.steps import StepResult
+from recipe_lint.model.report import Hit, StepResult
 from recipe_lint.runtime.machine.facts import Machine
 from recipe_lint.support.registry import import_from_each
 
@@ -58,27 +57,26 @@ Results = Iterator[Hit | CannotTell | DoesNotApply]
 # What a check reads, which decides when it can run.
 Reads = Literal["metadata", "binaries", "runtime", "machine", "configuration"]
 P = TypeVar("P")
+Run = Callable[[Context, P], Results]
+Queries = Callable[[P], tuple[SymbolQuery, ...]]
 
 
 class Check(NamedTuple):
-    run: Callable[[Context, Any], Results]
+    run: Run[Any]
     parameters: type
     reads: Reads
-    symbols: Callable[[Any], tuple[SymbolQuery, ...]] | None
+    symbols: Queries[Any] | None
 
 
 _CHECKS: dict[str, Check] = {}
 
 
 def check(
-    name: str,
-    parameters: type[P],
-    reads: Reads,
-    symbols: Callable[[P], tuple[SymbolQuery, ...]] | None = None,
-) -> Callable[[Callable[[Context, P], Results]], Callable[[Context, P], Results]]:
+    name: str, parameters: type[P], reads: Reads, symbols: Queries[P] | None = None
+) -> Callable[[Run[P]], Run[P]]:
     """`parameters` is the record for a rule's `with`; `symbols` says what to read from .symtab."""
 
-    def register(function: Callable[[Context, P], Results]) -> Callable[[Context, P], Results]:
+    def register(function: Run[P]) -> Run[P]:
         _CHECKS[name] = Check(function, parameters, reads, symbols)
         return function
 

@@ -42,12 +42,11 @@ def binaries_intact(context: Context, _: NoParameters) -> Results:
 @check("stack-not-executable", NoParameters, "binaries")
 def stack_not_executable(context: Context, _: NoParameters) -> Results:
     graph, own = context.graph, context.subject.binaries
+    needed = (
+        path for path in sorted(graph.facts) if graph.needs.get(path, "optional") != "optional"
+    )
     offenders = [
-        path
-        for path, facts in sorted(graph.facts.items())
-        if facts.kind == "library"
-        and facts.executable_stack
-        and graph.needs.get(path, "optional") != "optional"
+        p for p in needed if graph.facts[p].kind == "library" and graph.facts[p].executable_stack
     ]
 
     def provider(path: str) -> str:

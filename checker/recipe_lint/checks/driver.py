@@ -84,8 +84,7 @@ def _values(lookups: list[Lookup], driver: Driver) -> dict[str, str]:
 
 
 def _requests(context: Context, driver: Driver) -> list[Lookup]:
-    edges = (edge for edge in context.graph.edges if edge.need != "optional")
-    lookups = [edge.lookup for edge in edges if edge.lookup.name in driver.names]
+    lookups = [x for x in context.graph.lookups(needed_only=True) if x.name in driver.names]
     known = {lookup.requester for lookup in lookups}
     return evidence.in_order([*lookups, *_by_name(context, driver.names[0], known)], context)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Results, check
 from recipe_lint.linking.subject import Binary
-from recipe_lint.model.gpu import GpuArch
+from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import Hit, RecipeLine
 from recipe_lint.support.errors import redact
 from recipe_lint.support.text import listing

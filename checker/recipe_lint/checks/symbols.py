@@ -1,6 +1,7 @@
 """Symbols and symbol versions that have no definition."""
 
 from collections.abc import Iterator, Mapping
+from os.path import commonprefix
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
@@ -122,11 +123,6 @@ def _suspects(importer: str, context: Context) -> list[str]:
             names = (*facts.symbols.plain, *facts.symbols.versioned)
             # A library that it uses nothing from was likely linked for the missing symbol.
             unused = not (plain & facts.symbols.plain or versioned & facts.symbols.versioned)
-            shared = max((_shared_start(name, missing[0]) for name in names), default=0)
+            shared = max((len(commonprefix([name, missing[0]])) for name in names), default=0)
             likeness[edge.lookup.name] = 2 * shared + unused
     return sorted(likeness, key=lambda name: -likeness[name])
-
-
-def _shared_start(first: str, second: str) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))

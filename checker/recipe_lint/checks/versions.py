@@ -135,7 +135,6 @@ def _in_use(faulty: Faulty, context: Context) -> Iterator[Package]:
         yield from (p for p in environment.packages if p.key in companions)
         yield from sorted(environment.closure, key=str)
         return
-    for edge in context.graph.edges:
-        lookup = edge.lookup
+    for lookup in context.graph.lookups():
         if lookup.name.partition(".so")[0] == faulty.used_for and lookup.path and lookup.opened_as:
             yield from filter(None, map(environment.owner, (lookup.path, lookup.opened_as)))

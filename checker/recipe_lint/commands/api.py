@@ -1,14 +1,17 @@
-"""`recipe_lint.check()`, and the checking of options that it shares with the command."""
+"""`check`, for Python and for the command line, and the checking of its options."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
+from recipe_lint.commands.destinations import plan_destinations
 from recipe_lint.commands.pipeline import Pipeline
 from recipe_lint.commands.targets import find_targets
 from recipe_lint.model.options import Options, split_words
-from recipe_lint.model.report import Report
+from recipe_lint.model.report import NOTHING_CHECKED, Report
+from recipe_lint.output.rendering import render
+from recipe_lint.output.writing import complain, emit, wants_colour
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import suggest
 from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch
@@ -106,3 +109,27 @@ def _paths(value: StrPath | Iterable[StrPath]) -> list[str]:
 
 def _words(value: Names) -> tuple[str, ...]:
     return split_words(value if isinstance(value, str) else ",".join(value))
+
+
+def run_check(
+    targets: Sequence[str],
+    format_name: str,
+    output: Path | None,
+    also: Sequence[str],
+    recipe_dir: str,
+    **given: Any,
+) -> int:
+    options = make_options(**given)
+    found = find_targets(targets, options.root)
+    destinations = plan_destinations((format_name, output), also, targets, found)
+    report = Pipeline(options, found).run()
+    for path in report.ignored_configurations:
+        complain(f"{path} is inside what is being checked, and so is not obeyed", "note")
+    for each in report.reports:
+        if each.error:
+            complain(f"{each.target}: {each.error}")
+    if report.checked_nothing:
+        complain(NOTHING_CHECKED)
+    for name, file in destinations:
+        emit(render(report, name, wants_colour(file), recipe_dir), file)
+    return report.exit_code

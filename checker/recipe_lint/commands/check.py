@@ -34,6 +34,6 @@ def check(targets: tuple[str, ...], **given: Any) -> int:
     with ExitStack() as started:
         for module in import_from_each("payload", "ecosystems") if is_alone else ():
             started.enter_context(module.head_start(targets[0]))
-        from recipe_lint.commands.checking import run_check
+        from recipe_lint.commands.api import run_check
 
         return run_check(targets, **given)

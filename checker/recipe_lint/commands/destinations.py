@@ -17,13 +17,9 @@ Destination = tuple[str, Path | None]
 
 
 def plan_destinations(
-    format_name: str,
-    output: Path | None,
-    also: Sequence[str],
-    arguments: Sequence[str],
-    targets: Sequence[Target],
+    first: Destination, also: Sequence[str], arguments: Sequence[str], targets: Sequence[Target]
 ) -> list[Destination]:
-    asked = [(format_name, output), *map(_parse, also)]
+    asked = [first, *map(_parse, also)]
     planned = [(name, None if is_standard_output(path) else path) for name, path in asked]
     places = [path and os.path.realpath(path) for _, path in planned]
     for (_, path), place in zip(planned, places, strict=True):
@@ -39,7 +35,7 @@ def require_writable(
 ) -> None:
     """For a command with one report."""
     if output:
-        plan_destinations("text", output, (), arguments, find_targets(arguments, root))
+        plan_destinations(("text", output), (), arguments, find_targets(arguments, root))
 
 
 def _parse(text: str) -> Destination:

@@ -24,22 +24,20 @@ from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.options import Options
 from recipe_lint.model.package import Package
+from recipe_lint.model.report import StepResult, all_steps
 from recipe_lint.model.source import Source
-from recipe_lint.model.steps import StepResult, all_steps
 from recipe_lint.output.diagnosis import render_json, render_markdown, render_text
 from recipe_lint.output.writing import emit, wants_colour
-from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.machine.facts import Machine
+from recipe_lint.runtime.launcher import Launcher, for_probe, relevant
+from recipe_lint.runtime.machine.facts import Machine, read_system
 from recipe_lint.runtime.machine.interpreter import (
     ask_interpreter,
     choose_python,
     read_installation,
 )
 from recipe_lint.runtime.machine.search_paths import with_machine
-from recipe_lint.runtime.machine.system import read_system
 from recipe_lint.runtime.machine.trials import Trials
-from recipe_lint.runtime.stage import in_turn
-from recipe_lint.runtime.variables import for_probe, relevant
+from recipe_lint.runtime.steps import in_turn
 from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.vendors.interface import vendors

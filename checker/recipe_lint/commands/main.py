@@ -18,8 +18,8 @@ from recipe_lint.support.about import VERSION
 from recipe_lint.support.errors import CheckError, describe, describe_fault, redact
 
 # Each with its module, which is imported only when it runs.
-_COMMANDS = {name: name for name in ("check", "doctor", "graph", "diff", "rules")}
-_COMMANDS |= {"explain": "rules", "audit": "audit.command"}
+_COMMANDS = {"check": "check", "doctor": "doctor", "graph": "single", "diff": "single"}
+_COMMANDS |= {"rules": "rules", "explain": "rules", "audit": "audit.command"}
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 

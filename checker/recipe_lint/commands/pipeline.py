@@ -16,9 +16,8 @@ from recipe_lint.commands.targets import folders_among
 from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.options import Options
-from recipe_lint.model.report import Report, SubjectReport
+from recipe_lint.model.report import Report, SubjectReport, all_steps
 from recipe_lint.model.source import Source, Target
-from recipe_lint.model.steps import all_steps
 from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import (
     CannotRunHereError,
@@ -118,7 +117,7 @@ class Pipeline:
         return Providers(siblings, self.options.channels)
 
     def _run(self, context: Context) -> None:
-        from recipe_lint.runtime.stage import require_runnable, run_steps
+        from recipe_lint.runtime.steps import require_runnable, run_steps
 
         try:
             framework = require_runnable(context.subject)

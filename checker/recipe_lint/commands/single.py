@@ -1,17 +1,30 @@
-"""The one subject that a picture, or one side of a comparison, is about."""
+"""`graph` and `diff`, the commands that take one subject from each target."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
 
 from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.configuration import discover
+from recipe_lint.commands import flags
+from recipe_lint.commands.api import make_options
+from recipe_lint.commands.destinations import require_writable
 from recipe_lint.commands.pipeline import Pipeline
 from recipe_lint.commands.targets import find_targets, folders_among
 from recipe_lint.model.options import Options
 from recipe_lint.model.package import canonical
 from recipe_lint.model.report import SubjectReport
 from recipe_lint.model.source import Target
+from recipe_lint.output.diff.changes import compare
+from recipe_lint.output.diff.inventory import take_inventory
+from recipe_lint.output.diff.render import render_comparison, render_comparison_json
+from recipe_lint.output.graph.document import render_dot, render_html, render_json
+from recipe_lint.output.graph.drawing import draw
+from recipe_lint.output.graph.tree import nodes_named, only_chains_to, render_tree, render_why
+from recipe_lint.output.writing import emit, wants_colour
 from recipe_lint.support.errors import CheckError, describe
 from recipe_lint.support.text import listing
 
@@ -58,3 +71,67 @@ def _choose(targets: Sequence[Target], pipeline: Pipeline) -> Target:
         advice = "give one file" if chosen else "give one file, or name one with --package NAME"
         raise CheckError(f"there are several packages ({labels}); {advice}")
     return chosen[0]
+
+
+@flags.command("graph")
+@flags.targets_argument
+@flags.output_options("tree", "dot", "json", "html")
+@click.option("--why", metavar="LIBRARY", help="Show only the chains that lead to LIBRARY.")
+@click.option("--all", "unfolded", is_flag=True, help="Fold nothing, not even the base system.")
+@flags.subject_options
+@flags.rule_options
+def graph(
+    targets: tuple[str, ...],
+    format_name: str,
+    output: Path | None,
+    why: str | None,
+    unfolded: bool,
+    **given: Any,
+) -> int:
+    """Show what a package links, opens and runs.
+
+    TARGET is anything that `check` takes, as long as it makes one subject. The exit status is 0
+    whenever the graph was drawn, even with a fault in it.
+    """
+    options = make_options(**given)
+    require_writable(output, targets, options.root)
+    context, report = judge_one(targets, options)
+    picture = draw(context, report.findings)
+    asked_about = [] if why is None else nodes_named(picture, why)
+    if asked_about:
+        picture, unfolded = only_chains_to(picture, asked_about), True
+    colour = wants_colour(output)
+    if format_name == "json":
+        text = render_json(picture)
+    elif format_name == "html":
+        text = render_html(picture, unfolded)
+    elif format_name == "dot":
+        text = render_dot(picture, unfolded)
+    elif asked_about:
+        text = render_why(picture, asked_about, colour)
+    else:
+        text = render_tree(picture, colour, unfolded)
+    emit(text, output)
+    return 0
+
+
+@flags.command("diff")
+@click.argument("old", type=click.Path(readable=False))
+@click.argument("new", type=click.Path(readable=False))
+@flags.output_options("text", "json")
+@flags.subject_options
+@flags.rule_options
+def diff(old: str, new: str, format_name: str, output: Path | None, **given: Any) -> int:
+    """Show what a new build lost or gained.
+
+    OLD and NEW are anything that `check` takes; a channel spec means its newest build. The exit
+    status is 1 if NEW has an error that OLD has not.
+    """
+    options = make_options(**given)
+    require_writable(output, (old, new), options.root)
+    comparison = compare(*(take_inventory(*side) for side in judge_each((old, new), options)))
+    if format_name == "json":
+        emit(render_comparison_json(comparison), output)
+    else:
+        emit(render_comparison(comparison, wants_colour(output)), output)
+    return int(bool(comparison.new_errors))

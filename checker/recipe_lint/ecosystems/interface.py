@@ -13,8 +13,8 @@ from recipe_lint.binaries.place import Place
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment, dependency_closure
 from recipe_lint.linking.subject import Subject
+from recipe_lint.model.binary import Claim
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.gpu import Claim
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import Hit, RecipeLine
 from recipe_lint.model.source import ReadRequest, Source, Target

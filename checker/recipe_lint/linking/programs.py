@@ -69,7 +69,7 @@ class LoadingPrograms:
         if is_linkable or len(unbound.symbols) < _MANY_SYMBOLS:
             return False
         imports = {symbol.name for symbol in facts.symbols.imports}
-        libraries = (graph.facts[each.path].symbols for each in linked if each.path in graph.facts)
+        libraries = (read.symbols for x in linked if (read := graph.facts.get(x.path or "")))
         return all(imports & library.plain or imports & library.versioned for library in libraries)
 
     @cached_property

@@ -5,10 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, is_library_name
+from recipe_lint.model.binary import (
+    Claim,
+    Damage,
+    ElfFacts,
+    ElfRequest,
+    GpuPlatform,
+    is_library_name,
+)
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import FrameworkFacts, Tool
-from recipe_lint.model.gpu import Claim, GpuPlatform
 from recipe_lint.model.package import Package, Platform
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found

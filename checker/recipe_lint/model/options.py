@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from recipe_lint.model.gpu import GpuArch
+from recipe_lint.model.binary import GpuArch
 from recipe_lint.support.limits import TASK_SECONDS
 
 

@@ -1,20 +1,28 @@
 """What `doctor` found: for a terminal, for an issue, and for programs."""
 
+import os
+import pwd
+import re
+import socket
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from recipe_lint.checks.engine.doctor import Diagnosis, Library
-from recipe_lint.output.anonymous import Anonymiser
-from recipe_lint.output.escaping import as_json, fence_for
+from recipe_lint.frameworks.interface import frameworks
+from recipe_lint.output.common import as_json, fence_for
 from recipe_lint.output.json_report import SCHEMA, subject_as_json
 from recipe_lint.output.text import Painter, finding_lines, summary_lines
 from recipe_lint.runtime.machine.facts import Pair
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.errors import redact
 from recipe_lint.support.text import listing
+from recipe_lint.vendors.interface import vendors
 
 _KINDS = {"linux": "Linux", "container": "a container", "wsl": "WSL", "nixos": "NixOS"}
 _TABLES = {"copy": "Copies, from the row's GPU to the column's", "collective": "Collectives"}
+# Like names of up to three letters, these are also ordinary words, and go only from paths.
+_COMMON_WORDS = ("root", "user", "host", "machine", "container", "docker", "ubuntu", "debian")
 
 
 def render_text(diagnosis: Diagnosis, colour: bool = False) -> str:
@@ -114,3 +122,40 @@ def _pair_tables(pairs: Sequence[Pair]) -> Iterator[list[str]]:
             rows.append([f"GPU {row}", *outcomes])
         width = 2 + max(len(cell) for cells_of_row in rows for cell in cells_of_row)
         yield [f"{title}:", *("  " + "".join(c.ljust(width) for c in r).rstrip() for r in rows)]
+
+
+class Anonymiser:
+    def __init__(self) -> None:
+        homes = [os.environ.get("HOME", "")]
+        users = [os.environ.get(name, "") for name in ("USER", "LOGNAME", "SUDO_USER")]
+        with suppress(KeyError):  # A container's user may have no entry.
+            account = pwd.getpwuid(os.getuid())
+            homes.append(account.pw_dir)
+            users.append(account.pw_name)
+        homes = [spelled.rstrip("/") for h in homes if h for spelled in (h, os.path.realpath(h))]
+        hosts = [socket.gethostname(), os.environ.get("HOSTNAME", "")]
+        names = dict.fromkeys([*hosts, *(host.partition(".")[0] for host in hosts)], "<host>")
+        names |= dict.fromkeys(users, "<user>")
+        self._rules = [
+            (re.compile(rf"(?<![\w/.-]){re.escape(home)}(?![\w-]|\.\w)"), "~")
+            for home in sorted(filter(None, set(homes)), key=len, reverse=True)
+        ]
+        # These identify no one, and a report could not be read without them.
+        known = {"gpu", "localhost", "python", "conda", *frameworks()}
+        known |= {word.lower() for platform in vendors() for word in platform}
+        self._rules += [
+            (_pattern(name), names[name])
+            for name in sorted(names, key=len, reverse=True)
+            if name and name.lower() not in known
+        ]
+
+    def __call__(self, text: str) -> str:
+        for pattern, replacement in self._rules:
+            text = pattern.sub(replacement, text)
+        return text
+
+
+def _pattern(name: str) -> re.Pattern[str]:
+    if len(name) <= 3 or name.lower() in _COMMON_WORDS:
+        return re.compile(rf"(?<=/){re.escape(name)}(?![^\W_])")
+    return re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.I)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from recipe_lint.model.report import NOTHING_CHECKED, Report, SubjectReport
-from recipe_lint.output.escaping import for_log
-from recipe_lint.output.for_ci import (
+from recipe_lint.output.common import (
     RepositoryLine,
     description,
+    for_log,
     place_in_repository,
     trouble,
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 from recipe_lint.checks.base import EVERYTHING
 from recipe_lint.model.report import Finding, Report, SubjectReport, Waived
-from recipe_lint.output.escaping import as_json
+from recipe_lint.output.common import as_json
 
 SCHEMA = 1
 

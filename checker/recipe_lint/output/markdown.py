@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectReport
-from recipe_lint.output.escaping import fence_for, for_log
+from recipe_lint.output.common import fence_for, for_log
 from recipe_lint.output.text import counts, waiver_note
 
 _VERDICTS = ("passed", "failed", "could not check")

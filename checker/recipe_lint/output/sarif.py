@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectReport
 from recipe_lint.model.rule import Rule
-from recipe_lint.output.escaping import as_json
-from recipe_lint.output.for_ci import (
+from recipe_lint.output.common import (
     RepositoryLine,
+    as_json,
     description,
     place_in_repository,
     trouble,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from recipe_lint.model.report import Finding, Report, SubjectReport, Waived
-from recipe_lint.output.escaping import for_log
+from recipe_lint.output.common import for_log
 from recipe_lint.support.text import listing, plural
 
 _MOST_EVIDENCE = 12

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from recipe_lint.output.escaping import for_log
+from recipe_lint.output.common import for_log
 from recipe_lint.support.cache import replacing
 from recipe_lint.support.errors import CheckError, log, redact
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import stem_of
-from recipe_lint.model.steps import Failure, TaskResult
+from recipe_lint.model.report import Failure, TaskResult
 from recipe_lint.runtime.launcher import ProbeRun
 
 _NOT_OPENED = re.compile(

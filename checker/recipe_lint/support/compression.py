@@ -1,4 +1,4 @@
-"""Decompressing zstd and bzip2, a bounded piece at a time."""
+"""Opens zip files and decompresses streams so that a crafted one cannot cause unbounded work."""
 
 import bz2
 import sys
@@ -11,6 +11,15 @@ if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
+
+import os
+import struct
+import zipfile
+import zlib
+from contextlib import contextmanager
+from typing import cast
+
+from recipe_lint.support.errors import CheckError, describe
 
 Compression = Literal["zstd", "bz2"]
 BZ2_MAGIC = b"BZh"
@@ -56,3 +65,53 @@ def decompress(chunks: Iterable[bytes], compression: Compression) -> Iterator[by
                 yield plain
     if not decompressor.eof:
         raise DecodingError("the compressed data ends early")
+
+
+@contextmanager
+def reading_archive() -> Iterator[None]:
+    """Turn the many ways in which a decoder gives up into one error."""
+    damage = DecodingError, EOFError, zipfile.BadZipFile, zlib.error
+    try:
+        yield
+    except (*damage, NotImplementedError, UnicodeDecodeError) as error:
+        raise CheckError(f"the archive is truncated or damaged: {describe(error)}") from None
+
+
+class _BoundedFile:
+    """zipfile trusts a file's offsets, and reads a directory of any size in one piece."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.tell, self.seekable = file.tell, file.seekable
+        file.seek(0, os.SEEK_END)
+        self.size = file.tell()
+
+    def read(self, size: int = -1) -> bytes:
+        if size > (most := limits.ZIP_DIRECTORY_BYTES):
+            raise CheckError(f"its zip directory is larger than the limit of {most} bytes")
+        return self._file.read(size)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_SET and not 0 <= offset <= self.size:
+            raise zipfile.BadZipFile("it points outside itself")
+        return self._file.seek(offset, whence)
+
+
+def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+    """The result lasts as long as `file`, and needs no closing."""
+    bounded = _BoundedFile(file)
+    try:
+        archive = zipfile.ZipFile(cast(IO[bytes], bounded))
+    except (ValueError, struct.error) as error:
+        raise zipfile.BadZipFile(str(error)) from None
+    if sum(member.compress_size for member in archive.infolist()) > bounded.size:
+        raise zipfile.BadZipFile("its members overlap, or are longer than the file")
+    return archive
+
+
+def open_zip_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    # zipfile cannot bound what its other decoders produce.
+    usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    if member.flag_bits & 1 or not usual:
+        raise CheckError(f"{member.filename} is encrypted, or compressed in an unusual way")
+    return archive.open(member)

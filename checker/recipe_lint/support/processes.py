@@ -64,20 +64,20 @@ def run_child(
 
 def _kill_all(child: "subprocess.Popen[bytes]", marker: str) -> bool:
     family = _descendants(child.pid) if child.poll() is None else []
-    with suppress(OSError):
-        os.killpg(child.pid, signal.SIGKILL)
-    for pid in family:
-        with suppress(OSError):
-            os.kill(pid, signal.SIGKILL)
+    _kill([-child.pid, *family])  # A negative number is the whole process group.
     deadline = time.monotonic() + _SECONDS_TO_DIE
     while (strays := list(_marked(marker))) or child.poll() is None:
-        for pid in strays:
-            with suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
+        _kill(strays)
         if time.monotonic() > deadline:
             break
         time.sleep(_POLL_SECONDS)
     return child.poll() is not None
+
+
+def _kill(pids: list[int]) -> None:
+    for pid in pids:
+        with suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
 
 
 def _descendants(pid: int) -> list[int]:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from recipe_lint.binaries.scanning import Scanner
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.subject import Subject
+from recipe_lint.model.binary import Claim, GpuArch, GpuPlatform
 from recipe_lint.model.facts import FrameworkFacts
-from recipe_lint.model.gpu import Claim, GpuArch, GpuPlatform
 from recipe_lint.model.package import Package
-from recipe_lint.model.steps import StepResult
+from recipe_lint.model.report import StepResult
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.registry import import_from_each
 

@@ -1,21 +1,67 @@
-"""The rules to run, each bound to its check, and what they need from a payload."""
+"""From rule files to the rules that run, each bound to its check, and what they need read."""
 
-from collections.abc import Collection, Iterable
+import os
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from recipe_lint.checks.base import Check, all_checks
+from recipe_lint.checks.engine.configuration import FILE_NAMES
+from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.frameworks.interface import frameworks
 from recipe_lint.model.binary import ElfRequest
-from recipe_lint.model.catalog import Catalog
+from recipe_lint.model.catalog import Catalog, RuleFile
 from recipe_lint.model.options import Options
-from recipe_lint.model.rule import Rule, When
+from recipe_lint.model.package import EcosystemName
+from recipe_lint.model.rule import FixKey, Rule, When
 from recipe_lint.model.source import ReadRequest
-from recipe_lint.support.errors import CheckError
-from recipe_lint.support.records import decode_record, suggest
+from recipe_lint.support.errors import CheckError, log
+from recipe_lint.support.records import LATE_CHOICES, decode_record, require_format, suggest
+from recipe_lint.support.registry import ROOT, folders
 from recipe_lint.support.text import matches
-from recipe_lint.support.yaml_nodes import Node
+from recipe_lint.support.yaml_nodes import Node, read_yaml
 from recipe_lint.vendors.interface import vendors
+
+FORMAT = 1
+LATE_CHOICES[EcosystemName] = list(ecosystems())
+LATE_CHOICES[FixKey] = [*ecosystems(), "any"]
+
+
+def builtin_folder() -> Path:
+    shipped = ROOT / "builtin"
+    return shipped if shipped.is_dir() else ROOT.parent.parent / "rules"
+
+
+def rule_paths(extra: Sequence[Path] = ()) -> list[Path]:
+    """The built-in files, any in a framework's, vendor's or ecosystem's folder, then the user's."""
+    found = [
+        *_files(builtin_folder()),
+        *(path for folder in folders() for path in sorted(folder.glob("*.yaml"))),
+        *(path for place in extra for path in _files(place)),
+    ]
+    return list({os.path.realpath(path): path for path in found}.values())
+
+
+def load_catalog(extra: Sequence[Path] = ()) -> Catalog:
+    paths = rule_paths(extra)
+    log.debug("rule files: %s", ", ".join(map(str, paths)))
+    return Catalog([decode_rule_file(read_yaml(path)) for path in paths])
+
+
+def _files(place: Path) -> list[Path]:
+    if not place.is_dir():
+        return [place]
+    found = sorted(path for path in place.rglob("*") if path.suffix.lower() in (".yaml", ".yml"))
+    found = [path for path in found if path.name not in FILE_NAMES]
+    if not found:
+        raise CheckError(f"{place} holds no rule file")
+    return found
+
+
+def decode_rule_file(node: Node) -> RuleFile:
+    require_format(node, FORMAT)
+    return decode_record(RuleFile, node)
 
 
 class BoundRule(NamedTuple):

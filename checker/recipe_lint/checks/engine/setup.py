@@ -16,11 +16,10 @@ from recipe_lint.checks.engine.configuration import (
     discover,
     read_configuration,
 )
-from recipe_lint.checks.engine.rule_files import load_catalog
-from recipe_lint.checks.engine.selection import select_rules
+from recipe_lint.checks.engine.selection import load_catalog, select_rules
 from recipe_lint.checks.engine.waivers import Waivers
 from recipe_lint.checks.waivers import STALE_CHECK
-from recipe_lint.model.gpu import GpuArch
+from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.options import Options, split_words
 from recipe_lint.model.package import Package
 from recipe_lint.model.rule import Rule

@@ -8,9 +8,8 @@ from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment, Folder, Via
 from recipe_lint.linking.subject import Subject, read_binaries
-from recipe_lint.model.binary import ElfRequest
+from recipe_lint.model.binary import Claim, ElfRequest
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.gpu import Claim
 from recipe_lint.model.package import Package, Platform, canonical
 from recipe_lint.model.source import Source
 from recipe_lint.support.errors import log

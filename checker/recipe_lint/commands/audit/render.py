@@ -1,18 +1,22 @@
-"""An audit as a table of builds against rules, or as JSON."""
+"""An audit's result, as a table or as JSON, with where each fault began and ended."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
 
-from recipe_lint.commands.audit.history import Cell, Episode, cell, episodes, rules_that_fired
 from recipe_lint.commands.audit.run import Audit, Row
-from recipe_lint.output.escaping import as_json
+from recipe_lint.output.common import as_json
 from recipe_lint.output.json_report import SCHEMA, subject_as_json
 from recipe_lint.output.text import Painter, finding_lines
 from recipe_lint.support.errors import redact
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, plural
 
+Cell = Literal[
+    "error", "warning", "note", "waived", "follows", "passed", "unchecked", "not-applicable"
+]
+_FAULTS = ("error", "warning", "note")
 # The sign, its style, and its meaning.
 _SIGNS: Mapping[Cell, tuple[str, str, str]] = {
     "error": ("E", "error", "error"),
@@ -25,6 +29,74 @@ _SIGNS: Mapping[Cell, tuple[str, str, str]] = {
     "not-applicable": ("-", "dim", "does not apply"),
 }
 _BUILD_KEYS = ("name", "version", "build", "build_number", "subdir", "sha256", "size", "depends")
+
+
+class Episode(NamedTuple):
+    """Consecutive versions, each of which has a build with a finding of one rule."""
+
+    rule: str
+    affected: list[Row]
+    # The nearest builds before and after, of those that the rule passed.
+    before: Row | None
+    after: Row | None
+    # It reaches the newest version of those that were audited.
+    is_current: bool
+
+
+def cell(row: Row, rule: str) -> Cell:
+    # Findings are sorted by severity.
+    if finding := next((each for each in row.report.findings if each.rule == rule), None):
+        return finding.severity
+    outcome = row.report.outcomes.get(rule, "unchecked" if row.report.error else "not-applicable")
+    # It failed, but is reported as part of another rule's finding.
+    return "follows" if outcome == "failed" else outcome
+
+
+def rules_that_fired(rows: Sequence[Row]) -> list[str]:
+    """In the order in which they first did."""
+    findings = (f for _, r in rows for f in (*r.findings, *(each.finding for each in r.waived)))
+    # A finding with a line is about the configuration, and not about a build.
+    return list(dict.fromkeys(finding.rule for finding in findings if finding.line is None))
+
+
+def episodes(rows: Sequence[Row]) -> list[Episode]:
+    return [each for rule in rules_that_fired(rows) for each in _of_rule(rule, rows)]
+
+
+def _of_rule(rule: str, rows: Sequence[Row]) -> Iterator[Episode]:
+    """By version, since a version's variants take turns and often only some have the fault."""
+    affected: list[int] = []
+    for _, group in groupby(range(len(rows)), key=lambda place: rows[place].build["version"]):
+        cells = {place: cell(rows[place], rule) for place in group}
+        faulty = [place for place, each in cells.items() if each in _FAULTS]
+        # A version that was not checked says nothing either way.
+        if affected and not faulty and "passed" in cells.values():
+            yield _episode(rule, affected, rows)
+            affected = []
+        affected += faulty
+    if affected:
+        yield _episode(rule, affected, rows)
+
+
+def _episode(rule: str, places: list[int], rows: Sequence[Row]) -> Episode:
+    first, last = rows[places[0]], rows[places[-1]]
+
+    def nearest_passed(candidates: Sequence[Row], end: Row) -> Row | None:
+        others = (row for row in candidates if _release(row) != _release(end))
+        return next((row for row in others if cell(row, rule) == "passed"), None)
+
+    return Episode(
+        rule=rule,
+        affected=[rows[place] for place in places],
+        before=nearest_passed(rows[: places[0]][::-1], first),
+        after=nearest_passed(rows[places[-1] + 1 :], last),
+        is_current=_release(last) == _release(rows[-1]),
+    )
+
+
+def _release(row: Row) -> tuple[str, int]:
+    """The builds that share this are variants of each other, with no order in time."""
+    return row.build["version"], row.build.get("build_number", 0)
 
 
 def render_json(audit: Audit) -> str:
@@ -57,7 +129,7 @@ def render_text(audit: Audit, colour: bool) -> str:
     blocks = [
         [paint(redact(audit.spec) + shard, "bold")],
         list(_table(rows, paint)),
-        *(list(_episode(each, paint)) for each in episodes(rows)),
+        *(list(_episode_lines(each, paint)) for each in episodes(rows)),
         *(list(finding_lines(each, paint)) for each in of_configuration),
         list(_summary(rows, paint)),
     ]
@@ -90,7 +162,7 @@ def _table(rows: Sequence[Row], paint: Painter) -> Iterator[str]:
         yield paint("   ".join(key), "dim")
 
 
-def _episode(episode: Episode, paint: Painter) -> Iterator[str]:
+def _episode_lines(episode: Episode, paint: Painter) -> Iterator[str]:
     first, last = episode.affected[0], episode.affected[-1]
     finding = next(each for each in last.report.findings if each.rule == episode.rule)
     label = paint(f"{finding.severity}[{episode.rule}]", finding.severity)

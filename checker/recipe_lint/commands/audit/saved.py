@@ -12,7 +12,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from recipe_lint.checks.engine.rule_files import rule_paths
+from recipe_lint.checks.engine.selection import rule_paths
 from recipe_lint.commands.pipeline import Pipeline
 from recipe_lint.ecosystems.interface import Build
 from recipe_lint.model.report import Finding, RecipeLine, SubjectReport, Unchecked, Waived

@@ -1,12 +1,14 @@
-"""`.conda` and `.tar.bz2` archives, in one pass over the payload."""
+"""One conda package: a `.conda` or `.tar.bz2` archive, read in one pass, or an extracted one."""
 
+import os
 import tarfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from recipe_lint.binaries.members import Member, fill_tree
+from recipe_lint.binaries.disk_tree import DiskTree, read_binary
+from recipe_lint.binaries.members import Member, fill_tree, stray_links
 from recipe_lint.binaries.place import Place
 from recipe_lint.ecosystems.conda.metadata import Info, installed_path
 from recipe_lint.ecosystems.conda.payload import component, compression_of, open_payload
@@ -17,12 +19,19 @@ from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest, Source
 from recipe_lint.model.tree import Entry, is_under
 from recipe_lint.support import allowance as cost
-from recipe_lint.support.budget import Budget, safe_path
-from recipe_lint.support.compression import BZ2_MAGIC, Compression, decompress, packed_chunks
+from recipe_lint.support.allowance import Budget, safe_path
+from recipe_lint.support.compression import (
+    BZ2_MAGIC,
+    Compression,
+    decompress,
+    open_zip,
+    packed_chunks,
+    reading_archive,
+)
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.progress import progress
-from recipe_lint.support.zip_files import open_zip, reading_archive
+from recipe_lint.support.text import decode, matches
 
 
 def read_conda_archive(
@@ -137,3 +146,42 @@ def _payload_member(path: str, member: tarfile.TarInfo, content: Extent) -> Memb
 def is_conda_archive(place: Place) -> bool:
     parts = (name for name in place.zip_names if name.startswith(("info-", "pkg-")))
     return place.head.startswith(BZ2_MAGIC) or any(name.endswith(".tar.zst") for name in parts)
+
+
+def read_conda_folder(folder: Path, label: str, request: ReadRequest) -> Source:
+    package = read_folder_info(folder).package()
+    if request.quick:
+        return conda_source(label, package, None, folder)
+    tree, budget = MemoryTree(), Budget(0)
+    for name, entry in _files(folder, ""):
+        if name.startswith("info/"):
+            continue
+        budget.admit(name + entry.target, 0)
+        path = installed_path(name)
+        tree.add(path, entry)
+        if entry.kind != "file":
+            continue
+        if binary := read_binary(str(folder / name), request.elf, budget.allowance):
+            tree.binaries[path] = binary
+        elif matches(path, request.texts) and budget.keeps_text(path, entry.size or 0):
+            tree.texts[path] = decode((folder / name).read_bytes())
+    return conda_source(label, package, tree, folder, tuple(stray_links(tree)))
+
+
+def read_folder_info(folder: Path) -> Info:
+    info = Info()
+    if not (folder / "info").is_symlink():
+        for name, entry in _files(folder, "info"):
+            if entry.kind == "file" and info.wants(name, entry.size or 0):
+                info.files[name] = (folder / name).read_bytes()
+    return info
+
+
+def _files(root: Path, folder: str) -> Iterator[tuple[str, Entry]]:
+    disk = DiskTree(str(root.absolute()))
+    for child in sorted(os.listdir(root / folder)):
+        name = safe_path(f"{folder}/{child}".lstrip("/"))
+        entry = disk.entry(f"/{name}")
+        if entry is None or entry.kind in ("special", "unreadable"):
+            raise CheckError(f"{name} is unreadable, or a device or another special file")
+        yield from _files(root, name) if entry.kind == "folder" else [(name, entry)]

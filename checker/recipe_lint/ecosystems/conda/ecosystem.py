@@ -10,9 +10,12 @@ from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
-from recipe_lint.ecosystems.conda.archive import is_conda_archive, read_conda_archive
+from recipe_lint.ecosystems.conda.archive import (
+    is_conda_archive,
+    read_conda_archive,
+    read_conda_folder,
+)
 from recipe_lint.ecosystems.conda.checks import python_conflicts
-from recipe_lint.ecosystems.conda.folder import read_conda_folder
 from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
 from recipe_lint.ecosystems.conda.providers import around_archive, in_prefix, unknown_provider
 from recipe_lint.ecosystems.conda.recipe_lines import find_line

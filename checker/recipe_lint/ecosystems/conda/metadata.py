@@ -12,7 +12,7 @@ from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError, Inval
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE
 from recipe_lint.support import limits
-from recipe_lint.support.budget import Budget, safe_path
+from recipe_lint.support.allowance import Budget, safe_path
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode

@@ -12,10 +12,17 @@ from pathlib import Path
 from typing import IO
 
 from recipe_lint.support.background import prefetched
-from recipe_lint.support.compression import BZ2_MAGIC, Compression, decompress, packed_chunks
+from recipe_lint.support.compression import (
+    BZ2_MAGIC,
+    Compression,
+    decompress,
+    open_zip,
+    open_zip_member,
+    packed_chunks,
+    reading_archive,
+)
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.spool import Pieces, Spool
-from recipe_lint.support.zip_files import open_zip, open_zip_member, reading_archive
 
 # The payloads that `head_start` has begun to unpack, by the archive's real path.
 _started: dict[str, Spool] = {}

@@ -9,8 +9,8 @@ from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import FROM_DEFAULTS, Environment, Via, folders_of
 from recipe_lint.linking.search import expand_origin
 from recipe_lint.linking.subject import Subject
+from recipe_lint.model.binary import Claim
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.gpu import Claim
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source
 from recipe_lint.support.text import matches

@@ -14,7 +14,7 @@ from packaging.version import InvalidVersion
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.tree import FileTree
 from recipe_lint.support import limits
-from recipe_lint.support.budget import Budget
+from recipe_lint.support.allowance import Budget
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.text import header_values
 from recipe_lint.support.versions import VersionRange, release

@@ -21,13 +21,13 @@ from recipe_lint.model.source import (
 )
 from recipe_lint.model.tree import Entry
 from recipe_lint.support import limits
-from recipe_lint.support.budget import Budget, safe_path
+from recipe_lint.support.allowance import Budget, safe_path
+from recipe_lint.support.compression import open_zip, open_zip_member, reading_archive
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.progress import progress
 from recipe_lint.support.spool import Pieces, Spool
 from recipe_lint.support.text import matches
-from recipe_lint.support.zip_files import open_zip, open_zip_member, reading_archive
 
 _DATA_FOLDER = re.compile(r"[^/]+\.data/(\w+)/(.*)", re.S)
 _SCHEME = {"scripts": f"{VIRTUAL_PREFIX}/bin", "data": VIRTUAL_PREFIX, "headers": VIRTUAL_PREFIX}

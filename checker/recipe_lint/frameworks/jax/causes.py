@@ -7,7 +7,7 @@ from recipe_lint.frameworks.jax.plans import plugin_of, tool_lookup
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import GpuLibrary, stem_of
-from recipe_lint.model.steps import Failure, TaskResult
+from recipe_lint.model.report import Failure, TaskResult
 from recipe_lint.runtime.causes import failure_of, merged, with_loader_cause
 
 _DEVICE_TASKS = {

@@ -11,8 +11,8 @@ from recipe_lint.frameworks.jax import causes, plans
 from recipe_lint.frameworks.jax.stubs import scan_stubs
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Via
-from recipe_lint.model.gpu import GpuArch
-from recipe_lint.model.steps import Failure, StepResult, TaskResult
+from recipe_lint.model.binary import GpuArch
+from recipe_lint.model.report import Failure, StepResult, TaskResult
 from recipe_lint.runtime.launcher import Launcher, ProbeRun
 from recipe_lint.runtime.machine.facts import Harm
 from recipe_lint.runtime.steps import Steps
@@ -20,6 +20,7 @@ from recipe_lint.support.errors import CannotRunHereError
 from recipe_lint.support.text import listing, plural
 
 _PROBE = "frameworks.jax.probe"
+_PLATFORM_CHOICE = ("JAX_PLATFORMS", "JAX_PLATFORM_NAME")
 # Each hang costs the time limit. This is enough for every operation on two bad pairs of GPUs.
 _MOST_HANGS_IN_PAIRS = 7
 _WITHOUT_JAX = (
@@ -120,12 +121,7 @@ class Jax(Framework):
     name, title, compiler = "jax", "JAX", "XLA"
     modules = ("jax", "jaxlib")
     scanners = (scan_stubs,)
-    shown_variables = (
-        "JAX_PLATFORMS",
-        "JAX_PLATFORM_NAME",
-        "JAX_SKIP_CUDA_CONSTRAINTS_CHECK",
-        "XLA_FLAGS",
-    )
+    shown_variables = (*_PLATFORM_CHOICE, "JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "XLA_FLAGS")
     suspect_variables = ("XLA_FLAGS",)
     # Each step chooses its own platform, writes no cache, and takes little of a GPU's memory.
     probe_variables = MappingProxyType(

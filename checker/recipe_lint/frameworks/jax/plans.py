@@ -37,10 +37,8 @@ def load_plan(target: Analysis) -> dict[str, Any]:
     extensions = _extensions(target)
     versions = next((module for module in extensions if module.endswith("._versions")), None)
     libraries: dict[str, str] = {}
-    for edge in target.graph.edges:
-        lookup = edge.lookup
-        is_wanted = lookup.kind == "dlopen" and edge.need != "optional"
-        if is_wanted and not target.catalog.is_driver(lookup.name):
+    for lookup in target.graph.lookups(needed_only=True):
+        if lookup.kind == "dlopen" and not target.catalog.is_driver(lookup.name):
             libraries.setdefault(lookup.name, lookup.opened_as or lookup.name)
     getters = [lib.version_getter for lib in target.catalog.gpu_libraries if lib.version_getter]
     return plugin_plan(target) | {

@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from recipe_lint.binaries.image import Image
-from recipe_lint.binaries.scanning import ScannedFile
-from recipe_lint.binaries.search import Symbol, find_strings
+from recipe_lint.binaries.scanning import ScannedFile, Symbol, find_strings
 from recipe_lint.model.binary import Scan, Stub
 
 _MARK = re.compile(rb"(?:tsl|stream_executor)/cuda/(\w+)_stub\.cc")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from recipe_lint.checks.base import EVERYTHING
-from recipe_lint.model.gpu import GpuArch
+from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import Finding, SubjectReport
 from recipe_lint.model.rule import SEVERITIES
 from recipe_lint.output.diff.inventory import Contents, Inventory, timeless

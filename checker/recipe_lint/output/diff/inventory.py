@@ -7,7 +7,7 @@ from typing import NamedTuple
 from recipe_lint.checks.base import Context
 from recipe_lint.linking.openings import openings
 from recipe_lint.linking.subject import Binary, Subject
-from recipe_lint.model.gpu import GpuArch
+from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.package import Requirement
 from recipe_lint.model.report import SubjectReport
 from recipe_lint.support.groups import grouped

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
+from recipe_lint.output.common import as_json
 from recipe_lint.output.diff.changes import ARCHITECTURE, Change, Comparison, Direction
-from recipe_lint.output.escaping import as_json
 from recipe_lint.output.json_report import SCHEMA, finding_as_json, subject_as_json
 from recipe_lint.output.text import Painter, finding_lines
 from recipe_lint.support.groups import grouped
@@ -21,7 +21,7 @@ def _going(direction: Direction, comparison: Comparison) -> list[Change]:
     return [change for change in comparison.changes if change.direction == direction]
 
 
-def render_json(comparison: Comparison) -> str:
+def render_comparison_json(comparison: Comparison) -> str:
     document: dict[str, Any] = {"schema": SCHEMA}
     for direction in _DIRECTIONS:
         document[direction] = [
@@ -38,7 +38,7 @@ def render_json(comparison: Comparison) -> str:
     return as_json(document)
 
 
-def render_text(comparison: Comparison, colour: bool) -> str:
+def render_comparison(comparison: Comparison, colour: bool) -> str:
     paint = Painter(colour)
     old, new = comparison.old, comparison.new
     blocks = [

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from importlib import resources
 from typing import Any
 
-from recipe_lint.output.escaping import as_json, for_log, without_commands
+from recipe_lint.output.common import as_json, for_log, without_commands
 from recipe_lint.output.graph.picture import BASE_SYSTEM, FAULTS, Picture
 from recipe_lint.output.json_report import SCHEMA, finding_as_json
 from recipe_lint.support.groups import grouped

@@ -1,12 +1,17 @@
-"""The machine, as plain records."""
+"""The machine as plain records, and what /proc and /sys say of it."""
 
+import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from recipe_lint.model.gpu import GpuArch
-from recipe_lint.model.steps import TaskOutcome
+from recipe_lint.model.binary import GpuArch
+from recipe_lint.model.report import TaskOutcome
+
+_CONTAINER_MARKS = (".dockerenv", "run/.containerenv", ".singularity.d", "run/systemd/container")
 
 
 class Interpreter(NamedTuple):
@@ -78,3 +83,32 @@ class Machine(NamedTuple):
     setup: GpuSetup
     pairs: tuple[Pair, ...] = ()
     harms: tuple[Harm, ...] = ()
+
+
+def read_system(root: Path) -> System:
+    suspends = text_of(root / "sys/power/suspend_stats/success")
+    has_iommu = bool(names_in(root / "sys/class/iommu"))
+    return System(_kind(root), int(suspends) if suspends.isdecimal() else 0, has_iommu)
+
+
+def _kind(root: Path) -> Literal["linux", "container", "wsl", "nixos"]:
+    has_mark = any(os.path.exists(root / mark) for mark in _CONTAINER_MARKS)
+    if has_mark or re.search("docker|kubepods|libpod|containerd", text_of(root / "proc/1/cgroup")):
+        return "container"
+    if "microsoft" in text_of(root / "proc/sys/kernel/osrelease").lower():
+        return "wsl"
+    return "nixos" if os.path.exists(root / "etc/NIXOS") else "linux"
+
+
+def text_of(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace").strip() if path.is_file() else ""
+    except OSError:
+        return ""
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []

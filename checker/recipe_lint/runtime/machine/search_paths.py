@@ -12,8 +12,8 @@ from recipe_lint.frameworks.interface import Framework
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import FROM_DEFAULTS, Environment, Folder, Via, folders_of
 from recipe_lint.linking.openings import find_tool
+from recipe_lint.runtime.launcher import entries
 from recipe_lint.runtime.machine.facts import Interpreter
-from recipe_lint.runtime.variables import entries
 from recipe_lint.support.text import decode
 from recipe_lint.vendors.interface import vendors
 

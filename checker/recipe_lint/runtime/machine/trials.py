@@ -6,27 +6,22 @@ from itertools import combinations, permutations
 
 from recipe_lint.frameworks.interface import Framework
 from recipe_lint.linking.analysis import Analysis
-from recipe_lint.model.steps import StepResult, TaskOutcome, TaskResult
-from recipe_lint.runtime.launcher import Launcher
+from recipe_lint.model.report import StepResult, TaskOutcome, TaskResult
+from recipe_lint.runtime.launcher import Launcher, without
 from recipe_lint.runtime.machine.facts import GpuSetup, Harm, Pair
 from recipe_lint.runtime.steps import Steps
-from recipe_lint.runtime.variables import without
 
 
 class Trials:
     """A variable that is found to break a step is left out of the rest, to show what else fails."""
 
     def __init__(
-        self,
-        framework: Framework,
-        target: Analysis,
-        launcher: Launcher,
-        variables: Mapping[str, str],
+        self, framework: Framework, target: Analysis, launcher: Launcher, given: Mapping[str, str]
     ) -> None:
         self._steps = partial(framework.steps, target, launcher)
         # What LD_LIBRARY_PATH breaks, the loader model explains.
         self._suspects = (*framework.suspect_variables, "LD_PRELOAD")
-        self._variables = variables
+        self._variables = given
         self.harms: list[Harm] = []
         self.pairs: tuple[Pair, ...] = ()
 

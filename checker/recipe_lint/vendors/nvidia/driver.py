@@ -11,10 +11,9 @@ from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import PRELOADED
 from recipe_lint.linking.loader import Process
 from recipe_lint.linking.search import Candidate, Search, Searcher
-from recipe_lint.model.steps import StepResult, TaskResult
-from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.machine.system import names_in, text_of
-from recipe_lint.runtime.variables import without
+from recipe_lint.model.report import StepResult, TaskResult
+from recipe_lint.runtime.launcher import Launcher, without
+from recipe_lint.runtime.machine.facts import names_in, text_of
 from recipe_lint.vendors.nvidia.archs import CudaArch
 from recipe_lint.vendors.nvidia.setup import (
     NO_DEVICE,

@@ -7,21 +7,21 @@ from types import MappingProxyType
 
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.subject import Subject
+from recipe_lint.model.binary import Claim, GpuArch, GpuPlatform
 from recipe_lint.model.facts import FrameworkFacts
-from recipe_lint.model.gpu import Claim, GpuArch, GpuPlatform
 from recipe_lint.model.package import Package
-from recipe_lint.model.steps import StepResult
+from recipe_lint.model.report import StepResult
 from recipe_lint.runtime.launcher import Launcher
 from recipe_lint.runtime.machine.facts import GpuSetup
 from recipe_lint.support.versions import release
 from recipe_lint.vendors.interface import Vendor
 from recipe_lint.vendors.nvidia import driver
-from recipe_lint.vendors.nvidia.archs import CudaArch
-from recipe_lint.vendors.nvidia.fatbin import scan_fat_binaries
+from recipe_lint.vendors.nvidia.archs import CudaArch, scan_fat_binaries
 
 _BUILD_LABEL = re.compile(r"(?<!no)(?<!no_)cuda_?(1\d|[7-9](?=\d(?!\d)))?")
 _EXPECTATION = re.compile(r"cuda(?:[-_ ]?(1\d|[2-9]\d(?=\.|$)|9)(?:\.?\d+)?)?")
 _DEVICE_CHOICE = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
+_CONTAINER_SETTINGS = ("NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES")
 
 
 class Nvidia(Vendor):
@@ -30,13 +30,7 @@ class Nvidia(Vendor):
     arch_examples, expectation_examples = "sm_90 or 9.0", "cuda, or a major such as cuda12"
     common_gpu = CudaArch(80)
     toolkits = ("/usr/local/cuda", "/opt/cuda")
-    shown_variables = (
-        *_DEVICE_CHOICE,
-        "CUDA_ROOT",
-        "NVIDIA_VISIBLE_DEVICES",
-        "NVIDIA_DRIVER_CAPABILITIES",
-        "NCCL_P2P_DISABLE",
-    )
+    shown_variables = (*_DEVICE_CHOICE, "CUDA_ROOT", *_CONTAINER_SETTINGS, "NCCL_P2P_DISABLE")
     kept_variables = (*_DEVICE_CHOICE, "NVIDIA_", "NCCL_")
     probe_variables = MappingProxyType({"CUDA_CACHE_DISABLE": "1"})
 

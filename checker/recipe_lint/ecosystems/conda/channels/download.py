@@ -20,10 +20,10 @@ from recipe_lint.ecosystems.conda.metadata import Info
 from recipe_lint.support import limits
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.cache import cache_folder, replacing, scratch_folder, temporary_folder
+from recipe_lint.support.compression import open_zip, reading_archive
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.progress import progress
 from recipe_lint.support.text import local_path
-from recipe_lint.support.zip_files import open_zip, reading_archive
 
 _TIMEOUT_SECONDS = 60
 _ATTEMPTS = 3
