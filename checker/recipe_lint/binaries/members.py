@@ -52,11 +52,8 @@ def fill_tree(
         binary, text, before = None, None, allowance.left
         if content is not None:
             binary = judge_content(path, content, request.elf, allowance)
-            if (
-                not binary
-                and matches(path, request.texts)
-                and budget.keeps_text(path, content.size)
-            ):
+            is_wanted = not binary and matches(path, request.texts)
+            if is_wanted and budget.keeps_text(path, content.size):
                 text = decode(content.read(0, content.size))
         elif hard_link_to:
             if hard_link_to not in tree.entries:

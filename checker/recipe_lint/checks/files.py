@@ -142,9 +142,7 @@ def _file_list(package: Package, context: Context) -> Iterator[Hit]:
     problems += [f"{source.show(path)} is there, but is not listed" for path in unlisted]
     if problems:
         more = [f"and {len(problems) - _MOST_SHOWN} more"] if problems[_MOST_SHOWN:] else []
-        count, case = (
-            plural(len(problems), "place"),
-            "installed" if source.installed else "file-list",
-        )
+        count = plural(len(problems), "place")
+        case = "installed" if source.installed else "file-list"
         values = {"count": count, "first": problems[0], "package": package.name}
         yield Hit(values, None, (*problems[:_MOST_SHOWN], *more), case)

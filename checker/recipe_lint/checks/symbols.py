@@ -123,6 +123,7 @@ def _suspects(importer: str, context: Context) -> list[str]:
             names = (*facts.symbols.plain, *facts.symbols.versioned)
             # A library that it uses nothing from was likely linked for the missing symbol.
             unused = not (plain & facts.symbols.plain or versioned & facts.symbols.versioned)
-            shared = max((len(commonprefix([name, missing[0]])) for name in names), default=0)
+            starts = (commonprefix([name, missing[0]]) for name in names)  # noqa: RUF071 (no paths)
+            shared = max(map(len, starts), default=0)
             likeness[edge.lookup.name] = 2 * shared + unused
     return sorted(likeness, key=lambda name: -likeness[name])

@@ -16,6 +16,7 @@ from recipe_lint.checks.engine.selection import BoundRule
 from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
 from recipe_lint.commands import flags
 from recipe_lint.commands.api import make_options
+from recipe_lint.commands.flags import option
 from recipe_lint.commands.pipeline import Pipeline
 from recipe_lint.frameworks.interface import Framework, frameworks
 from recipe_lint.linking.analysis import Analysis
@@ -29,12 +30,8 @@ from recipe_lint.model.source import Source
 from recipe_lint.output.diagnosis import render_json, render_markdown, render_text
 from recipe_lint.output.writing import emit, wants_colour
 from recipe_lint.runtime.launcher import Launcher, for_probe, relevant
+from recipe_lint.runtime.machine import interpreter
 from recipe_lint.runtime.machine.facts import Machine, read_system
-from recipe_lint.runtime.machine.interpreter import (
-    ask_interpreter,
-    choose_python,
-    read_installation,
-)
 from recipe_lint.runtime.machine.search_paths import with_machine
 from recipe_lint.runtime.machine.trials import Trials
 from recipe_lint.runtime.steps import in_turn
@@ -46,14 +43,10 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @flags.command("doctor")
-@flags.option("--python EXE", "The Python, or environment, to examine instead of the active one.")
+@option("--python EXE", "The Python, or environment, to examine instead of the active one.")
 @flags.output_options("text", "markdown", "json", choosing="Markdown leaves your names out.")
-@flags.option(
-    "--timeout SECONDS", "The limit for each driver call or task.", type=float, default=60
-)
-@flags.option(
-    "--machine-root DIR", "Read /dev, /proc and /sys under DIR.", type=_FOLDER, default="/"
-)
+@option("--timeout SECONDS", "The limit for each driver call or task.", type=float, default=60)
+@option("--machine-root DIR", "Read /dev, /proc and /sys under DIR.", type=_FOLDER, default="/")
 def doctor(
     python: str | None, format_name: str, output: Path | None, timeout: float, machine_root: Path
 ) -> int:
@@ -72,7 +65,7 @@ def doctor(
 def examine(given: str | None, machine_root: Path, options: Options) -> Diagnosis:
     if sys.platform != "linux":
         raise CheckError("doctor knows only Linux and WSL; run it there")
-    path, chosen_by = choose_python(given, os.environ)
+    path, chosen_by = interpreter.choose_python(given, os.environ)
     log.debug("chose %s: %s", path, chosen_by)
     pipeline = Pipeline(replace(options, doctor=True, no_config=True))
     catalog, request, rules = pipeline.catalog, pipeline.request.elf, pipeline.rules
@@ -80,8 +73,8 @@ def examine(given: str | None, machine_root: Path, options: Options) -> Diagnosi
     with scratch_folder() as scratch:
         variables = for_probe(os.environ, scratch)
         launcher = Launcher(path, scratch, options.timeout)
-        python, search_paths = ask_interpreter(path, chosen_by, launcher, variables)
-        framework, subject = _subject_of(read_installation(python), catalog, request)
+        python, search_paths = interpreter.ask_interpreter(path, chosen_by, launcher, variables)
+        framework, subject = _subject_of(interpreter.read_installation(python), catalog, request)
         alone = Analysis(subject, make_environment(subject, catalog, request), catalog)
         environment = with_machine(alone, framework, python, {**os.environ, **search_paths})
         context = Context(subject, environment, catalog, pipeline.options)

@@ -8,14 +8,8 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from recipe_lint.model.facts import (
-    FrameworkFacts,
-    GpuLibrary,
-    KnownPackage,
-    Opens,
-    SystemLibraries,
-    stem_of,
-)
+from recipe_lint.model import facts
+from recipe_lint.model.facts import FrameworkFacts, GpuLibrary, SystemLibraries, stem_of
 from recipe_lint.model.package import Package, Requirement, canonical
 from recipe_lint.model.rule import Rule
 from recipe_lint.support.errors import CheckError
@@ -34,8 +28,8 @@ class RuleFile(NamedTuple):
     # One table under two keys.
     gpu_libraries: tuple[GpuLibrary, ...] = ()
     cuda_libraries: tuple[GpuLibrary, ...] = ()
-    opens: tuple[Opens, ...] = ()
-    conda_packages: Mapping[str, KnownPackage] = {}
+    opens: tuple[facts.Opens, ...] = ()
+    conda_packages: Mapping[str, facts.KnownPackage] = {}
     # Names and build strings of packages outside that table which may bring GPU libraries along.
     gpu_packages: tuple[str, ...] = ()
     gpu_builds: tuple[str, ...] = ()

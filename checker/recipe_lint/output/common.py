@@ -1,4 +1,4 @@
-"""What the formats have in common: text that no CI system obeys, and a finding's place and words."""
+"""What the formats share: text that no CI system obeys, and a finding's place and words."""
 
 import json
 import posixpath

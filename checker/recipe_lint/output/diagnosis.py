@@ -125,6 +125,8 @@ def _pair_tables(pairs: Sequence[Pair]) -> Iterator[list[str]]:
 
 
 class Anonymiser:
+    """Takes the home folder, the user's name and the machine's name out of a text."""
+
     def __init__(self) -> None:
         homes = [os.environ.get("HOME", "")]
         users = [os.environ.get(name, "") for name in ("USER", "LOGNAME", "SUDO_USER")]

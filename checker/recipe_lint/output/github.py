@@ -3,13 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from recipe_lint.model.report import NOTHING_CHECKED, Report, SubjectReport
-from recipe_lint.output.common import (
-    RepositoryLine,
-    description,
-    for_log,
-    place_in_repository,
-    trouble,
-)
+from recipe_lint.output import common
+from recipe_lint.output.common import RepositoryLine
 from recipe_lint.output.text import Painter, summary_lines, waiver_note
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -23,17 +18,17 @@ def render_github(report: Report, recipe_dir: str) -> str:
 
 
 def _subject(report: SubjectReport, recipe_dir: str) -> Iterator[str]:
-    yield for_log(report.target)
-    if problem := trouble(report):
+    yield common.for_log(report.target)
+    if problem := common.trouble(report):
         yield _annotation("error", "recipe-lint could not check", [f"{report.target}: {problem}"])
     for finding in report.findings:
-        lines = [*description(finding), f"package: {report.target}"]
-        place = place_in_repository(finding, recipe_dir)
+        lines = [*common.description(finding), f"package: {report.target}"]
+        place = common.place_in_repository(finding, recipe_dir)
         yield _annotation(_LEVELS[finding.severity], finding.rule, lines, place)
     for waived in report.waived:
         finding = waived.finding
         lines = [finding.message, waiver_note(waived), f"package: {report.target}"]
-        place = place_in_repository(finding, recipe_dir)
+        place = common.place_in_repository(finding, recipe_dir)
         yield _annotation("notice", f"{finding.rule} (waived)", lines, place)
     if not report.error:
         yield from summary_lines(report, Painter(colour=False))
@@ -48,7 +43,7 @@ def _annotation(
 
 
 def _data(text: str) -> str:
-    return for_log(text).replace("%", "%25")
+    return common.for_log(text).replace("%", "%25")
 
 
 def _property(text: str) -> str:

@@ -10,13 +10,8 @@ from urllib.parse import quote
 
 from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectReport
 from recipe_lint.model.rule import Rule
-from recipe_lint.output.common import (
-    RepositoryLine,
-    as_json,
-    description,
-    place_in_repository,
-    trouble,
-)
+from recipe_lint.output import common
+from recipe_lint.output.common import RepositoryLine
 from recipe_lint.output.text import waiver_note
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.text import printable
@@ -40,7 +35,7 @@ def render_sarif(report: Report, recipe_dir: str) -> str:
         "invocations": [invocation],
         "results": [result for each in report.reports for result in _results(each, recipe_dir)],
     }
-    return as_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+    return common.as_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _rule(rule: Rule) -> Json:
@@ -63,7 +58,7 @@ def _results(report: SubjectReport, recipe_dir: str) -> Iterator[Json]:
 
 def _result(finding: Finding, report: SubjectReport, recipe_dir: str) -> Json:
     # Code scanning drops a result that has no file and line.
-    place = place_in_repository(finding, recipe_dir) or RepositoryLine(report.target, 1)
+    place = common.place_in_repository(finding, recipe_dir) or RepositoryLine(report.target, 1)
     physical = {"artifactLocation": {"uri": _uri(place.file)}, "region": {"startLine": place.line}}
     location: Json = {"physicalLocation": physical}
     if finding.file and not finding.line:
@@ -71,7 +66,7 @@ def _result(finding: Finding, report: SubjectReport, recipe_dir: str) -> Json:
     return {
         "ruleId": finding.rule,
         "level": finding.severity,
-        "message": _message(*description(finding), f"package: {report.target}"),
+        "message": _message(*common.description(finding), f"package: {report.target}"),
         "locations": [location],
         "partialFingerprints": {"recipeLint/v1": _fingerprint(finding, report)},
     }
@@ -81,7 +76,7 @@ def _notifications(report: Report) -> Iterator[Json]:
     if report.checked_nothing:
         yield {"level": "error", "message": _message(NOTHING_CHECKED)}
     for each in report.reports:
-        if problem := trouble(each):
+        if problem := common.trouble(each):
             yield {"level": "error", "message": _message(f"{each.target}: {problem}")}
         for rule, reason in each.unchecked:
             message = _message(f"{each.target}: {rule} was not checked: {reason}")

@@ -15,13 +15,7 @@ from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import STEPS, Failure, StepResult, TaskResult, all_steps
-from recipe_lint.runtime.causes import (
-    failure_of,
-    from_the_machine,
-    library_origins,
-    merged,
-    with_loader_cause,
-)
+from recipe_lint.runtime import causes
 from recipe_lint.runtime.launcher import Launcher, ProbeRun, isolated_variables
 from recipe_lint.runtime.machine.facts import Harm
 from recipe_lint.support.errors import CannotRunHereError, describe
@@ -51,7 +45,11 @@ class Steps(ABC):
     def failures(self, tasks: Sequence[TaskResult]) -> list[Failure]:
         """A subclass may know the causes behind its framework's errors."""
         catalog = self.target.catalog
-        return [with_loader_cause(failure_of(t, t.name), t, catalog) for t in tasks if t.failed]
+        return [
+            causes.with_loader_cause(causes.failure_of(t, t.name), t, catalog)
+            for t in tasks
+            if t.failed
+        ]
 
     def tool_origins(self, run: ProbeRun) -> dict[str, str]:
         """By name: the real path of each tool that the run used."""
@@ -82,14 +80,15 @@ class Steps(ABC):
     def judge(self, run: ProbeRun, covered: str) -> StepResult:
         """`covered` says what the step has shown, should it pass."""
         target, subject = self.target, self.target.subject
-        origins = library_origins(run, target) | self.tool_origins(run)
-        found = merged([*from_the_machine(origins, target), *self.failures(run.tasks)])
+        origins = causes.library_origins(run, target) | self.tool_origins(run)
+        found = causes.merged(
+            [*causes.from_the_machine(origins, target), *self.failures(run.tasks)]
+        )
         found = [self._as_shown(failure) for failure in found]
         left_to_machine = []
         if target.environment.misses_gpu_libraries:
-            names = {t.name for t in subject.tools} | {
-                x.title for x in target.catalog.gpu_libraries
-            }
+            names = {library.title for library in target.catalog.gpu_libraries}
+            names |= {tool.name for tool in subject.tools}
             left_to_machine = [failure for failure in found if names.intersection(failure.about)]
         found = [failure for failure in found if failure not in left_to_machine]
         shown = {name: subject.source.show(path) for name, path in origins.items()}

@@ -1,25 +1,23 @@
 """Opens zip files and decompresses streams so that a crafted one cannot cause unbounded work."""
 
 import bz2
+import os
+import struct
 import sys
+import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Any, Literal
+from contextlib import contextmanager
+from typing import IO, Any, Literal, cast
 
 from recipe_lint.support import limits
+from recipe_lint.support.errors import CheckError, describe
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-import os
-import struct
-import zipfile
-import zlib
-from contextlib import contextmanager
-from typing import cast
-
-from recipe_lint.support.errors import CheckError, describe
 
 Compression = Literal["zstd", "bz2"]
 BZ2_MAGIC = b"BZh"

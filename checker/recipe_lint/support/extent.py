@@ -21,9 +21,6 @@ class Extent(NamedTuple):
     def of_file(cls, descriptor: int) -> "Extent":
         return cls(partial(os.pread, descriptor), 0, os.fstat(descriptor).st_size)
 
-    def part(self, offset: int, size: int) -> "Extent":
-        return Extent(self.source, self.start + offset, size)
-
     def read(self, offset: int, size: int) -> bytes:
         """Up to `size` bytes, fewer at the end."""
         if not 0 <= offset < self.size:

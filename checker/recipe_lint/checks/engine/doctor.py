@@ -99,15 +99,13 @@ def _verdict(places: Sequence[FaultPlace], report: SubjectReport, framework: str
 def for_doctor(found: Sequence[Finding], context: Context, of_machine: set[str]) -> list[Finding]:
     """`of_machine` are the ids of the rules that judge the machine."""
     sections = {name: rule.doctor for name, rule in context.catalog.rules.items()}
-    findings = list(found)
+    findings, is_left_to_machine = list(found), context.environment.leaves_gpu_libraries
     for name in dict.fromkeys(finding.rule for finding in found):
         own = [finding for finding in findings if finding.rule == name]
         section, others = sections[name], [f for f in findings if f not in own]
         if absorbed := [f for f in findings if matches(f.rule, section.absorbs)]:
             findings = confirmed(own, absorbed) + [f for f in others if f not in absorbed]
-        elif (
-            own[1:] and context.environment.leaves_gpu_libraries and section.left_to_machine.message
-        ):
+        elif own[1:] and is_left_to_machine and section.left_to_machine.message:
             findings = [_as_one(own, section, context), *others]
     followers = [name for name, section in sections.items() if section.follows_package_errors]
 

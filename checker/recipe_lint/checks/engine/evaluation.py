@@ -13,6 +13,7 @@ from recipe_lint.model.report import (
     Finding,
     Hit,
     Outcome,
+    Status,
     SubjectReport,
     Unchecked,
     by_severity,
@@ -59,10 +60,10 @@ def evaluate(
         # The static stage is about the packages and their libraries, as it is for `check`.
         errors = (finding.rule for finding in findings if finding.severity == "error")
         has_error &= any(reads[name] not in ("machine", "runtime") for name in errors)
+    status: Status = "failed" if has_error else "passed"
     return SubjectReport(
         target=subject.label,
-        stages=stages("failed" if has_error else "passed")
-        | {n: r.status for n, r in runtime.items()},
+        stages=stages(status) | {name: result.status for name, result in runtime.items()},
         findings=by_severity(findings),
         unchecked=tuple(unchecked),
         packages=tuple((package.name, package.version) for package in subject.packages),

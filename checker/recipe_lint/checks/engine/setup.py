@@ -7,15 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from recipe_lint.checks.engine.configuration import (
-    FORMAT,
-    Configuration,
-    Expectation,
-    Waiver,
-    covers,
-    discover,
-    read_configuration,
-)
+from recipe_lint.checks.engine import configuration
+from recipe_lint.checks.engine.configuration import Configuration, Expectation, Waiver
 from recipe_lint.checks.engine.selection import load_catalog, select_rules
 from recipe_lint.checks.engine.waivers import Waivers
 from recipe_lint.checks.waivers import STALE_CHECK
@@ -37,10 +30,12 @@ class _Expected(NamedTuple):
 class Setup:
     def __init__(self, options: Options, checked: Sequence[Path] | None) -> None:
         """`checked` is as for `discover`."""
-        self.discovery = discover(options, checked)
+        self.discovery = configuration.discover(options, checked)
         file = self.discovery.file
         log.debug("configuration: %s", file or "none")
-        written = read_configuration(file) if file else Configuration(FORMAT)
+        written = (
+            configuration.read_configuration(file) if file else Configuration(configuration.FORMAT)
+        )
         rule_files = (*map(_rule_file, written.rules), *options.rules)
         self.catalog = load_catalog(rule_files)
         selected, ignored = self._ids(written.select), self._ids(written.ignore)
@@ -66,7 +61,7 @@ class Setup:
         """With what is expected of these packages."""
         options = self.options
         for each in self._expected:
-            if covers(each.packages, [package.name for package in packages]):
+            if configuration.covers(each.packages, [package.name for package in packages]):
                 expect, archs = options.expect or each.expect, options.gpu_archs or each.gpu_archs
                 options = replace(options, expect=expect, gpu_archs=archs)
         return options

@@ -13,6 +13,7 @@ from recipe_lint.ecosystems.interface import Build, Ecosystem, ecosystems
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import Report, SubjectReport
 from recipe_lint.model.source import Target
+from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import CheckError, describe_fault, redact
 from recipe_lint.support.text import plural
 from recipe_lint.support.workers import default_jobs, map_in_processes
@@ -77,7 +78,7 @@ def run_audit(
         note(f"{len(reports)} of {plural(len(builds), 'build')} taken from an earlier run")
     pending = [number for number in range(len(builds)) if number not in reports]
     # Workers are killed without warning, so all that they download is in a folder of ours.
-    with tempfile.TemporaryDirectory(prefix="recipe-lint-") as scratch:
+    with scratch_folder() as scratch:
 
         def check(number: int) -> SubjectReport:
             report = _check(ecosystem, builds[number], pipeline, scratch)
@@ -96,7 +97,7 @@ def _jobs(options: Options) -> int:
     return options.jobs or (_QUICK_JOBS if options.quick else default_jobs())
 
 
-def _check(ecosystem: Ecosystem, build: Build, pipeline: Pipeline, scratch: str) -> SubjectReport:
+def _check(ecosystem: Ecosystem, build: Build, pipeline: Pipeline, scratch: Path) -> SubjectReport:
     before = tempfile.tempdir
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         tempfile.tempdir = folder  # The reader of range requests makes files of its own.

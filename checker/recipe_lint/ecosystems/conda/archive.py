@@ -149,6 +149,7 @@ def is_conda_archive(place: Place) -> bool:
 
 
 def read_conda_folder(folder: Path, label: str, request: ReadRequest) -> Source:
+    """Its links are recorded, and never followed on disk."""
     package = read_folder_info(folder).package()
     if request.quick:
         return conda_source(label, package, None, folder)

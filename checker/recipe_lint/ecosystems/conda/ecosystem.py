@@ -10,11 +10,7 @@ from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
-from recipe_lint.ecosystems.conda.archive import (
-    is_conda_archive,
-    read_conda_archive,
-    read_conda_folder,
-)
+from recipe_lint.ecosystems.conda import archive
 from recipe_lint.ecosystems.conda.checks import python_conflicts
 from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
 from recipe_lint.ecosystems.conda.providers import around_archive, in_prefix, unknown_provider
@@ -45,9 +41,9 @@ class Conda(Ecosystem):
             tree = DiskTree(place.tree.root or "/", [place.path])
             return Target(label, partial(read_conda_prefix, tree, place.path, label))
         if _is_extracted(place):
-            return Target(label, partial(read_conda_folder, path, label), is_sibling=True)
-        if is_conda_archive(place):
-            return Target(label, partial(read_conda_archive, path, label), is_sibling=True)
+            return Target(label, partial(archive.read_conda_folder, path, label), is_sibling=True)
+        if archive.is_conda_archive(place):
+            return Target(label, partial(archive.read_conda_archive, path, label), is_sibling=True)
         return None
 
     def recognise_remote(self, argument: str) -> Target | None:
@@ -59,14 +55,9 @@ class Conda(Ecosystem):
         return Target(redact(argument), partial(read_spec if is_spec else read_url, argument))
 
     def explain(self, place: Place, error: CheckError) -> CheckError:
-        if isinstance(error, UnrecognisedError) and (
-            place.on_disk.name in _RECIPES
-            or any(map(place.has, _RECIPES))
-            or re.search(rb"(?i)package:|\{% set", place.head)
-        ):
-            return CheckError(
-                "it is a recipe, not a built package; build it, then check the .conda file"
-            )
+        if isinstance(error, UnrecognisedError) and _is_recipe(place):
+            advice = "build it, then check the .conda file"
+            return CheckError(f"it is a recipe, not a built package; {advice}")
         return error
 
     def is_package(self, place: Place) -> bool:
@@ -119,6 +110,11 @@ class Conda(Ecosystem):
     def installed_in(self, tree: DiskTree, prefix: str, folder: str) -> Sequence[Package] | None:
         is_own = self.manages(prefix) and folder in find_site_folders(tree, prefix)
         return read_conda_prefix(tree, prefix, "").packages if is_own else None
+
+
+def _is_recipe(place: Place) -> bool:
+    is_named = place.on_disk.name in _RECIPES or any(map(place.has, _RECIPES))
+    return is_named or bool(re.search(rb"(?i)package:|\{% set", place.head))
 
 
 def _is_extracted(place: Place) -> bool:

@@ -21,6 +21,10 @@ _MOST_RECORDS = 32
 
 
 class TarHeader(tarfile.TarInfo):
+    """Parses pax records itself. tarfile takes quadratic time over them before Python 3.11.10 and
+    3.12.6, and copies every global record into every member.
+    """
+
     # tarfile names this method as the one for subclasses to override.
     def _proc_member(self, tar: Any) -> Any:
         if self.size < 0:

@@ -14,17 +14,9 @@ from recipe_lint.linking.search import Candidate, Search, Searcher
 from recipe_lint.model.report import StepResult, TaskResult
 from recipe_lint.runtime.launcher import Launcher, without
 from recipe_lint.runtime.machine.facts import names_in, text_of
+from recipe_lint.vendors.nvidia import setup
 from recipe_lint.vendors.nvidia.archs import CudaArch
-from recipe_lint.vendors.nvidia.setup import (
-    NO_DEVICE,
-    STUB_LIBRARY,
-    Call,
-    Driver,
-    Gpu,
-    HungCall,
-    Kernel,
-    NvidiaSetup,
-)
+from recipe_lint.vendors.nvidia.setup import Call, Driver, Gpu, HungCall, Kernel, NvidiaSetup
 
 _NAME = "libcuda.so.1"
 _PROBE = "vendors.nvidia.probe.driver"
@@ -42,10 +34,10 @@ _DISPLAY_CLASS = "0x03"
 
 
 def examine_driver(
-    target: Analysis, root: Path, launcher: Launcher, variables: Mapping[str, str]
+    analysis: Analysis, root: Path, launcher: Launcher, variables: Mapping[str, str]
 ) -> NvidiaSetup:
-    search = _search(target)
-    if preloaded := _preloaded(target):
+    search = _search(analysis)
+    if preloaded := _preloaded(analysis):
         losers = (search.winner, *search.losers) if search.winner else ()
         search = Search(preloaded, (), losers)
     # By its path, since the backend may reach it through a run path that the probe lacks.
@@ -75,9 +67,9 @@ def why_no_gpu(launcher: Launcher, variables: Mapping[str, str]) -> StepResult |
     task = later[0] if later else opened
     if task.data.get("count"):
         return None
-    if task.data.get("status") == STUB_LIBRARY:
+    if task.data.get("status") == setup.STUB_LIBRARY:
         return StepResult("skipped", "this machine has only the stub of the NVIDIA driver")
-    if task.data.get("status") in (0, NO_DEVICE):
+    if task.data.get("status") in (0, setup.NO_DEVICE):
         return StepResult("skipped", "the driver sees no GPU")
     problem = f"cuInit gives error {task.data['status']}" if task.data else f"it {task.error}"
     detail = f"this machine's driver does not work ({problem}); run `recipe-lint doctor`"

@@ -1,18 +1,13 @@
 """NVIDIA, as the core sees it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
-from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim, GpuArch, GpuPlatform
 from recipe_lint.model.facts import FrameworkFacts
 from recipe_lint.model.package import Package
-from recipe_lint.model.report import StepResult
-from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.machine.facts import GpuSetup
 from recipe_lint.support.versions import release
 from recipe_lint.vendors.interface import Vendor
 from recipe_lint.vendors.nvidia import driver
@@ -52,13 +47,8 @@ class Nvidia(Vendor):
         suffix = f"-cu{subject.gpu_major}" if (subject.gpu_major or 99) < 13 else ""
         return next((n for n in declared if name in (n, n.rpartition("-cu")[0])), name + suffix)
 
-    def why_no_gpu(self, launcher: Launcher, variables: Mapping[str, str]) -> StepResult | None:
-        return driver.why_no_gpu(launcher, variables)
-
-    def examine(
-        self, analysis: Analysis, root: Path, launcher: Launcher, variables: Mapping[str, str]
-    ) -> GpuSetup:
-        return driver.examine_driver(analysis, root, launcher, variables)
+    why_no_gpu = staticmethod(driver.why_no_gpu)
+    examine = staticmethod(driver.examine_driver)
 
 
 def _labels(package: Package, framework: FrameworkFacts | None) -> Iterator[Claim]:

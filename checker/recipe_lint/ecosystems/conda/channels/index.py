@@ -4,7 +4,6 @@ import json
 import platform
 import re
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
 from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.model.package import Platform
-from recipe_lint.support.cache import cache_folder
+from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.errors import CheckError, UnsolvableError, log, redact
 from recipe_lint.support.processes import run_child, tail
 from recipe_lint.support.progress import progress
@@ -97,11 +96,11 @@ def ask(
         "specs": specs,
         **more,
     }
-    with tempfile.TemporaryDirectory(prefix="recipe-lint-") as scratch, progress(doing):
-        answer = _run_worker(Path(scratch), request, cache_folder("index"), settings)
+    with scratch_folder() as scratch, progress(doing):
+        answer = _run_worker(scratch, request, cache_folder("index"), settings)
         if "error" in answer and "prefix" not in request:
             # The cached index may be what is damaged.
-            answer = _run_worker(Path(scratch), request, Path(scratch, "index"), settings)
+            answer = _run_worker(scratch, request, scratch / "index", settings)
     if "unsolvable" in answer:
         raise UnsolvableError(_LOCAL_CHANNEL.sub("the local packages", answer["unsolvable"]))
     if "error" in answer:

@@ -9,13 +9,9 @@ from pathlib import Path
 
 from recipe_lint.binaries.place import Place
 from recipe_lint.ecosystems.conda.archive import conda_source, is_conda_archive, read_conda_archive
+from recipe_lint.ecosystems.conda.channels import index
 from recipe_lint.ecosystems.conda.channels.download import download, remote_info
-from recipe_lint.ecosystems.conda.channels.index import (
-    ChannelSpec,
-    Record,
-    find_builds,
-    record_of_url,
-)
+from recipe_lint.ecosystems.conda.channels.index import ChannelSpec, Record
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings, load_settings
 from recipe_lint.ecosystems.conda.metadata import conda_package, installed_path
 from recipe_lint.ecosystems.interface import recognise
@@ -30,7 +26,7 @@ _CONNECTIONS = 8
 
 
 def builds_matching(text: str) -> list[Record]:
-    return find_builds(ChannelSpec.parse(text), load_settings())
+    return index.find_builds(ChannelSpec.parse(text), load_settings())
 
 
 def read_spec(text: str, request: ReadRequest) -> Source:
@@ -41,7 +37,7 @@ def read_spec(text: str, request: ReadRequest) -> Source:
 
 
 def read_url(url: str, request: ReadRequest) -> Source:
-    return read_published(record_of_url(url, load_settings()), request)
+    return read_published(index.record_of_url(url, load_settings()), request)
 
 
 def read_published(record: Record, request: ReadRequest, folder: Path | None = None) -> Source:

@@ -4,7 +4,6 @@ import json
 import os
 import platform
 import re
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from recipe_lint.ecosystems.conda.payload import compression_of
 from recipe_lint.ecosystems.interface import Providers
 from recipe_lint.model.package import Package, canonical
 from recipe_lint.model.source import Source
-from recipe_lint.support.cache import cache_folder
+from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.errors import CannotRunHereError, CheckError, UnsolvableError
 
 # Solving for users everywhere, not for this machine.
@@ -38,8 +37,8 @@ class Solver:
 
     def solve(self) -> list[Package]:
         """The dependencies, then the optional ones under `constrains`, with their file lists."""
-        with tempfile.TemporaryDirectory(prefix="recipe-lint-") as scratch:
-            records = self._ask(Path(scratch), "solving the dependencies", _ANY_GLIBC)
+        with scratch_folder() as scratch:
+            records = self._ask(scratch, "solving the dependencies", _ANY_GLIBC)
         solved = {canonical(record["name"]) for record in records}
         local = {s.packages[0].name: s.packages[0] for s in (*self._siblings, self._source)}
         built_here = [r for r in records if "/recipe-lint-" in r["url"] and r["name"] in local]
