@@ -1,6 +1,5 @@
 """All rule files together, and the questions that are asked of them."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -114,25 +113,10 @@ class Catalog:
             for item in file.system_libraries
         ]
 
-    @cached_property
-    def _known_files(self) -> list[tuple[str, str, str]]:
-        """(the pattern's literal start, the pattern, the package)."""
-        return [
-            (re.split(r"[*?[]", pattern, maxsplit=1)[0], pattern, package)
-            for package, provider in self.known_packages.items()
-            for pattern in provider.files
-        ]
-
     def providers_of(self, path: str, major: int | None = None) -> list[str]:
         """The table's packages that hold a path under the prefix, the best for `major` first."""
-        name = path.removeprefix("lib/")
-        # Few of the table's patterns start as the name does.
-        holders = dict.fromkeys(
-            package
-            for start, pattern, package in self._known_files
-            if name.startswith(start) and matches(name, [pattern])
-        )
-        table = self.known_packages
+        file, table = path.removeprefix("lib/"), self.known_packages
+        holders = (name for name, package in table.items() if matches(file, package.files))
         return sorted(holders, key=lambda name: not within(str(major or 99), table[name].cuda))
 
     @cached_property

@@ -3,10 +3,12 @@
 import json
 import posixpath
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from recipe_lint.model.report import Finding, SubjectReport
 from recipe_lint.support.text import printable
+
+if TYPE_CHECKING:  # The command imports this module before it starts to unpack.
+    from recipe_lint.model.report import Finding, SubjectReport
 
 # GitHub obeys `##[name]`, and Azure `##vso[name]`, anywhere in a line.
 _COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)", re.I)
@@ -36,7 +38,7 @@ class RepositoryLine(NamedTuple):
     line: int
 
 
-def place_in_repository(finding: Finding, recipe_dir: str) -> RepositoryLine | None:
+def place_in_repository(finding: "Finding", recipe_dir: str) -> RepositoryLine | None:
     if finding.file and finding.line:
         return RepositoryLine(finding.file, finding.line)
     if not finding.recipe:
@@ -46,7 +48,7 @@ def place_in_repository(finding: Finding, recipe_dir: str) -> RepositoryLine | N
     return RepositoryLine(posixpath.normpath(posixpath.join(recipe_dir, name)), finding.recipe.line)
 
 
-def description(finding: Finding) -> list[str]:
+def description(finding: "Finding") -> list[str]:
     """A finding in full, as lines that are not escaped yet."""
     lines = [finding.message, *([f"file: {finding.file}"] if finding.file else [])]
     lines += [*finding.evidence, f"fix: {finding.fix}"]
@@ -55,7 +57,7 @@ def description(finding: Finding) -> list[str]:
     return lines
 
 
-def trouble(report: SubjectReport) -> str | None:
+def trouble(report: "SubjectReport") -> str | None:
     """Why a subject could not be checked as far as was asked."""
     reasons = (
         f"the {stage} stage was inconclusive: {report.details.get(stage, '')}".removesuffix(": ")

@@ -4,7 +4,7 @@ The file has no name, so nothing is left behind however we end. The stream is cu
 the file into slots of the same size. Once a part has been read, its slot is used again.
 
 The writer is a thread or a process, and talks to the reader through a pipe. It sends (length, slot,
-progress) after each write, and last an error message, which is empty if all went well. The reader
+progress) as it writes, and last an error message, which is empty if all went well. The reader
 sends the first part that it may still read, and the last part that it has asked for.
 """
 
@@ -28,6 +28,8 @@ Pieces = Generator[tuple[bytes, int], None, None]
 _PART_BYTES = 32 * limits.MIB
 # Enough to keep the writer busy while the reader starts up, or scans a large binary.
 _PARTS_AHEAD = 8
+# Waking the reader for less than this takes a tenth longer, since it competes with decompressing.
+_BYTES_PER_MESSAGE = 4 * limits.MIB
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -119,7 +121,7 @@ def _reap(pid: int) -> None:
 class _Writer:
     def __init__(self, file: IO[bytes], pipe: Connection, pieces: Pieces) -> None:
         self._file, self._pipe, self._pieces = file, pipe, pieces
-        self._written = 0
+        self._written = self._reported = self._progress = 0
         self._first_needed = self._last_needed = 0
         # The slots of the latest parts, oldest first.
         self._slots: deque[int] = deque()
@@ -127,7 +129,9 @@ class _Writer:
     def run(self) -> None:
         """Runs until the reader closes the pipe."""
         with closing(self), suppress(EOFError, ConnectionError):
-            self._pipe.send(self._write_all())
+            error = self._write_all()
+            self._report()
+            self._pipe.send(error)
             while True:
                 self._pipe.recv()
 
@@ -140,7 +144,8 @@ class _Writer:
         """What went wrong, if anything."""
         try:
             for piece, progress in self._pieces:
-                self._append(memoryview(piece), progress)
+                self._progress += progress
+                self._append(memoryview(piece))
         except (CheckError, OSError, MemoryError) as error:
             if isinstance(error, OSError) and error.errno in _DISK_FULL:
                 return (
@@ -152,16 +157,21 @@ class _Writer:
             return describe_fault(error)
         return ""
 
-    def _append(self, piece: memoryview, progress: int) -> None:
+    def _append(self, piece: memoryview) -> None:
         while piece:
             part, start = divmod(self._written, _PART_BYTES)
             if not start:
                 self._take_slot(part)
             slot, room = self._slots[-1], _PART_BYTES - start
             length = os.pwrite(self._file.fileno(), piece[:room], slot * _PART_BYTES + start)
-            self._written += length
-            self._pipe.send((length, slot, progress))
-            piece, progress = piece[length:], 0
+            self._written, piece = self._written + length, piece[length:]
+            if length == room or self._written - self._reported >= _BYTES_PER_MESSAGE:
+                self._report()
+
+    def _report(self) -> None:
+        if length := self._written - self._reported:
+            self._pipe.send((length, self._slots[-1], self._progress))
+        self._reported, self._progress = self._written, 0
 
     def _take_slot(self, part: int) -> None:
         """Waits while `part` is too far ahead of the reader."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -42,7 +43,13 @@ def plural(count: int, noun: str) -> str:
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """Whether any shell pattern matches. `*` crosses slashes."""
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+    # Compiling a pattern is slow, and most can be ruled out by how they start.
+    return any(name.startswith(_start(p)) and (name == p or fnmatchcase(name, p)) for p in patterns)
+
+
+@cache
+def _start(pattern: str) -> str:
+    return re.split(r"[*?[]", pattern, maxsplit=1)[0]
 
 
 def header_values(text: str, name: str) -> list[str]:

@@ -9,16 +9,8 @@ from recipe_lint.checks.engine.selection import BoundRule
 from recipe_lint.checks.engine.waivers import NO_WAIVERS, Waivers
 from recipe_lint.frameworks.interface import framework_of
 from recipe_lint.linking.subject import Subject
-from recipe_lint.model.report import (
-    Finding,
-    Hit,
-    Outcome,
-    Status,
-    SubjectReport,
-    Unchecked,
-    by_severity,
-    stages,
-)
+from recipe_lint.model import report
+from recipe_lint.model.report import Finding, Hit, Outcome, Status, SubjectReport, Unchecked
 from recipe_lint.model.rule import Effect, When
 from recipe_lint.support.errors import log
 from recipe_lint.support.text import matches
@@ -56,15 +48,15 @@ def evaluate(
     if context.machine:
         reads = {bound.rule.id: bound.check.reads for bound in rules}
         of_machine = {name for name in reads if reads[name] == "machine"}
-        findings = for_doctor(by_severity(findings), context, of_machine)
+        findings = for_doctor(report.by_severity(findings), context, of_machine)
         # The static stage is about the packages and their libraries, as it is for `check`.
         errors = (finding.rule for finding in findings if finding.severity == "error")
         has_error &= any(reads[name] not in ("machine", "runtime") for name in errors)
     status: Status = "failed" if has_error else "passed"
     return SubjectReport(
         target=subject.label,
-        stages=stages(status) | {name: result.status for name, result in runtime.items()},
-        findings=by_severity(findings),
+        stages=report.stages(status) | {name: result.status for name, result in runtime.items()},
+        findings=report.by_severity(findings),
         unchecked=tuple(unchecked),
         packages=tuple((package.name, package.version) for package in subject.packages),
         cuda_evidence=tuple(claim.evidence for claim in subject.claims),

@@ -5,14 +5,8 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
-from recipe_lint.checks.base import (
-    NO_GPU_VISIBLE,
-    CannotTell,
-    Context,
-    NoParameters,
-    Results,
-    check,
-)
+from recipe_lint.checks import base
+from recipe_lint.checks.base import NO_GPU_VISIBLE, CannotTell, Context, Results, check
 from recipe_lint.model.report import Hit
 from recipe_lint.model.rule import FaultPlace
 from recipe_lint.runtime.machine.facts import Machine
@@ -122,8 +116,8 @@ def _nodes_absent(context: Context, tested: Mapping[Versions, tuple[str, ...]]) 
             yield Hit(values, None, lines, case, (NO_GPU_VISIBLE, jax.key), fault_in=place)
 
 
-@check("variables-harmless", NoParameters, "machine")
-def variables_harmless(context: Context, _: NoParameters) -> Results:
+@check("variables-harmless", base.NoParameters, "machine")
+def variables_harmless(context: Context, _: base.NoParameters) -> Results:
     assert context.machine
     machine, environment = context.machine, context.environment
     lines: tuple[str, ...]
