@@ -23,7 +23,20 @@ outputs:
 runs:
   using: composite
   steps:
+    # setup-python has no builds for many containers and self-hosted machines.
+    - id: own
+      name: Look for the runner's own Python
+      shell: bash
+      run: |
+        usable='import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))'
+        for name in python3 python3.14 python3.13 python3.12 python3.11; do
+          if "$name" -c "$usable" 2>/dev/null; then
+            echo "python=$(command -v "$name")" >> "$GITHUB_OUTPUT"
+            break
+          fi
+        done
     - id: python
+      if: steps.own.outputs.python == ''
       uses: actions/setup-python@v5
       with:
         python-version: "3.12"
@@ -32,9 +45,14 @@ runs:
     - name: Install recipe-lint
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHON: ${{ steps.own.outputs.python || steps.python.outputs.python-path }}
+        DOWNLOADED: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -m venv "$RUNNER_TEMP/recipe-lint"
+        # Outside GitHub's own folder, setup-python's build does not find its libpython.
+        if [[ -n $DOWNLOADED ]]; then
+          export LD_LIBRARY_PATH="${DOWNLOADED%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
+        "$PYTHON" -m venv --clear "$RUNNER_TEMP/recipe-lint"
         "$RUNNER_TEMP/recipe-lint/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
 
     # Inputs arrive as variables, so that the shell never reads them as code.
@@ -46,7 +64,11 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
         RECIPE_DIR: ${{ inputs.recipe-dir }}
         SARIF: ${{ inputs.sarif }}
+        DOWNLOADED: ${{ steps.python.outputs.python-path }}
       run: |
+        if [[ -n $DOWNLOADED ]]; then
+          export LD_LIBRARY_PATH="${DOWNLOADED%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
         mapfile -t targets < <(grep -v '^[[:space:]]*$' <<< "$TARGETS")
         read -r -a options <<< "${ARGUMENTS//$'\n'/ }"
         if [[ -n $SARIF ]]; then options+=(--also "sarif=$SARIF"); fi

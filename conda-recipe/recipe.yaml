@@ -21,7 +21,7 @@ build:
   script: python -m pip install . --no-deps --no-build-isolation
   python:
     entry_points:
-      - recipe-lint = recipe_lint.commands.main:run
+      - recipe-lint = recipe_lint.commands.start:run
 
 requirements:
   host:

@@ -7,6 +7,7 @@ from typing import IO
 
 from fixtures.compiler import compile_c
 from fixtures.elf_edits import without_section_headers
+from fixtures.small_jax import cudnn_getter
 from recipe_lint.binaries.reader import read_elf
 from recipe_lint.frameworks.jax.stubs import scan_stubs
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, SymbolQuery
@@ -43,7 +44,7 @@ def seeds() -> list[bytes]:
             )
             path = compile_c(
                 Path(scratch, "libseed.so"),
-                _SOURCE,
+                _SOURCE + cudnn_getter(91002),
                 soname="libseed.so",
                 links=[other],
                 runpath="$ORIGIN:/lib",

@@ -3,11 +3,15 @@
 The first byte chooses the file that the rest stands for.
 """
 
+import os
 import struct
 from unittest import mock
 
+import requests
+
 from recipe_lint.checks.engine import setup
 from recipe_lint.checks.engine.selection import load_catalog
+from recipe_lint.ecosystems.conda.channels.credentials import authenticate
 from recipe_lint.ecosystems.conda.channels.settings import (
     ChannelSettings,
     apply_condarc,
@@ -34,9 +38,11 @@ _SEEDS = [
     (
         "condarc",
         b"default_channels: [a]\ncustom_channels: {a: b}\ncustom_multichannels: {a: [b]}\n"
-        b"mirrored_channels: {a: [$HOME]}\nproxy_servers: {http: a}\nssl_verify: a\n",
+        b"mirrored_channels: {a: [$HOME]}\nproxy_servers: {http: a}\nssl_verify: /\n",
     ),
     ("pixi", b'default-channels = ["a"]\n[mirrors]\n"a" = ["b"]\n[proxy-config]\nhttp = "a"\n'),
+    ("logins", b'{"*.example.org": {"BasicHTTP": {"username": "a", "password": "b"}}}'),
+    ("logins", b'{"a.example.org": {"CondaToken": "a"}, "b": {"BearerToken": "c"}}'),
     ("config", b"format: 1\nignore: rpath-leak, library-missing\nfail-on: warning\n"),
     (
         "config",
@@ -63,6 +69,9 @@ def parse(data: bytes) -> None:
     path.write_bytes(data[1:])
     if kind == "ld.so.cache":
         read_loader_cache(path)
+    elif kind == "logins":
+        with mock.patch.dict(os.environ, RATTLER_AUTH_FILE=str(path)):
+            authenticate(requests.Request("GET", "https://a.example.org/a").prepare())
     elif kind == "config":
         # Rule files have a harness of their own, and must not be looked for all over the machine.
         with mock.patch.object(setup, "load_catalog", lambda extra: _CATALOG):

@@ -98,6 +98,10 @@ rules:
       file-list:
         message: "the file list disagrees with the payload in {count}: {first}"
         fix: rebuild the package instead of repacking it
+      library-gone:
+        severity: error
+        message: "{package} lists {binary}, which is gone"
+        fix: reinstall {package}, or rebuild it instead of repacking it
       installed:
         message: "the record of {package} disagrees with the disk in {count}: {first}"
         fix: reinstall {package}
@@ -105,6 +109,7 @@ rules:
     doctor: {skip: true}
     explanation: |
       pip believes the Python metadata: with a `.dev` version or a wrong tag, `pip check` fails,
-      and `pip install` replaces the CUDA build with a CPU wheel. Installers believe the file list.
+      and `pip install` replaces the CUDA build with a CPU wheel. Installers believe the file list,
+      and a listed library that is gone is an error.
 
       To confirm: compare `*.dist-info/METADATA` and `WHEEL` with `info/index.json`.

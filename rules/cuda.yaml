@@ -6,6 +6,7 @@ rules:
     summary: CUDA is claimed, but no binary holds GPU code or uses a CUDA library.
     when: {cuda: true}
     check: uses-cuda
+    decides: expect
     message: "{subject} is meant to use CUDA, but none of its binaries does"
     fix:
       conda: turn CUDA on in the build script, and check that the build log shows the CUDA compiler
@@ -18,8 +19,9 @@ rules:
       fix: install JAX into a new environment, and if that fails too, send this to its packager
     explanation: |
       The label, the dependencies and the run paths can all say CUDA while the build system
-      has quietly made a CPU build. A package with no binaries, or one that leaves its GPU
-      code to a dependency, is not at fault.
+      has quietly made a CPU build. A library's name among a binary's strings counts only if
+      that binary calls `dlopen`. A package that leaves its GPU code to a dependency is not at
+      fault, nor, without `--expect`, is one with no binaries.
 
       To confirm: `readelf -S LIBRARY | grep nv_fatbin` and `readelf -d LIBRARY | grep libcu`.
 
@@ -66,6 +68,7 @@ rules:
           only the versioned {library} {is} provided, and {binary} may ask for the bare name:
           its suffix cannot be read
         fix: add {package} to requirements.run, or settle it with --runtime
+    explains: [metadata-mismatch]
     recipe-line: ['^\s*run:']
     doctor:
       causes: {rules: runtime-load-failed, scope: linking}
@@ -126,6 +129,7 @@ rules:
     severity: error
     summary: The label, the binaries and the libraries are for different CUDA versions.
     check: cuda-versions-agree
+    decides: expect-major
     with:
       cuda-packages: [cuda-version, cudatoolkit]
       cudnn:
@@ -145,13 +149,24 @@ rules:
           pip: upgrade the nvidia-cudnn wheel to {floor} or later
           nix: use a cudaPackages.cudnn of {floor} or later
         recipe-line: ['- (lib)?cudnn']
-    explains: [cuda-library-missing]
+      refused:
+        message: "{library} is in a version that the build refuses: {found}, but {why}"
+        fix:
+          conda: require {library} {floor} or later in requirements.run
+          pip: upgrade NVIDIA's wheel of {library} to {floor} or later
+          nix: use a cudaPackages set with {library} {floor} or later
+      several-gpus:
+        severity: warning
+        message: "{library} is refused on machines with several GPUs: {found}, but {why}"
+        fix: use {library} {floor} or later
+    explains: [cuda-library-missing, requirement-unmet]
     recipe-line: ['cuda-version', 'cudatoolkit']
     doctor: {order: 30}
     explanation: |
       Sonames do not follow the CUDA major: CUDA 12 has cuFFT 11, and CUDA 13 has cuFFT 12. A
       build for one major over the libraries of another cannot open them. cuDNN must also be
-      at least as new as the one that the build used, and as jax's own floor.
+      at least as new as the one that the build used, which jaxlib's binary tells. jax itself
+      refuses cuDNN 9.10.0, and the CUDA runtime, cuBLAS and cuSPARSE before 12.1.
 
       To confirm: compare the build string and the plugin's folder with `ls lib/libcudart.so.*`.
 
@@ -190,6 +205,7 @@ rules:
     severity: error
     summary: The embedded GPU code does not cover the GPUs that it was meant to.
     check: gpu-archs-covered
+    decides: gpu-arch
     with:
       variables:
         [CUDA_COMPUTE_CAPABILITIES, CUDA_ARCH_LIST, CUDA_ARCHITECTURES, CUDAARCHS, GPU_COMPUTE_VER]
@@ -198,6 +214,10 @@ rules:
     fix:
       nix: add {missing} to cudaCapabilities
       any: add {missing} to the build's list of architectures, and check that the list reaches the compiler
+    cases:
+      cpu-build:
+        message: "{subject} is a CPU build, and so runs on no {missing}, which --gpu-arch asks for"
+        fix: check the CUDA variant instead, or turn CUDA on in the build
     recipe-line: ['CAPABILITIES=', 'ARCH_LIST=', 'ARCHITECTURES=', 'CUDAARCHS=']
     doctor:
       causes: {rules: runtime-compile-failed}

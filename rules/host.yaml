@@ -180,6 +180,9 @@ rules:
     check: devices-visible
     with:
       platforms: [cuda, gpu]
+      # From backends() and expand_platform_alias() in jax/_src/xla_bridge.py.
+      aliases: {gpu: [cuda, rocm]}
+      provided-by: {tpu: [libtpu]}
       # From jax/_src/hardware_utils.py.
       nodes:
         "==0.4.31": [/dev/nvidia0, /dev/dxg]
@@ -197,6 +200,9 @@ rules:
       platform:
         message: "{variable}={value} leaves CUDA out"
         fix: run `unset {variable}`, or set it to cuda
+      platform-raises:
+        message: "{variable}={value} makes jax raise: it must start every entry, and {entry} is not installed"
+        fix: set {variable}=cuda,cpu with no spaces, or run `unset {variable}`
       platform-order:
         severity: warning
         message: "{variable}={value} makes {first} the default, so JAX uses a GPU only when told to"

@@ -26,6 +26,18 @@ frameworks:
       - {path: cuda}
       - {path: ../../../.., versions: ">0.4.25"}
       - {path: ../../../../.., versions: ">0.4.25"}
+    # From _check_cuda_versions: in jax_plugins/cuda/__init__.py, and before 0.6.1 in xla_bridge.py.
+    library-floors:
+      - {library: the CUDA runtime, versions: ">=0.4.26", at-least: "12.1"}
+      - {library: cuBLAS, versions: ">=0.4.26", at-least: "12.1"}
+      - {library: cuSPARSE, versions: ">=0.4.26", at-least: "12.1"}
+      - {library: cuDNN, versions: ">=0.6.2", refuses: 9.10.0}
+      - {library: cuDNN, versions: ">=0.6.2", at-least: 9.10.1, beside: {cuBLAS: ">=12.9"}, need: several-gpus}
+      - {library: the CUDA runtime, versions: "<0.4.26", at-least-built: true}
+      - {library: cuBLAS, versions: "<0.4.26", at-least-built: true}
+      - {library: cuFFT, versions: "<0.4.26", at-least-built: true}
+      - {library: cuSOLVER, versions: "<0.4.26", at-least-built: true}
+      - {library: cuSPARSE, versions: "<0.4.26", at-least-built: true}
     texts: [jaxlib/version.py, jax_cuda*_plugin/version.py, jax_plugins/xla_cuda*/version.py]
     probe: jax
 
@@ -35,6 +47,7 @@ rules:
     summary: A CUDA build of jaxlib 0.4.32 or later has no usable GPU plugin.
     when: {framework: jax, versions: ">=0.4.32", cuda: true}
     check: required-files
+    decides: expect
     with:
       files:
         - {path: jax_plugins/xla_cuda*/xla_cuda_plugin.so, exports: GetPjrtApi, from: jax-cuda*-pjrt}
@@ -56,6 +69,7 @@ rules:
       nix: >-
         use jax with cudaSupport = true, and keep jax-cuda{cuda}-pjrt in the dependencies of
         jax-cuda{cuda}-plugin
+    explains: [metadata-mismatch]
     recipe-line: ['--wheels=', 'build/build\.py', 'pip install']
     doctor:
       causes: {rules: runtime-*}
@@ -75,9 +89,10 @@ rules:
     check: required-files
     with:
       files:
-        - {path: [jaxlib/_jax.so, jaxlib/xla_extension.so, jaxlib/*.pyd], if: jaxlib/xla_client.py}
+        - path: [jaxlib/_jax.so, jaxlib/xla_extension.so, jaxlib/_jax.*.so, jaxlib/xla_extension.*.so]
     message: "{subject} cannot be imported: {problem}"
     fix: rebuild or reinstall jaxlib
+    explains: [metadata-mismatch]
     recipe-line: ['pip install']
     explanation: |
       No binary links the core extension, so its absence shows in no library graph. It is

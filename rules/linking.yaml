@@ -26,6 +26,10 @@ rules:
         message: "{library} {is} {how} by {binary}, but {is} missing from {package} itself"
         fix: restore {name} to the package, or reinstall it
         recipe-line: ['^\s*files:', 'pip install']
+      not-promised:
+        severity: warning
+        message: "{binary} leaves {name} to the machine, and no manylinux tag promises it"
+        fix: bundle {name} with `auditwheel repair`
       accessory:
         severity: warning
         message: "{library} cannot be found for {binary}, which the rest of the package does not need"
@@ -35,6 +39,7 @@ rules:
         message: "{library} {is} {how} by {binary}, and found only through the run path of the loading program"
         fix: give {binary} a run path to lib/, relative to $ORIGIN
         recipe-line: ['rpaths?:', 'LDFLAGS']
+    explains: [metadata-mismatch]
     recipe-line: ['^\s*run:']
     doctor:
       causes: {rules: runtime-load-failed, scope: linking}
@@ -89,6 +94,19 @@ rules:
 
       To confirm: `CONDA_OVERRIDE_CUDA=12 conda create --dry-run -n test -c LOCAL_CHANNEL NAME`.
 
+  - id: requirement-unmet
+    severity: warning
+    summary: An installed dependency is outside the range that the package declares.
+    check: requirements-met
+    message: "{installed} is installed, but {package} requires {requirement}"
+    fix: install {requirement}
+    explanation: |
+      Installers check ranges only for what they install, so a later downgrade goes unnoticed.
+      jax cannot be imported beside a NumPy or an ml_dtypes that is too old. Other ranges are
+      stricter than they need to be, so this is a warning; `--runtime` tells the two apart.
+
+      To confirm: `pip check`, or `conda doctor`.
+
   - id: symbol-missing
     severity: error
     summary: A needed symbol or symbol version has no definition.
@@ -99,12 +117,17 @@ rules:
         "2.5": {GLIBCXX: 3.4.8, CXXABI: 1.3.1, GCC: 4.2.0}
         "2.12": {GLIBCXX: 3.4.13, CXXABI: 1.3.3, GCC: 4.3.0, ZLIB: 1.2.2.4}
         "2.17": {GLIBCXX: 3.4.19, CXXABI: 1.3.7, GCC: 4.8.0, ZLIB: 1.2.5.2}
+        "2.24": {GLIBCXX: 3.4.22, CXXABI: 1.3.10, GCC: 4.8.0, ZLIB: 1.2.5.2}
         "2.26": {GLIBCXX: 3.4.22, CXXABI: 1.3.10, GCC: 4.8.0, ZLIB: 1.2.5.2}
         "2.28": {GLIBCXX: 3.4.24, CXXABI: 1.3.11, GCC: 7.0.0, ZLIB: 1.2.9}
         "2.31": {GLIBCXX: 3.4.28, CXXABI: 1.3.12, GCC: 7.0.0, ZLIB: 1.2.9}
         "2.34": {GLIBCXX: 3.4.29, CXXABI: 1.3.13, GCC: 11.0, ZLIB: 1.2.9}
         "2.38": {GLIBCXX: 3.4.30, CXXABI: 1.3.13, GCC: 12.0.0, ZLIB: 1.2.12}
         "2.41": {GLIBCXX: 3.4.33, CXXABI: 1.3.15, GCC: 14.0.0, ZLIB: 1.2.12}
+      manylinux-by-cpu:
+        aarch64: {"2.26": {GLIBCXX: 3.4.24, CXXABI: 1.3.11, GCC: 7.0.0, ZLIB: 1.2.5.2}}
+        ppc64le: {"2.26": {GLIBCXX: 3.4.24, CXXABI: 1.3.11, GCC: 7.0.0, ZLIB: 1.2.9}}
+      named-versions: {GLIBC_ABI_DT_RELR: GLIBC_2.36}
     message: "{library} does not define {symbols}, needed by {binary}"
     fix:
       conda: pin the package of {library} to the version that it was built against, or rebuild

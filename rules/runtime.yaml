@@ -10,14 +10,18 @@ rules:
     fix: do not publish this build; reproduce it with the command in `recipe-lint explain runtime-load-failed`
     cases:
       several-gpus: {severity: warning, fix: "add NCCL to the dependencies, for users with several GPUs"}
+      dependency:
+        message: "{summary}; {package} {state}"
+        fix: install {package} in a version that this jax supports, or another jax
       from-host: &from-host {fix: "depend on the package that provides it: users' machines may not have it"}
     doctor:
       order: 90
       fix: &reinstall install JAX into a new environment, and if that fails too, send this to its packager
     explanation: |
       The load step opens the plugin beside the core, imports each extension, and opens each
-      CUDA library. None of that needs a driver. `jax.devices()` is no such test: a broken
-      install falls back to the CPU and exits 0.
+      CUDA library. Where jax is installed, it also imports that and computes with it. None of
+      that needs a driver. `jax.devices()` is no such test: a broken install falls back to the CPU
+      and exits 0.
 
       To confirm: `python -X faulthandler -c "import ctypes, jaxlib.xla_client;
       ctypes.CDLL('PATH/xla_cuda_plugin.so')"`.
@@ -30,6 +34,7 @@ rules:
     message: "{summary}"
     fix: provide a ptxas and libdevice that are as new as the build's CUDA and its newest GPU
     cases:
+      tool: {message: "XLA ran {tool}, and {summary}", fix: "{remedy}"}
       cpu: {fix: "do not publish this build: not even its CPU backend works"}
       from-host: *from-host
     doctor: {order: 91, fix: *reinstall}
@@ -45,6 +50,7 @@ rules:
     summary: On a GPU there is a fallback to the CPU, an error, a hang or a wrong number.
     check: step-passes
     with: {step: device}
+    decides: require-gpu
     message: "{summary}"
     fix: run `recipe-lint doctor` in this environment, to tell the package's fault from the machine's
     cases:
@@ -66,6 +72,7 @@ rules:
     severity: error
     summary: --require-gpu was given, and no GPU ran the device step.
     check: gpu-ran
+    decides: require-gpu
     message: "no GPU ran the device step: {reason}"
     fix: run it on a machine with a working GPU, or leave out --require-gpu
     explanation: |

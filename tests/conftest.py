@@ -75,3 +75,15 @@ def venv(originals, tmp_path):
 def package(tmp_path):
     """An empty conda package that has nothing to do with JAX."""
     return CondaPackage(tmp_path / "demo")
+
+
+@pytest.fixture
+def no_user_settings(request, tmp_path, monkeypatch):
+    """No channels, proxies or certificates but the test's own. A real test needs the user's."""
+    if request.node.get_closest_marker("real"):
+        return
+    starts = ("CONDA", "MAMBA", "PIXI", "XDG_", "SSL_CERT_", "RATTLER_")
+    for name in list(os.environ):
+        if name.upper().endswith(("_PROXY", "_CA_BUNDLE")) or name.startswith(starts):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))

@@ -120,8 +120,21 @@ def test_the_channels_patched_dependencies_count(jaxlib, tmp_path):
     assert json.loads(result.out)["faults"][0]["current"]
 
 
-def test_quick_downloads_no_payload(server):
-    result = audit(server, "--quick")
+@pytest.fixture
+def quick(tmp_path):
+    """With a rule that metadata decides, since no built-in one applies to `demo`."""
+    rules = write(tmp_path / "noise.yaml", RULE.format("error").replace("README", "share/noise"))
+    return ["--quick", "--rules", rules]
+
+
+def test_quick_calls_no_build_passed(server, quick):
+    text = run("audit", f"{server.url}::demo", *quick).out
+    assert "4 read in part" in text and "passed" not in text
+    assert audit(server, "--quick").code == 2
+
+
+def test_quick_downloads_no_payload(server, quick):
+    result = audit(server, *quick)
     assert (result.code, [report["target"] for report in result.reports]) == (0, NAMES)
     assert "--quick" in result.unchecked("executable-stack")
     archives = [request for request in server.requests if request.path.endswith(".conda")]
@@ -129,9 +142,9 @@ def test_quick_downloads_no_payload(server):
     assert sum(request.bytes_sent for request in archives) < PAYLOAD_BYTES / 2
 
 
-def test_quick_copes_with_a_server_without_range_requests(server):
+def test_quick_copes_with_a_server_without_range_requests(server, quick):
     server.supports_ranges = False
-    assert statuses(audit(server, "--quick")) == ["passed"] * 4
+    assert statuses(audit(server, *quick)) == ["passed"] * 4
 
 
 @pytest.mark.parametrize("options", [[], ["--quick"]])
@@ -142,8 +155,9 @@ def test_errors_rate_limits_and_cut_connections_are_retried(server, options):
     assert not any(server.faults.values())
 
 
-@pytest.mark.parametrize("options", [[], ["--quick"]])
-def test_unreadable_builds_do_not_stop_the_others_and_are_tried_again(server, options):
+@pytest.mark.parametrize("is_quick", [False, True])
+def test_unreadable_builds_do_not_stop_the_others_and_are_tried_again(server, quick, is_quick):
+    options = quick if is_quick else []
     archive = server.folder / "linux-64" / NAMES[1]
     content = archive.read_bytes()
     archive.write_bytes(content[:1000])
@@ -277,7 +291,7 @@ def test_bad_input(server, spec, options, cause):
 def test_a_token_is_neither_shown_nor_saved(server):
     server.faults = {NAMES[0]: [404]}
     result = lint("audit", f"{server.url}/t/s3cret-token/::demo", "--quick")
-    assert statuses(result)[:2] == ["inconclusive", "passed"]
+    assert statuses(result)[:2] == ["inconclusive", "skipped"]
     saved = Path(os.environ["RECIPE_LINT_CACHE"], "audit").iterdir()
     assert "s3cret" not in result.out + result.err + "".join(path.read_text() for path in saved)
 

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import recipe_lint
+from fixtures.channel import write_channel
 from fixtures.cli import COMMAND, lint, run
 from fixtures.compiler import library
 from fixtures.documented import ROOT, example
@@ -254,6 +255,7 @@ def test_python_raises_where_nothing_could_be_checked(built):
 
 
 def test_the_documented_program_and_keys(package, tmp_path):
+    library(package / "lib/libkernels.so", gpu=["sm_90"])
     with_warning(package).conda(tmp_path / "build_artifacts")
     program = [sys.executable, "-c", example("reports", "import recipe_lint")]
     result = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True)
@@ -262,3 +264,23 @@ def test_the_documented_program_and_keys(package, tmp_path):
     keys = [*json.loads(checked.out), *checked.report, *checked.findings[0]]
     page = (ROOT / "docs/reports.md").read_text()
     assert [key for key in [*keys, *Choices.__annotations__] if f"`{key}`" not in page] == []
+
+
+def test_python_takes_none_and_paths(built):
+    unset = dict.fromkeys(Choices.__annotations__)
+    assert recipe_lint.check(built["error"], **unset) == recipe_lint.check(str(built["error"]))
+    channel = write_channel(built["healthy"].parent / "channel", [])
+    (report,) = recipe_lint.check(built["healthy"], solve=True, channels=channel).reports
+    assert report.outcomes["dependencies-unsolvable"] == "passed"
+
+
+def test_output_keeps_the_files_mode(built, tmp_path):
+    (report := write(tmp_path / "report.json", "old")).chmod(0o600)
+    assert lint(built["healthy"], "-o", report).code == 0
+    assert (report.stat().st_mode & 0o777, json.loads(report.read_text())["schema"]) == (0o600, 1)
+
+
+@pytest.mark.parametrize("module", ["click", "yaml", "networkx"])
+def test_ctrl_c_while_a_module_is_imported(built, tmp_path, module):
+    write(tmp_path / f"{module}.py", "import os, time\nos.kill(os.getpid(), 2)\ntime.sleep(60)\n")
+    assert run(built["healthy"], env={"PYTHONPATH": tmp_path}).code == 130

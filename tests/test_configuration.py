@@ -78,7 +78,7 @@ def test_expectations_go_by_package(faulty, jaxlib, configure):
         "expectations:\n- {package: JAX*, gpu-arch: '7.5, 9.0'}\n- {package: x, expect: cuda}"
     )
     assert "gpu-arch-missing" in found(jaxlib.extracted())
-    assert found(jaxlib.root, gpu_arch="sm_90") == {}
+    assert set(found(jaxlib.root, gpu_arch="sm_90")) == {"expectation-unmatched"}
     assert not recipe_lint.check(faulty).reports[0].cuda_evidence
     configure("expectations: {expect: cuda}")
     assert recipe_lint.check(faulty).reports[0].cuda_evidence
@@ -220,3 +220,58 @@ def test_files_saved_on_windows_read_as_clean_ones(faulty, configure, tmp_path, 
         text = path.read_text().replace(ERROR, ERROR.upper()).replace("\n", "\r\n")
         write(path, text.encode(encoding))
     assert recipe_lint.check(faulty) == clean and clean.reports[0].waived
+
+
+@pytest.fixture
+def two_stacks(package):
+    for name in ("lib/a/libvendored.so", "lib/libown.so"):
+        library(package / name, flags=["-Wl,-z,execstack"])
+    return package.conda()
+
+
+def stack_waivers(*filters):
+    entries = (
+        f"  - rule: executable-stack\n    reason: prebuilt\n    {each}\n" for each in filters
+    )
+    return "waivers:\n" + "".join(entries)
+
+
+def test_a_waiver_excuses_only_the_files_that_it_names(two_stacks, configure):
+    configure(stack_waivers("file: '*/libvendored.so'"))
+    result = lint(two_stacks)
+    assert (result.code, result.warnings) == (1, [])
+    assert result.finding("executable-stack")["files"] == ["lib/libown.so"]
+    configure(stack_waivers("file: '*/libvendored.so'", "file: lib/libown.so"))
+    lint(two_stacks).assert_clean("waiver-stale")
+
+
+@pytest.mark.parametrize("blank", ["file:", "package: ''", "about: []"])
+def test_a_blank_filter_matches_nothing_and_is_warned_of(two_stacks, configure, blank):
+    configure(stack_waivers(blank))
+    result = lint(two_stacks)
+    assert result.errors == ["executable-stack"]
+    assert f"blank {blank.partition(':')[0]}" in result.finding("waiver-stale")["message"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ("{package: dmeo, expect: cuda}", "dmeo matched no package"),
+        ("{package: demo >=1, expect: cuda}", "matched no package"),
+        ("{package: , expect: cuda}", "blank package"),
+        ("{package: demo, expect: }", "blank expect"),
+        ("{package: demo}", "demands nothing"),
+    ],
+)
+def test_an_expectation_that_holds_nothing_to_anything(faulty, configure, entry, words):
+    configure(f"expectations: [{entry}]")
+    finding = lint(faulty, "--select", ERROR).finding("expectation-unmatched")
+    assert words in finding["message"] and finding["line"] == 2
+
+
+@pytest.mark.parametrize("names", ["demo", "'other, demo'", "'DE*'"])
+def test_an_expectation_that_matches(faulty, configure, names):
+    configure(f"expectations: [{{package: {names}, expect: cuda}}]")
+    result = lint(faulty)
+    assert result.report["outcomes"]["expectation-unmatched"] == "passed"
+    assert "cuda-backend-missing" in result.errors

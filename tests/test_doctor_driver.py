@@ -143,6 +143,27 @@ def test_variable_hides_the_gpus(examine, name, value, expected):
     assert result.report["fault_in"] == ["variables"]
 
 
+@pytest.mark.parametrize(
+    ("value", "entry"), [("gpu", "'rocm'"), ("cuda,tpu", "'tpu'"), ("cuda, cpu", "' cpu'")]
+)
+def test_every_entry_of_jax_platforms_has_to_start(examine, value, entry):
+    said = only(examine({}, JAX_PLATFORMS=value), "host-devices-hidden")
+    assert "makes jax raise" in said and entry in said
+
+
+def test_an_entry_whose_package_is_installed(examine, venv):
+    write(venv / SITE / "libtpu/__init__.py")
+    assert examine({}, JAX_PLATFORMS="cuda,tpu").findings == []
+
+
+@pytest.mark.parametrize(("manager", "words"), [("wsl", "in Windows"), ("podman", "--gpus all")])
+def test_wsl_with_systemd_is_no_container(examine, root, manager, words):
+    shutil.rmtree(root)
+    write(machine(root, None, ()) / "run/systemd/container", f"{manager}\n")
+    write(root / "proc/sys/kernel/osrelease", "6.6-microsoft-standard-WSL2")
+    assert words in only(examine({"init": 100}), "host-no-driver")
+
+
 def test_variables_that_hide_only_in_part_are_warnings(examine):
     result = examine({"gpus": 2}, CUDA_VISIBLE_DEVICES="0,7,1", JAX_PLATFORMS="cpu,cuda")
     assert (result.errors, result.warnings) == ([], ["host-devices-hidden"] * 2)

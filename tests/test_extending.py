@@ -48,7 +48,7 @@ def test_its_probe_runs_in_the_target(with_toy, toy, tmp_path):
     prefix = Wheel(toy / SITE, "toy").install(empty_venv(tmp_path / "prefix"))
     options = prefix, "--runtime", "--select", "runtime-load-failed"
     healthy = lint(*options, env=with_toy)
-    assert (healthy.code, healthy.stages) == (0, ("passed", "passed", "skipped", "skipped"))
+    assert (healthy.code, healthy.stages) == (0, ("skipped", "passed", "skipped", "skipped"))
     write(prefix / SITE / "toy/__init__.py", "import os\nos.abort()\n")
     finding = lint(*options, env=with_toy).finding("runtime-load-failed")
     assert finding["message"].startswith("importing toy crashed with SIGABRT")

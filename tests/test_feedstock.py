@@ -123,7 +123,7 @@ def test_the_test_in_a_recipe(tool, variant, jaxlib, checker_channel, cuda_chann
     built = shell(f"{command} {channels}", tmp_path, TOOL=program(tool))
     if variant == "healthy":
         assert built.returncode == 0, built.stdout
-        assert "a CUDA build" in built.stdout and "0 errors" in built.stdout
+        assert "a CUDA 12.9 build" in built.stdout and "0 errors" in built.stdout
         assert "warning[waiver-stale]" in built.stdout, built.stdout
         # The tool's own output folder, with whatever else it keeps there.
         assert lint(tmp_path / "build_artifacts").report["packages"][0]["name"] == "jaxlib"
@@ -183,21 +183,27 @@ def test_the_action_passes_actionlint(repository):
 
 @real
 def test_the_actions_scripts(repository, jaxlib, tmp_path):
-    _, install, check = ACTION["runs"]["steps"]
+    look, download, install, check = ACTION["runs"]["steps"]
     runner = {
         "RUNNER_TEMP": tmp_path,
         "GITHUB_ACTION_PATH": repository,
         "GITHUB_STEP_SUMMARY": tmp_path / "summary",
         "GITHUB_OUTPUT": tmp_path / "outputs",
     }
-    installed = shell(install["run"], tmp_path, PYTHON=sys.executable, **runner)
+    # A container or a self-hosted runner has its own Python, and needs no download.
+    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    assert shell(look["run"], tmp_path, PATH=path, **runner).returncode == 0
+    name, _, python = (tmp_path / "outputs").read_text().strip().partition("=")
+    assert download["if"] == f"steps.{look['id']}.outputs.{name} == ''"
+    (tmp_path / "outputs").unlink()
+    installed = shell(install["run"], tmp_path, PYTHON=python, DOWNLOADED="", **runner)
     assert installed.returncode == 0, installed.stdout
     write(jaxlib / "info/recipe/build.sh", "set -e\npip install dist/*.whl\n")
     without_plugin(jaxlib).conda(tmp_path / "my $(outputs)")
     inputs = {name: each["default"] for name, each in ACTION["inputs"].items()}
     inputs |= {"targets": "my $(outputs)\n", "arguments": "--fail-on warning\n", "sarif": "a.sarif"}
     variables = {
-        name: inputs[re.fullmatch(r"\$\{\{ inputs\.(\S+) \}\}", value)[1]]
+        name: inputs[match[1]] if (match := re.search(r"inputs\.(\S+)", value)) else ""
         for name, value in check["env"].items()
     }
     result = shell(check["run"], tmp_path, **variables, **runner)

@@ -63,7 +63,7 @@ def hostile(tmp_path_factory):
 
 def test_sarif(ordinary):
     (log,) = json.loads(ordinary["sarif"])["runs"]
-    error, warning, stale, waived = log["results"]
+    error, warning, stale = log["results"]
     assert [(r["ruleId"], r["level"]) for r in (error, warning)] == [
         (ERROR, "error"),
         (WARNING, "warning"),
@@ -74,9 +74,11 @@ def test_sarif(ordinary):
         ("out/demo-1.0-h0_0.conda", 1),
         ("recipe-lint.yaml", 4),
     ]
-    assert "known" in waived["suppressions"][0]["justification"] and "suppressions" not in error
     assert {ERROR, "waiver-stale"} <= {rule["id"] for rule in log["tool"]["driver"]["rules"]}
     (invocation,) = log["invocations"]
+    # A waived finding is no result: code scanning would make an alert even of a suppressed one.
+    notes = [each["message"]["text"] for each in invocation["toolExecutionNotifications"]]
+    assert any("waived" in note and "known" in note for note in notes)
     assert not invocation["executionSuccessful"] and "torn.conda" in str(invocation)
 
 

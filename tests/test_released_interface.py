@@ -40,10 +40,15 @@ def test_every_fact_takes_its_released_keys(jaxlib):
 def test_every_setting_is_obeyed(package):
     target = with_warning(with_error(package)).extracted()
     result = lint(target, "--config", RELEASED / "every-setting.yaml")
-    assert (result.code, [each["severity"] for each in result.findings]) == (0, ["note"]), result
+    assert [(each["rule"], each["severity"]) for each in result.findings] == [
+        ("expectation-unmatched", "warning"),
+        ("rpath-leak", "note"),
+    ]
+    assert result.code == 1
     assert result.report["outcomes"] == {
         "library-missing": "waived",
         "rpath-leak": "failed",
+        "expectation-unmatched": "failed",
         "onnxruntime-provider-missing": "not-applicable",
     }
 
@@ -74,6 +79,7 @@ def test_the_documented_rule_file(tmp_path):
 
 
 def test_the_documented_program(package, tmp_path):
+    library(package / "lib/libkernels.so", gpu=["sm_90"])
     with_warning(package).conda(tmp_path / "build_artifacts")
     program = [sys.executable, RELEASED / "documented-program.txt"]
     result = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True)

@@ -2,12 +2,16 @@
 
 import ctypes
 import importlib.util
+import json
 import shutil
+import subprocess
 import sys
 
 import pytest
 
 from fixtures.cli import lint
+from fixtures.documented import ROOT
+from fixtures.packages import write
 from fixtures.published import environment, linked_copy, site_of
 from fixtures.stand_in_gpu import stand_in_backend, stand_in_driver
 
@@ -93,6 +97,54 @@ def test_the_real_backend_on_a_driver_that_cannot_carry_it(copy, tmp_path):
     assert_failures(run, "starting the CUDA backend")
 
 
+@pytest.mark.real
+def test_a_gpu_that_fills_up_is_no_fault_of_the_package(on_stand_ins):
+    run = on_stand_ins(1, {"fft": "full"})
+    assert (run.errors, run.stages[3]) == (["gpu-required"], "inconclusive"), run
+    assert "memory is taken" in run.report["details"]["device"]
+
+
+@pytest.mark.real
+def test_the_error_that_jax_logs_from_the_plugin_is_shown(copy, tmp_path):
+    plugin = next(site_of(copy).glob("jax_plugins/*/__init__.py"))
+    write(plugin, "def initialize():\n    raise RuntimeError('cuSPARSE is too old')\n")
+    variables = {"LD_LIBRARY_PATH": stand_in_driver(tmp_path / "driver")}
+    run = lint(copy, "--runtime", "--gpu-arch", "sm_80", env=variables)
+    assert run.stages[1::2] == ("failed", "failed"), run
+    assert all("cuSPARSE is too old" in finding["message"] for finding in run.findings), run
+
+
+COMPILED_CALLS = """
+import json, re, jax
+from recipe_lint.frameworks.jax.probe import compile_with_jax, device
+from recipe_lint.runtime.probe.problems import problems
+
+gpu, calls = compile_with_jax.described_gpu(80), {}
+for name, function in device.functions(jax).items():
+    text = compile_with_jax.compiled(function, problems()[name].arguments, gpu).as_text()
+    calls[name] = re.findall(r'custom_call_target="([^"]+)"| (fft)\\(', text)
+print(json.dumps(calls))
+"""
+
+
+@pytest.mark.real
+def test_each_computation_compiles_to_a_call_of_its_library():
+    """For a described GPU. That a library is mapped would say nothing: jax preloads them all."""
+    variables = {
+        "JAX_PLATFORMS": "cpu",
+        "JAX_SKIP_CUDA_CONSTRAINTS_CHECK": "1",
+        "XLA_FLAGS": "--xla_gpu_autotune_level=0",
+        "PYTHONPATH": ROOT / "checker",
+    }
+    command = [environment("pip-cuda12") / "bin/python", "-B", "-c", COMPILED_CALLS]
+    calls = json.loads(subprocess.check_output(command, env=variables))
+    assert calls.pop("kernel") == []
+    words = {"matmul": "cublas", "fft": "fft", "cholesky": "cusolver", "sparse": "cusparse"}
+    for name, word in (words | {"convolution": "cudnn"}).items():
+        assert word in str(calls.pop(name)), name
+    assert not calls
+
+
 @pytest.fixture
 def own_cuda_jax():
     """The running Python's environment, so that nothing is downloaded."""
@@ -110,8 +162,6 @@ def own_cuda_jax():
 def test_every_step_passes_on_a_real_gpu(own_cuda_jax):
     run = lint(own_cuda_jax, "--require-gpu")
     assert (run.code, run.stages) == (0, ("passed",) * 4), run
-    used = {name.partition(".")[0] for name in run.report["origins"]["device"]}
-    assert {"libcublas", "libcufft", "libcusolver", "libcusparse", "libcudnn"} <= used
 
 
 @pytest.mark.gpu

@@ -7,14 +7,15 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from fixtures import small_jax
 from fixtures.cli import COMMAND, lint
+from fixtures.compiler import library
 from fixtures.packages import SITE, Wheel, empty_venv, write
 from fixtures.stand_in_gpu import stand_in_driver
+from fixtures.surroundings import is_running
 from recipe_lint.support import processes
 
 # One descendant stays in the group, one is orphaned outside it, one also drops its variables.
@@ -48,13 +49,6 @@ def with_client(cpu_wheel, tmp_path):
         return cpu_wheel.install(empty_venv(tmp_path / "env"))
 
     return install
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 def survivors(record):
@@ -123,7 +117,7 @@ def test_a_child_that_cannot_be_killed_is_reported_and_not_waited_for(tmp_path, 
         patch.setattr(processes, "_SECONDS_TO_DIE", 0.1)
         patch.setattr(os, "kill", lambda *arguments: None)
         patch.setattr(os, "killpg", lambda *arguments: None)
-        ending = processes.run_child(["/bin/sleep", "600"], tmp_path / "log", {}, lambda: False)
+        ending = processes.run_child(["/bin/sleep", "600"], tmp_path / "log", {}, lambda _: False)
     assert is_running(ending.survivor)
     os.kill(ending.survivor, signal.SIGKILL)
     assert str(ending) == f"hung, and process {ending.survivor} could not be killed"
@@ -161,6 +155,8 @@ def test_an_unknown_api_is_inconclusive(source, with_client):
 def test_only_the_route_to_the_driver_leaks_in(with_client, tmp_path):
     host = stand_in_driver(tmp_path / "host")
     small_jax.cuda_library(host, "cufft")
+    # WSL's driver opens one helper by name. Another is known only from being linked.
+    library(host / "libdxcore.so", links=[library(host / "libhelper.so")])
     source = f"""
 import json, os
 libraries = os.listdir(os.environ["LD_LIBRARY_PATH"])
@@ -168,11 +164,12 @@ with open("{tmp_path}/seen", "w") as file:
     json.dump([dict(os.environ), libraries], file)
 """
     leaks = dict.fromkeys(["CUDA_HOME", "CUDA_ROOT", "XLA_FLAGS", "JAX_ENABLE_X64"], host)
-    kept = {"LD_LIBRARY_PATH": host, "CUDA_VISIBLE_DEVICES": "3"}
-    lint(with_client(source), "--runtime", env=leaks | kept | {"PATH": f"{host}:/usr/bin"})
+    leaks |= {"NCCL_NET_PLUGIN": host, "LD_LIBRARY_PATH": host, "PATH": f"{host}:/usr/bin"}
+    kept = {"CUDA_VISIBLE_DEVICES": "3", "CUDA_MPS_PIPE_DIRECTORY": "/mps", "NCCL_DEBUG": "WARN"}
+    lint(with_client(source), "--runtime", env=leaks | kept)
     variables, libraries = json.loads((tmp_path / "seen").read_text())
-    assert libraries == ["libcuda.so.1"]
-    assert variables["CUDA_VISIBLE_DEVICES"] == "3"
+    assert sorted(libraries) == ["libcuda.so.1", "libdxcore.so", "libhelper.so"]
+    assert variables.items() >= kept.items()
     assert [name for name, value in variables.items() if str(host) in value] == []
 
 
@@ -207,6 +204,9 @@ def test_a_package_for_another_cpu_is_skipped(tmp_path):
         ({"init": 34}, "skipped", "only the stub"),
         ({"init": 803}, "inconclusive", "cuInit gives error 803"),
         ({"init": "crash"}, "inconclusive", "SIGABRT"),
+        ({"version": 11080}, "inconclusive", "too old"),
+        ({"context": 2}, "inconclusive", "memory is taken"),
+        ({"context": 46}, "inconclusive", "exclusive use"),
     ],
 )
 def test_a_driver_with_no_working_gpu_is_no_fault_of_the_package(

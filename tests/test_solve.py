@@ -14,15 +14,7 @@ from fixtures.packages import CondaPackage, write
 from fixtures.published import corpus_archive, editable
 from recipe_lint.support.cache import cache_folder
 
-
-@pytest.fixture(autouse=True)
-def no_user_settings(request, tmp_path, monkeypatch):
-    if request.node.get_closest_marker("real"):
-        return
-    for name in list(os.environ):
-        if name.upper().endswith("_PROXY") or name.startswith(("CONDA", "MAMBA", "PIXI", "XDG_")):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(tmp_path))
+pytestmark = pytest.mark.usefixtures("no_user_settings")
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +88,13 @@ def test_unsolvable_dependencies_are_a_finding(flag, jaxlib, server):
     run = lint(jaxlib.conda(), flag, "-c", f"{server.url}/main")
     assert (run.code, run.errors) == (1, ["dependencies-unsolvable"]), run
     assert "no candidates" in " ".join(run.findings[0]["evidence"]).lower()
+
+
+def test_the_message_names_only_what_has_no_candidates(package, server, tmp_path):
+    middle = CondaPackage(tmp_path / "middle", "middle", "1.0", depends=["absent >=2"])
+    targets = package.add("middle").conda(), middle.conda()
+    report = lint(*targets, "--solve", "-c", f"{server.url}/main").reports[0]
+    assert report["findings"][0]["message"].endswith("cannot satisfy absent >=2")
 
 
 def test_the_solve_is_for_any_users_machine(package, server):
@@ -260,3 +259,18 @@ def test_the_real_jaxlib_is_checked_whole_for_a_few_megabytes(tmp_path, monkeypa
 @pytest.mark.parametrize("channel", ["~no-such-user/channel", "./a\x01"])
 def test_a_channel_that_is_no_usable_path(package, channel):
     assert lint(package.add("python").conda(), "--solve", "-c", channel).code == 2
+
+
+def test_runtime_judges_what_it_installed(tmp_path):
+    """Only the installed dependency shows that it lacks a symbol."""
+    helper = CondaPackage(tmp_path / "helper", "helper")
+    linked = library(helper / "lib/libhelper.so.1", "int call(void) { return 1; }")
+    package = small_jax.cpu_jaxlib(tmp_path / "jaxlib").drop("python").add("helper")
+    source = "int call(void); int use(void) { return call(); }"
+    library(package / "lib/libuser.so", source, links=[linked], rpath="$ORIGIN")
+    for source, outcome in (("int call(void) { return 1; }", "passed"), ("", "failed")):
+        library(linked, source)
+        channel = write_channel(tmp_path / outcome, [helper])
+        variables = {"RECIPE_LINT_CACHE": tmp_path / f"cache-{outcome}"}
+        run = lint(package.conda(), "--runtime", "-c", channel, env=variables)
+        assert run.report["outcomes"]["symbol-missing"] == outcome, run

@@ -16,6 +16,7 @@ _INTRODUCTION = """\
 finding."""
 
 _READS = {
+    "payload": "binaries",
     "metadata": "metadata",
     "binaries": "binaries",
     "runtime": "`--runtime`",

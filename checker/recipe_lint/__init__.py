@@ -1,11 +1,10 @@
 """Checks that a built GPU package can really use a GPU, on a machine that has none."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
 
 from recipe_lint.support.about import VERSION
-from recipe_lint.support.errors import CheckError
 
+TYPE_CHECKING = False  # Even `typing` takes long enough to import for a Ctrl-C to land in it.
 if TYPE_CHECKING:
     from recipe_lint.commands.api import check
     from recipe_lint.model.report import (
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
         Unchecked,
         Waived,
     )
+    from recipe_lint.support.errors import CheckError
 
 __version__ = VERSION
 __all__ = [
@@ -30,9 +30,9 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # Imported on first use, so that `recipe-lint --version` does not pay for them.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "commands.api" if name == "check" else "model.report"
+    module = {"check": "commands.api", "CheckError": "support.errors"}.get(name, "model.report")
     return getattr(importlib.import_module(f"{__name__}.{module}"), name)

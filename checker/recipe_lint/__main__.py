@@ -1,3 +1,3 @@
-from recipe_lint.commands.main import run
+from recipe_lint.commands.start import run
 
 run()

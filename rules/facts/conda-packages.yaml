@@ -114,3 +114,61 @@ gpu-packages:
   ["cuda*", "libcu[!rp]*", "libcu[rp][!ls]*", "libnv*", "nvidia-*", "*-cuda", "*-cuda-*", "*-gpu", "pytorch*", torch, jaxlib,
    libtorch, "tensorflow*", "libtensorflow*", jax, "cupy*", "*magma*", triton, "*rmm", "*raft*", "*faiss*"]
 gpu-builds: ["*cuda*", "*gpu*"]
+# Common packages that hold no GPU code, with their libraries. Depending on one, or linking it,
+# never explains why a CUDA build has none of its own.
+cpu-packages:
+  "*openblas": libopenblas*
+  "mkl*": libmkl_*
+  "blis": libblis*
+  "blas*": []
+  "liblapacke": liblapacke*
+  "tbb*": libtbb*
+  "intel-openmp": libiomp5*
+  "libhwloc": libhwloc*
+  "mpi": []
+  "openmpi": [libmpi*, libopen-pal*, libopen-rte*]
+  "mpich": libmpi*
+  "ucx": libuc[mpst].so*
+  "rdma-core": [libibverbs*, librdmacm*, libmlx5*]
+  "libnuma": libnuma*
+  "fftw": libfftw3*
+  "gsl": libgsl*
+  "gmp": libgmp*
+  "mpfr": libmpfr*
+  "sleef": libsleef*
+  "metis": libmetis*
+  "hdf5": libhdf5*
+  "libnetcdf": libnetcdf*
+  "libboost*": libboost_*
+  "boost*": libboost_*
+  "fmt": libfmt*
+  "spdlog": libspdlog*
+  "glog": libglog*
+  "gflags": libgflags*
+  "yaml*": libyaml*
+  "libuv": libuv.so*
+  "libcurl": libcurl*
+  "libsqlite": libsqlite3*
+  "libxml2*": libxml2*
+  "libexpat": libexpat*
+  "libffi": libffi*
+  "libuuid": libuuid*
+  "libiconv": [libiconv*, libcharset*]
+  "libxcrypt": libcrypt.so*
+  "icu": libicu*
+  "zstd": libzstd*
+  "lz4-c": liblz4*
+  "bzip2": libbz2*
+  "liblzma": liblzma*
+  "xz": liblzma*
+  "snappy": libsnappy*
+  "libpng": libpng*
+  "libjpeg-turbo": [libjpeg*, libturbojpeg*]
+  "libtiff": libtiff*
+  "libwebp*": libwebp*
+  "ncurses": [libncurses*, libtinfo*]
+  "readline": libreadline*
+  "libcxx": libc++*
+  "packaging": []
+  "setuptools": []
+  "typing-extensions": []

@@ -6,7 +6,10 @@ cuda-libraries:
   - {title: the CUDA driver, stems: libcuda, driver: true, suffixes: 1, always-versioned: true}
   - {title: NVML, stems: libnvidia-ml, stub: nvml, driver: true, suffixes: 1, always-versioned: true}
   - title: the GPU driver
-    stems: [libnvidia-*, libnvcuvid, libnvoptix, libcudadebugger]
+    stems: [libnvidia-*, libnvcuvid, libnvoptix, libcudadebugger,
+            # Its helpers under WSL, and on Tegra.
+            libdxcore, libnvdxgdmal, libnvrm_*, libnvos, libnvsci*, libnvsocsys, libnvtegrahv, libnvcucompat,
+            libnvdla_*]
     driver: true
   - title: the CUDA runtime
     stems: libcudart
@@ -15,6 +18,7 @@ cuda-libraries:
     always-versioned: true
     version-getter: cuda_runtime
     version-scale: 1000
+    version-minor-scale: 10
     packages: {pip: nvidia-cuda-runtime, nix: cuda_cudart}
   - title: cuBLAS
     stems: [libcublas, libcublasLt, libnvblas]

@@ -4,15 +4,20 @@ format: 1
 system-libraries:
   - names:
       [libc.so.6, libm.so.6, libmvec.so.1, libdl.so.2, libpthread.so.0, librt.so.1, libutil.so.1,
-       libresolv.so.2, libanl.so.1, libnsl.so.1, libcrypt.so.1, libBrokenLocale.so.1,
+       libresolv.so.2, libanl.so.1, libnsl.so.1, libBrokenLocale.so.1,
        libthread_db.so.1, libnss_*.so.2, ld-linux*.so.*, ld64.so.*]
     ecosystems: [conda, pip]
     symbols-file: glibc-symbols.txt
 
+  # It has left glibc. conda-forge's sysroots still have it, but no manylinux list does.
+  - {names: libcrypt.so.1, ecosystems: conda, symbols: "f?crypt|encrypt|setkey"}
+  - {names: libcrypt.so.1, ecosystems: pip, symbols: "f?crypt|encrypt|setkey", promised: false}
+  - {names: [libc.musl-*.so.1, ld-musl-*.so.1, libc.so], ecosystems: pip, musl: true}
   # The GPU driver.
   - {names: [libcuda.so.1, libcuda.so], symbols: "cu[A-Z]"}
   - {names: libnvidia-ml.so*, symbols: nvml}
   - {names: [libnvidia-*, libnvcuvid.so*, libnvoptix.so*, libcudadebugger.so*]}
+  - {names: [libdxcore.so, libnvdxgdmal.so*, libnvrm_*, libnvos.so, libnvsci*, libnvsocsys.so, libnvtegrahv.so, libnvcucompat.so, libnvdla_*]}
   # conda-forge lets a package take OpenGL and X11 from the machine, and so does manylinux.
   - {names: libGL.so.1, ecosystems: [conda, pip], symbols: "_?gl"}
   - names: [libX11.so.6, libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6]
@@ -29,10 +34,15 @@ system-libraries:
   - {names: libexpat.so.1, ecosystems: pip, symbols: XML_}
   - {names: [libglib-2.0.so.0, libgobject-2.0.so.0, libgthread-2.0.so.0], ecosystems: pip, symbols: "g_|glib_"}
 
+# By these exports, programs find their plugins, which take symbols from them in turn.
+plugin-entry-points:
+  [Pg_magic_func, "napi_register_module_v*", "node_register_module_v*", "luaopen_*", "boot_*", "Init_*",
+   get_module, "sqlite3_*_init", RedisModule_OnLoad, mexFunction, emacs_module_init,
+   plugin_is_GPL_compatible, llvmGetPassPluginInfo]
 # Files that are there to be linked against, copied to another machine or parsed by a test.
+# So is a GPU library in a `stubs` folder.
 inert-files:
   - "*/sysroot/*"
-  - "*/stubs/*"
   - "*.debug"
   - "*/testdata/*"
   - "*/test_data/*"

@@ -30,6 +30,7 @@ rules:
         - {path: cupy/cuda/cufft.*.so}
     message: "{subject} has no usable GPU backend: {problem}"
     fix: build with the CUDA compiler and headers in reach, and check that setup.py lists each module as "Yes"
+    explains: [metadata-mismatch]
     recipe-line: ['compiler\(.cuda.\)']
     explanation: |
       CuPy's build leaves out a module whose headers it does not find, and still succeeds. Its

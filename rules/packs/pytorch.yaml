@@ -18,6 +18,7 @@ rules:
     summary: A CUDA build of PyTorch has no libtorch_cuda.so with GPU code.
     when: {framework: pytorch, cuda: true}
     check: required-files
+    decides: expect
     with:
       files:
         - {path: [lib/libtorch_cuda.so, torch/lib/libtorch_cuda.so], holds-gpu-code: true, from: libtorch}
@@ -27,7 +28,7 @@ rules:
     fix:
       nix: use torchWithCuda, and check that USE_CUDA reaches CMake
       any: build with USE_CUDA=1, and check that CMake's summary says so; it turns off if CUDA is not found
-    explains: [library-missing]
+    explains: [library-missing, metadata-mismatch]
     recipe-line: ['USE_CUDA=', 'compiler\(.cuda.\)']
     explanation: |
       PyTorch's GPU kernels are in `libtorch_cuda.so`, which conda-forge ships in `libtorch`. It

@@ -25,6 +25,7 @@ rules:
     summary: A CUDA build of TensorFlow has no libtensorflow_cc with GPU code.
     when: {packages: [tensorflow-base, libtensorflow-cc], versions: ">=2.12", cuda: true}
     check: required-files
+    decides: expect
     with:
       files:
         - path: [tensorflow/libtensorflow_cc.so*, lib/libtensorflow_cc.so*]
@@ -32,7 +33,7 @@ rules:
           from: libtensorflow-cc
     message: "{subject} is a CUDA build without a usable GPU backend: {problem}"
     fix: build with TF_NEED_CUDA=1 and Bazel's --config=cuda
-    explains: [library-missing]
+    explains: [library-missing, metadata-mismatch]
     recipe-line: ['TF_NEED_CUDA=1', 'compiler\(.cuda.\)']
     explanation: |
       From 2.12, TensorFlow's GPU kernels are in `libtensorflow_cc.so`. Like XLA, it opens

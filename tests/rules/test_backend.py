@@ -7,7 +7,7 @@ import pytest
 from fixtures import small_jax
 from fixtures.cli import lint
 from fixtures.compiler import compile_c, extension, library
-from fixtures.packages import SITE, write
+from fixtures.packages import SITE, CondaPackage, write
 
 PLUGIN = "pjrt-plugin-missing"
 BACKEND = "cuda-backend-missing"
@@ -95,12 +95,42 @@ def test_expectation_overrides_the_label(cpu_only):
     [
         {"gpu": ["sm_80"]},
         {"links": ["libcuda.so.1"]},
-        {"source": 'const char *name(void) { return "libcuda.so.1"; }'},
+        {"source": '#include <dlfcn.h>\nvoid *start(void) { return dlopen("libcuda.so.1", 2); }'},
     ],
 )
 def test_each_sign_of_a_backend(package, options):
     library(package / "lib/libdemo.so", **options)
     lint(package.add("__cuda").conda()).assert_clean(BACKEND)
+
+
+def test_a_name_among_the_strings_is_no_backend(package):
+    library(package / "lib/libdemo.so", 'const char *name(void) { return "libcuda.so.1"; }')
+    assert lint(package.add("__cuda").conda()).errors == [BACKEND]
+
+
+@pytest.mark.parametrize(
+    ("needs", "linked", "is_excused"),
+    [
+        (["libopenblas"], "libopenblas.so.0", False),
+        (["libblas"], "libopenblas.so.0", False),
+        (["libopenblas", "engine"], "libopenblas.so.0", False),
+        (["libblas"], "libengine.so.1", False),
+        (["engine"], "libengine.so.1", True),
+    ],
+)
+def test_only_what_could_hold_gpu_code_excuses_having_none(package, needs, linked, is_excused):
+    library(package / "lib/libdemo.so", links=[linked], rpath="$ORIGIN")
+    result = lint(package.add("__cuda", *needs).conda())
+    assert result.report["outcomes"][BACKEND] == ("unchecked" if is_excused else "failed")
+
+
+@pytest.mark.parametrize(("name", "outcome"), [("engine", "passed"), ("libhwloc", "failed")])
+def test_an_installed_dependency_that_uses_cuda(package, tmp_path, name, outcome):
+    other = CondaPackage(tmp_path / name, name)
+    linked = library(other / "lib/libother.so", links=["libcuda.so.1"])
+    library(package / "lib/libdemo.so", links=[linked], rpath="$ORIGIN")
+    prefix = package.add("__cuda", name).install(other.install(tmp_path / "prefix"))
+    assert lint(prefix, "--package", "demo").report["outcomes"][BACKEND] == outcome
 
 
 def test_gpu_code_left_to_a_dependency(cpu_only):
@@ -160,3 +190,15 @@ def test_core_extension_removed(jaxlib):
     lint(jaxlib.conda()).assert_clean("jaxlib-core-missing")
     (jaxlib / SITE / "jaxlib/_jax.so").unlink()
     assert lint(jaxlib.conda()).errors == ["jaxlib-core-missing"]
+
+
+@pytest.mark.parametrize("quick", [[], ["--quick"]])
+def test_jaxlib_without_its_folder(tmp_path, quick):
+    package = small_jax.cpu_jaxlib(tmp_path / "jaxlib")
+    shutil.rmtree(package / SITE / "jaxlib")
+    assert lint(package.conda(), *quick).errors == ["jaxlib-core-missing"]
+
+
+def test_installed_jaxlib_without_its_folder(venv):
+    shutil.rmtree(venv / SITE / "jaxlib")
+    assert "jaxlib-core-missing" in lint(venv).errors

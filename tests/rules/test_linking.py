@@ -191,13 +191,20 @@ def test_in_an_archive_an_unknown_dependency_may_have_the_symbol(package, depend
     assert lint(package.conda()).errors == errors
 
 
+@pytest.mark.parametrize("count", [1, 19, 20, 200])
 @pytest.mark.parametrize(
-    ("soname", "count", "errors"),
-    [(None, 30, []), (None, 3, ["symbol-missing"]), ("libdemo.so", 30, ["symbol-missing"])],
+    ("soname", "entry", "errors"),
+    [
+        (None, "Pg_magic_func", []),
+        (None, "start", ["symbol-missing"]),
+        ("libdemo.so", "Pg_magic_func", ["symbol-missing"]),
+    ],
 )
-def test_plugin_of_a_program_that_is_not_installed(package, tmp_path, soname, count, errors):
+def test_a_plugin_is_known_by_its_entry_point_and_not_by_how_much_it_lacks(
+    package, tmp_path, soname, entry, count, errors
+):
     calls = ["old_call()", *(f"server_{number}()" for number in range(count))]
-    source = f"int {', '.join(calls)}; int use(void) {{ return {' + '.join(calls)}; }}"
+    source = f"int {', '.join(calls)}; int {entry}(void) {{ return {' + '.join(calls)}; }}"
     helper = library(package / "lib/libhelper.so", OLD)
     compile_c(package / "lib/libdemo.so", source, soname=soname, links=[helper], rpath="$ORIGIN")
     assert check(package.install(tmp_path / "env")).errors == errors
@@ -304,3 +311,44 @@ def test_wheel_that_comes_with_an_extra_of_a_dependency(tmp_path, extra, warning
         demo / "demo/_core.so", links=[library(dep / "dep/libdep.so")], rpath="$ORIGIN/../dep"
     )
     assert check(demo.install(dep.install(venv))).warnings == warnings
+
+
+def wheel_needing(folder, tag, soname, version=None, **options):
+    """Its library uses a stand-in for one of the system's, with this symbol version."""
+    options |= {"flags": ["-nostdlib"]}
+    script = version and f"{version} {{ global: *; }};"
+    system = library(folder / soname, BOTH, versions=script, **options)
+    wheel = Wheel(folder / "wheel", "demo", tag=f"py3-none-{tag}")
+    library(wheel / "demo/libdemo.so", USER, links=[system], **options)
+    return wheel.pack(folder)
+
+
+@pytest.mark.parametrize(("floor", "errors"), [("2_34", ["symbol-missing"]), ("2_36", [])])
+def test_packed_relocations_need_glibc_2_36(tmp_path, floor, errors):
+    tag = f"manylinux_{floor}_x86_64"
+    assert lint(wheel_needing(tmp_path, tag, "libc.so.6", "GLIBC_ABI_DT_RELR")).errors == errors
+
+
+@pytest.mark.parametrize(("cpu", "errors"), [("x86_64", ["symbol-missing"]), ("aarch64", [])])
+def test_each_cpu_has_its_own_ceilings(tmp_path, cpu, errors):
+    cc = "gcc" if cpu == "x86_64" else f"{cpu}-linux-gnu-gcc"
+    wheel = wheel_needing(
+        tmp_path, f"manylinux_2_26_{cpu}", "libstdc++.so.6", "GLIBCXX_3.4.24", cc=cc
+    )
+    assert lint(wheel).errors == errors
+
+
+def test_no_manylinux_tag_promises_libcrypt(package, tmp_path):
+    wheel = Wheel(tmp_path / "wheel", "demo")
+    for root in (wheel, package):
+        library(root / "lib/libdemo.so", links=["libcrypt.so.1"])
+    result = lint(wheel.pack(tmp_path))
+    assert (result.code, result.warnings) == (0, ["library-missing"])
+    lint(package.conda()).assert_clean("library-missing")
+
+
+@pytest.mark.parametrize(
+    ("tag", "errors"), [("musllinux_1_2", []), ("manylinux_2_34", ["library-missing"])]
+)
+def test_musl_is_the_system_of_a_musllinux_wheel(tmp_path, tag, errors):
+    assert lint(wheel_needing(tmp_path, f"{tag}_x86_64", "libc.musl-x86_64.so.1")).errors == errors

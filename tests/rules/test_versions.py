@@ -1,13 +1,15 @@
 """cuda-version-mismatch, known-bad-version, jax-version-skew and plugin-conflict."""
 
+import re
 import shutil
+import subprocess
 
 import pytest
 
 from fixtures import small_jax
 from fixtures.cli import lint
-from fixtures.compiler import library
-from fixtures.packages import SITE, CondaPackage, dist_info, link, write
+from fixtures.compiler import extension, library
+from fixtures.packages import SITE, CondaPackage, Wheel, dist_info, link, write
 
 MISMATCH = "cuda-version-mismatch"
 
@@ -127,3 +129,97 @@ def test_what_lies_beside_the_plugin(venv, name, errors):
     plugins = venv / SITE / "jax_plugins"
     shutil.copytree(plugins / "xla_cuda12", plugins / name)
     assert lint(venv).errors == errors
+
+
+def set_library(venv, name, version):
+    metadata = next((venv / SITE).glob(f"nvidia_{name}*/METADATA"))
+    write(metadata, re.sub(r"(?m)^Version: .*", f"Version: {version}", metadata.read_text()))
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "words"),
+    [
+        ("cudnn", "9.10.0.56", "refuses 9.10.0"),
+        ("cudnn", "9.10.1.4", None),
+        ("cudnn", "9.8.0.87", None),
+        ("cuda_runtime", "12.0.146", "needs 12.1 or later"),
+        ("cuda_runtime", "12.1.55", None),
+    ],
+)
+def test_versions_that_jax_refuses(venv, name, version, words):
+    set_library(venv, name, version)
+    result = lint(venv)
+    assert result.errors == [MISMATCH] * bool(words)
+    assert not words or words in result.finding(MISMATCH)["message"]
+
+
+@pytest.mark.parametrize("name", ["libcublas", "libcusparse"])
+@pytest.mark.parametrize(("spec", "errors"), [(">=12.0,<12.1", [MISMATCH]), (">=12.0,<13", [])])
+def test_a_range_that_has_only_refused_versions(jaxlib, name, spec, errors):
+    assert lint(jaxlib.add(f"{name} {spec}").conda()).errors == errors
+
+
+@pytest.mark.parametrize(("built", "errors"), [(91200, [MISMATCH]), (91002, []), (90800, [])])
+def test_the_binary_says_which_cudnn_it_was_built_against(prefix, built, errors):
+    path = prefix / SITE / "jax_cuda12_plugin/_versions.so"
+    extension(path, small_jax.cudnn_getter(built), stubs={"cudnn": ""}, rpath="$ORIGIN/../../..")
+    result = lint(prefix)
+    assert result.errors == errors
+    assert not errors or "built against 9.12" in result.finding(MISMATCH)["message"]
+
+
+def test_an_aarch64_binary_says_so_too(tmp_path):
+    options = {"cc": "aarch64-linux-gnu-gcc"}
+    package = (
+        small_jax.cuda_jaxlib(tmp_path / "jaxlib", **options).drop("cudnn").add("cudnn 9.11.*")
+    )
+    package.index["subdir"] = "linux-aarch64"
+    options |= {"stubs": {"cudnn": ""}, "rpath": "$ORIGIN/../../.."}
+    for built, errors in ((91200, [MISMATCH]), (91100, [])):
+        path = package / SITE / "jax_cuda12_plugin/_versions.so"
+        extension(path, small_jax.cudnn_getter(built), **options)
+        assert lint(package.conda()).errors == errors
+
+
+@pytest.mark.parametrize("options", [[], ["--expect", "cuda13"]])
+def test_an_unreadable_suffix_is_that_of_the_binarys_own_major(venv, options):
+    for path in (venv / SITE).glob("jax*/**/*.so"):
+        subprocess.run(["strip", path], check=True)
+    result = lint(venv, *options)
+    assert result.errors == [MISMATCH] * bool(options)
+    assert result.report["outcomes"]["cuda-library-missing"] == "passed"
+
+
+@pytest.mark.parametrize("present", ["libcufft.so.11", "libcufft.so.12"])
+def test_a_name_that_is_only_guessed_gives_no_error(tmp_path, present):
+    wheel = Wheel(tmp_path / "wheel", "demo")
+    path = extension(wheel / "demo/core.so", stubs={"cufft": "11"}, rpath="$ORIGIN")
+    subprocess.run(["strip", path], check=True)
+    library(wheel / "demo" / present)
+    lint(wheel.pack(tmp_path)).assert_clean("cuda-library-missing")
+
+
+@pytest.mark.parametrize(
+    ("needs", "is_unmet"),
+    [
+        (["numpy>=2.0"], True),
+        (["numpy>=1.26"], False),
+        (["numpy>=1.24", 'numpy>=2.1; python_version >= "3.13"'], False),
+        (['numpy>=2.0; extra == "docs"'], False),
+    ],
+)
+def test_a_dependency_that_was_downgraded(venv, tmp_path, needs, is_unmet):
+    shutil.rmtree(next((venv / SITE).glob("jax-*.dist-info")))
+    Wheel(tmp_path / "jax", "jax", small_jax.VERSION, needs, "py3-none-any").install(venv)
+    Wheel(tmp_path / "numpy", "numpy", "1.26.4").install(venv)
+    result = lint(venv)
+    assert (result.errors, result.warnings) == ([], ["requirement-unmet"] * is_unmet)
+    if is_unmet:
+        message = result.finding("requirement-unmet")["message"]
+        assert message == "numpy 1.26.4 is installed, but jax 0.9.2 requires numpy>=2.0"
+
+
+@pytest.mark.parametrize(("spec", "outcome"), [("<3.11", "failed"), ("3.11.*", "passed")])
+def test_a_conda_package_outside_its_range(prefix, jaxlib, spec, outcome):
+    jaxlib.add(f"python {spec}").install(prefix)
+    assert lint(prefix).report["outcomes"]["requirement-unmet"] == outcome

@@ -71,6 +71,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         has_gpu_code=any(scan.has_gpu_code for scan in scans),
         gpu_archs=frozenset(arch for scan in scans for arch in scan.gpu_archs),
         stubs=tuple(stub for scan in scans for stub in scan.stubs),
+        built_with={title: v for scan in scans for title, v in scan.built_with.items()},
         library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),
         found_symbols={prefix: _starting_with(prefix, file, symbols) for prefix in queried},
     )

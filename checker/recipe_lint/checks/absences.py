@@ -26,13 +26,15 @@ def wanted_by(lookup: Lookup, context: Context) -> Wanted:
     if lookup.kind != "exec":
         return wanted_library(lookup.name, context)
     tool = next(tool for tool in context.subject.tools if tool.name == lookup.name)
-    return Wanted(tool.path, _provider(tool.path, tool.packages, context), True)
+    return Wanted(tool.path, _provider(tool.path, tool.packages, context), True, tool.name)
 
 
 def wanted_library(name: str, context: Context) -> Wanted:
     path, library = f"lib/{name}", context.catalog.gpu_library(name)
     known = library.packages if library else {}
-    return Wanted(path, _provider(path, known, context), bool(library))
+    return Wanted(
+        path, _provider(path, known, context), bool(library), context.catalog.library_key(name)
+    )
 
 
 def _provider(path: str, known: Mapping[EcosystemName, str], context: Context) -> str | None:
@@ -84,7 +86,7 @@ def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | Cann
 def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
     """No package that is known here has it. Who should, and could an unknown one?"""
     environment, subject = context.environment, context.subject
-    if wanted.is_gpu and environment.misses_gpu_libraries:
+    if wanted.is_gpu and wanted.title in environment.beyond_judging:
         name, vendor = subject.gpu
         return CannotTell(
             f"{{names}}: this install takes {name} from the machine; run `recipe-lint doctor`"
@@ -112,8 +114,8 @@ def _is_optional(wanted: Wanted, context: Context) -> bool:
 
 
 def _usable_copies(name: str, context: Context) -> Iterator[str]:
-    inert, copies = context.catalog.inert_files, context.environment.copies(name)
-    return (path for path in copies if not matches(f"/{context.source.show(path)}", inert))
+    copies = context.environment.copies(name)
+    return (path for path in copies if not context.catalog.is_inert(context.source.show(path)))
 
 
 def _may_be_imported_first(lookup: Lookup, copy: str, context: Context) -> bool:

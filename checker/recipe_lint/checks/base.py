@@ -31,6 +31,8 @@ class Context(Analysis):
     runtime: Mapping[str, StepResult] = field(default_factory=dict)
     # Only `doctor` knows it.
     machine: Machine | None = None
+    # The names of the packages that this run holds to the same demands.
+    checked_alike: frozenset[str] = frozenset()
 
     @property
     def ecosystem(self) -> Ecosystem:
@@ -41,8 +43,21 @@ class Context(Analysis):
         return any(self.ecosystem.isolates(path) or self.environment.owner(path) for path in paths)
 
 
+class Examined(NamedTuple):
+    """What a check looked at. A rule passes only on this, and a count of zero is no pass."""
+
+    number: int
+    noun: str
+
+
 class CannotTell(NamedTuple):
     reason: str
+    # Where every target of its kind gets this answer: what would settle it, such as an option.
+    without: str | None = None
+
+
+NEEDS_INSTALLING = CannotTell("needs an installed environment", "an installed environment")
+NEEDS_PAYLOAD = CannotTell("--quick does not read the payload", "the payload, which --quick skips")
 
 
 class DoesNotApply(NamedTuple):
@@ -53,9 +68,10 @@ class NoParameters(NamedTuple):
     pass
 
 
-Results = Iterator[Hit | CannotTell | DoesNotApply]
-# What a check reads, which decides when it can run.
-Reads = Literal["metadata", "binaries", "runtime", "machine", "configuration"]
+Answer = Hit | Examined | CannotTell | DoesNotApply
+Results = Iterator[Answer]
+# What a check reads, which decides when it can run. A "payload" need not hold any binary.
+Reads = Literal["metadata", "payload", "binaries", "runtime", "machine", "configuration"]
 P = TypeVar("P")
 Run = Callable[[Context, P], Results]
 Queries = Callable[[P], tuple[SymbolQuery, ...]]

@@ -5,9 +5,18 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, NoParameters, Results, check
+from recipe_lint.checks.base import (
+    NEEDS_PAYLOAD,
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Examined,
+    NoParameters,
+    Results,
+    check,
+)
 from recipe_lint.linking.subject import Binary
-from recipe_lint.model.binary import Damage
+from recipe_lint.model.binary import Damage, is_library_name
 from recipe_lint.model.report import Hit
 from recipe_lint.model.tree import is_under
 from recipe_lint.support.groups import grouped
@@ -18,9 +27,15 @@ from recipe_lint.support.text import listing, matches
 def binaries_intact(context: Context, _: NoParameters) -> Results:
     damaged = dict(context.subject.damaged)
     names = {path: path for path in damaged}
-    if context.source.quick:
-        yield CannotTell("--quick sees only the libraries that are listed as empty")
+    if context.subject.why_unread:
+        yield CannotTell(context.subject.why_unread)
+    elif context.source.quick:
+        yield CannotTell(
+            "--quick sees only the libraries that are listed as empty", NEEDS_PAYLOAD.without
+        )
     else:
+        named = (p for each in context.subject.packages for p in each.paths if is_library_name(p))
+        yield Examined(len({*context.graph.facts, *named}), "file")
         for edge in context.graph.edges:
             winner = edge.lookup.search.winner
             if edge.lookup.outcome == "unloadable" and edge.need != "optional" and winner:
@@ -42,12 +57,13 @@ def binaries_intact(context: Context, _: NoParameters) -> Results:
 @check("stack-not-executable", NoParameters, "binaries")
 def stack_not_executable(context: Context, _: NoParameters) -> Results:
     graph, own = context.graph, context.subject.binaries
-    needed = (
-        path for path in sorted(graph.facts) if graph.needs.get(path, "optional") != "optional"
-    )
-    offenders = [
-        p for p in needed if graph.facts[p].kind == "library" and graph.facts[p].executable_stack
-    ]
+    if context.environment.is_musl:
+        yield DoesNotApply()  # Its loader pays no heed.
+        return
+    needed = (path for path in graph.facts if graph.needs.get(path, "optional") != "optional")
+    libraries = sorted(path for path in needed if graph.facts[path].kind == "library")
+    yield Examined(len(libraries), "library")
+    offenders = [path for path in libraries if graph.facts[path].executable_stack]
 
     def provider(path: str) -> str:
         owner = context.environment.owner(path)
@@ -58,7 +74,7 @@ def stack_not_executable(context: Context, _: NoParameters) -> Results:
         lines = tuple(f"{context.source.show(path)} asks for an executable stack" for path in paths)
         values = {"binary": listing(map(evidence.name_of, paths), 2), "package": package}
         case = "dependency" if package else "default"
-        yield Hit(values, paths[0], lines, case, ("executable stack",))
+        yield Hit(values, paths[0], lines, case, ("executable stack",), files=paths)
 
 
 class Foreign(NamedTuple):
@@ -69,8 +85,8 @@ class Foreign(NamedTuple):
 @check("binaries-native", Foreign, "binaries")
 def binaries_native(context: Context, foreign: Foreign) -> Results:
     subject = context.subject
-    if subject.platform.machine is None:
-        yield DoesNotApply()
+    native = len(subject.binaries) if subject.platform.machine else 0
+    yield Examined(native + len(subject.foreign), "binary")
     strays = (binary for binary in subject.foreign if not _is_on_purpose(binary, foreign, context))
     for machine, binaries in grouped(strays, lambda binary: binary.facts.machine).items():
         paths = [binary.path for binary in binaries]
@@ -78,7 +94,7 @@ def binaries_native(context: Context, foreign: Foreign) -> Results:
         values = {"binary": names, "found": machine, "expected": subject.platform.machine}
         lines = tuple(f"{context.source.show(path)} is for {machine}" for path in paths)
         about = tuple(key for path in paths for key in context.catalog.keys_of(path))
-        yield Hit(values, paths[0], lines, about=about)
+        yield Hit(values, paths[0], lines, about=about, files=paths)
 
 
 def _is_on_purpose(binary: Binary, foreign: Foreign, context: Context) -> bool:
@@ -107,10 +123,12 @@ def run_paths_relocatable(context: Context, parameters: Allowed) -> Results:
         if entry.startswith("/") and not matches(entry, parameters.allowed)
         if not _is_relocated(entry, binary, context)
     ]
+    yield Examined(len(context.subject.binaries), "binary")
     if leaks:
         lines = tuple(f"{context.source.show(p)} has the run path {entry}" for p, entry in leaks)
         names = listing((evidence.name_of(path) for path, _ in leaks), 2)
-        yield Hit({"binary": names, "path": leaks[0][1]}, leaks[0][0], lines)
+        files = [path for path, _ in leaks]
+        yield Hit({"binary": names, "path": leaks[0][1]}, files[0], lines, files=files)
 
 
 def _is_relocated(entry: str, binary: Binary, context: Context) -> bool:

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Results, check
+from recipe_lint.checks.base import (
+    NEEDS_INSTALLING,
+    Context,
+    DoesNotApply,
+    Examined,
+    Results,
+    check,
+)
 from recipe_lint.linking.bounded import BoundedProcess, loading_allowance
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.search import Candidate, expand_origin
@@ -32,6 +39,7 @@ def driver_reachable(context: Context, driver: Driver) -> Results:
     if not requests or matches(posixpath.dirname(context.source.prefix), driver.other_stores):
         yield DoesNotApply()
         return
+    yield Examined(len(requests), "driver request")
     lost = [
         lookup
         for lookup in requests
@@ -42,7 +50,8 @@ def driver_reachable(context: Context, driver: Driver) -> Results:
         lines = [*evidence.requests(lost, context)]
         if not lost[0].search.winner:
             lines += evidence.places_searched(lost[0], context)
-        yield Hit(_values(lost, driver), lost[0].requester, tuple(lines))
+        files = [lookup.requester for lookup in lost]
+        yield Hit(_values(lost, driver), files[0], tuple(lines), files=files)
 
 
 @check("driver-not-a-stub", Driver, "binaries")
@@ -57,10 +66,9 @@ def driver_not_a_stub(context: Context, driver: Driver) -> Results:
             # Unless the target is hermetic, the driver is found only after every run path.
             if not (context.source.is_hermetic and driver.folder in ahead):
                 groups.setdefault(winner.found.path, []).append(lookup)
-    if not requests:
-        yield DoesNotApply()
-    elif not context.environment.contents_known:
-        yield CannotTell("needs an installed environment")
+    yield Examined(len(requests), "driver request")
+    if requests and not context.environment.contents_known:
+        yield NEEDS_INSTALLING
     for path, lookups in groups.items():
         winner, show = lookups[0].search.winner, context.source.show
         assert winner
@@ -75,7 +83,8 @@ def driver_not_a_stub(context: Context, driver: Driver) -> Results:
         ]
         values = _values(lookups, driver) | {"stub": opened, "stubs": posixpath.dirname(opened)}
         about = context.catalog.keys_of(lookups[0].name)
-        yield Hit(values, lookups[0].requester, tuple(lines), about=about)
+        files = [lookup.requester for lookup in lookups]
+        yield Hit(values, files[0], tuple(lines), about=about, files=files)
 
 
 def _values(lookups: list[Lookup], driver: Driver) -> dict[str, str]:
@@ -96,7 +105,7 @@ def _by_name(context: Context, name: str, known: set[str]) -> Iterator[Lookup]:
         facts = binary.facts
         if binary.path in known or name not in facts.library_names or facts.soname == name:
             continue
-        if any(symbol.name == "dlopen" for symbol in facts.symbols.imports):
+        if facts.symbols.calls_dlopen:
             process = BoundedProcess(environment, facts.machine, allowance)
             if facts.kind == "executable":
                 caller = process.start(binary.path, facts).root

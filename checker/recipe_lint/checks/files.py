@@ -5,9 +5,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import EVERYTHING, CannotTell, Context, NoParameters, Results, check
+from recipe_lint.checks.base import (
+    EVERYTHING,
+    NEEDS_PAYLOAD,
+    CannotTell,
+    Context,
+    Examined,
+    NoParameters,
+    Results,
+    check,
+)
 from recipe_lint.ecosystems.interface import ecosystems
-from recipe_lint.model.binary import ElfFacts
+from recipe_lint.model.binary import ElfFacts, is_library_name
+from recipe_lint.model.facts import stem_of
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing, matches, plural
@@ -39,10 +49,13 @@ def _find(context: Context, *patterns: str) -> list[str]:
 
 @check("required-files", RequiredFiles, "metadata")
 def required_files(context: Context, required: RequiredFiles) -> Results:
+    if why := context.subject.why_unread:
+        yield CannotTell(why)
+        return
+    files = [file for file in required.files if not file.if_ or _is_meant(file.if_, context)]
+    yield Examined(len(files), "file")
     problems: dict[str, str] = {}
-    for file in required.files:
-        if file.if_ and not _find(context, file.if_):
-            continue
+    for file in files:
         paths = _find(context, *file.path)
         if paths:
             faults = [_fault(path, file, context) for path in paths]
@@ -60,8 +73,18 @@ def required_files(context: Context, required: RequiredFiles) -> Results:
         values = {"problem": lines[0] + more, "files": listing(problems)}
         claims = evidence.claims(context.subject)[:1]
         about = tuple(evidence.name_of(path).partition(".")[0] for path in problems)
+        places = [next(iter(_find(context, path)), path) for path in problems]
         first = next(iter(_find(context, next(iter(problems)))), None)
-        yield Hit(values, first, (*lines, *claims), about=about)
+        yield Hit(values, first, (*lines, *claims), about=about, files=places)
+
+
+def _is_meant(pattern: str, context: Context) -> bool:
+    """A file that is listed counts even if it is gone, or one loss would hide another."""
+    listed = (path for package in context.subject.packages for path in package.files)
+    names = map(context.source.site_relative, listed)
+    return bool(_find(context, pattern)) or any(
+        matches(n, [pattern, f"{pattern}/*"]) for n in names
+    )
 
 
 def _absent_provider(file: RequiredFile, context: Context) -> str | None:
@@ -76,7 +99,8 @@ def _fault(path: str, file: RequiredFile, context: Context) -> str | CannotTell 
     if not found or not (file.exports or file.holds_gpu_code):
         return None
     if context.source.quick or not found.entry.contents_known:
-        return CannotTell(f"--quick does not look inside {evidence.name_of(path)}")
+        reason = f"--quick does not look inside {evidence.name_of(path)}"
+        return CannotTell(reason, NEEDS_PAYLOAD.without)
     facts = context.source.tree.binary(found.path, context.environment.request)
     if not isinstance(facts, ElfFacts):
         # A damaged library has a finding of its own.
@@ -100,6 +124,7 @@ def no_rival_files(context: Context, rivals: Rivals) -> Results:
         return {context.source.site_relative(p).removesuffix("/__init__.py"): p for p in paths}
 
     present, leftovers = folders(rivals.at_most_one), folders(rivals.leftovers)
+    yield Examined(len(present) + len(leftovers), "folder")
     for case, paths in (("default", present if len(present) > 1 else {}), ("leftover", leftovers)):
         if paths:
             lines = tuple(_with_owner(path, context) for path in paths.values())
@@ -114,18 +139,21 @@ def _with_owner(path: str, context: Context) -> str:
 @check("metadata-agrees", NoParameters, "metadata")
 def metadata_agrees(context: Context, _: NoParameters) -> Results:
     if context.source.quick:
-        yield CannotTell("--quick does not read the payload")
+        yield NEEDS_PAYLOAD
         return
+    listing_files = [p for p in context.subject.packages if ecosystems()[p.ecosystem].lists_files]
+    yield Examined(len(listing_files), "file list")
     for package in context.subject.packages:
         ecosystem = ecosystems()[package.ecosystem]
         yield from ecosystem.metadata_conflicts(package, context)
-        if ecosystem.lists_files:
+        if package in listing_files:
             yield from _file_list(package, context)
 
 
 def _file_list(package: Package, context: Context) -> Iterator[Hit]:
     source = context.source
     problems = list(source.anomalies) if package is context.subject.packages[0] else []
+    lost: list[str] = []
     for path, listed in sorted(package.files.items()):
         parent, _, name = path.rpartition("/")
         folder = source.tree.find(parent or "/")
@@ -134,12 +162,23 @@ def _file_list(package: Package, context: Context) -> Iterator[Hit]:
         if not entry and not (
             source.installed and (path.endswith(".pyc") or source.tree.find(path))
         ):
-            problems.append(f"{source.show(path)} is listed, but is not there")
+            is_loaded = is_library_name(path) and not context.catalog.is_inert(source.show(path))
+            if is_loaded and not listed.is_link and context.subject.is_for_linux:
+                lost.append(path)
+            else:
+                problems.append(f"{source.show(path)} is listed, but is not there")
         elif entry and is_sized and listed.size not in (None, entry.size):
             sizes = f"{entry.size} bytes, but is listed with {listed.size}"
             problems.append(f"{source.show(path)} has {sizes}")
     unlisted = sorted((package.payload or set()) - package.files.keys())
     problems += [f"{source.show(path)} is there, but is not listed" for path in unlisted]
+    if lost:
+        lines = tuple(f"{source.show(path)} is listed, but is not there" for path in lost)
+        names = [evidence.name_of(path) for path in lost]
+        # Under the names that the rules which miss a library or a required file have for it.
+        about = (*(name.partition(".")[0] for name in names), *map(stem_of, names))
+        values = {"binary": listing(names, 2), "package": package.name}
+        yield Hit(values, lost[0], lines, "library-gone", tuple(dict.fromkeys(about)), files=lost)
     if problems:
         more = [f"and {len(problems) - _MOST_SHOWN} more"] if problems[_MOST_SHOWN:] else []
         count = plural(len(problems), "place")

@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Results, check
+from recipe_lint.checks.base import (
+    Answer,
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Examined,
+    Results,
+    check,
+)
+from recipe_lint.checks.gpu_code import left_to, possible_holders
 from recipe_lint.linking.subject import Binary
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import Hit, RecipeLine
@@ -27,17 +36,15 @@ class ArchList(NamedTuple):
     line: RecipeLine
 
 
-@check("gpu-archs-covered", ArchSettings, "binaries")
+@check("gpu-archs-covered", ArchSettings, "payload")
 def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
     subject, asked = context.subject, context.options.gpu_archs
-    # A package's libraries may each serve some GPUs, but a backend has to serve them all.
-    holders = [b for b in subject.backends if b.facts.gpu_archs]
-    holders = holders or [b for b in subject.binaries.values() if b.facts.gpu_archs]
+    holders = subject.gpu_code_holders
     if not holders:
-        no_code = CannotTell("it has no embedded GPU code to hold against --gpu-arch")
-        yield no_code if asked and subject.claims else DoesNotApply()
+        yield _without_code(context) if "gpu-arch" in context.options.demands else DoesNotApply()
         return
     built = sorted({arch for binary in holders for arch in binary.facts.gpu_archs})
+    yield Examined(len(built), "architecture")
     if asked:
         if missing := _uncovered(asked, built):
             asker = "this machine's GPU" if context.machine else "--gpu-arch"
@@ -54,12 +61,31 @@ def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
         return
     if not lists or not all(each.archs for each in lists):
         no_list = "no recipe names a list of GPU architectures; give one with --gpu-arch"
-        yield CannotTell("needs a GPU" if context.machine else no_list)
+        yield CannotTell("needs a GPU") if context.machine else CannotTell(no_list, "--gpu-arch")
         return
     nearest = min(lists, key=lambda each: len(_uncovered(each.archs, built)))
     line = nearest.line._replace(text=redact(nearest.line.text.strip()))
     hit = _hit(_uncovered(nearest.archs, built), built, holders, "the recipe", context)
     yield hit._replace(recipe=line)
+
+
+def _without_code(context: Context) -> Answer:
+    """GPUs are asked of a build that embeds no code for any. A CPU build serves none of them."""
+    subject = context.subject
+    if subject.damaged:
+        return CannotTell("the GPU code may be in a damaged file")
+    if holders := possible_holders(context):
+        return left_to(holders, context)
+    loaded = (context.graph.facts.get(path) for path in context.graph.needs)
+    uses_gpu = any(map(context.is_for_gpu, context.graph.lookups())) or any(
+        facts.has_gpu_code or any(map(context.catalog.gpu_library, facts.library_names))
+        for facts in filter(None, loaded)
+    )
+    if subject.claims or uses_gpu:
+        return CannotTell("it has no embedded GPU code to hold against --gpu-arch")
+    values = {"missing": listing(_uncovered(context.options.gpu_archs, []), 12)}
+    line = "nothing in it holds GPU code, uses a GPU library, or says that it is a GPU build"
+    return Hit(values, None, (line,), "cpu-build")
 
 
 def _uncovered(wanted: Iterable[GpuArch], built: list[GpuArch]) -> list[str]:
@@ -88,10 +114,9 @@ def _recipe_lists(recipe: Mapping[str, str], variables: tuple[str, ...]) -> Iter
 def _hit(
     missing: list[str], built: list[GpuArch], holders: list[Binary], asker: str, context: Context
 ) -> Hit:
-    holders = sorted(holders, key=lambda binary: -binary.facts.size)
     lines = tuple(
         f"{context.source.show(b.path)} has {', '.join(map(str, sorted(b.facts.gpu_archs)))}"
         for b in holders
     )
     values = {"missing": listing(missing, 12), "built": listing(map(str, built), 20)}
-    return Hit(values | {"asker": asker}, holders[0].path, lines)
+    return Hit(values | {"asker": asker}, holders[0].path, lines, files=[b.path for b in holders])

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import Absence, judge_absence, wanted_library
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, NoParameters, Results, check
+from recipe_lint.checks.base import (
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Examined,
+    NoParameters,
+    Results,
+    check,
+)
 from recipe_lint.linking.graph import Edge
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.programs import COMPILER_RUNTIME
@@ -30,8 +38,7 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         and edge.need != "optional"
         and (context.catalog.gpu_library(edge.lookup.name) is not None) == which.cuda
     ]
-    if not edges:
-        yield DoesNotApply()
+    yield Examined(len({edge.lookup.name for edge in edges}), "library")
     groups: dict[tuple[str, str], list[tuple[Lookup, Absence]]] = {}
     unknown: dict[str, list[str]] = {}
     for edge in edges:
@@ -59,9 +66,12 @@ def _judge(edge: Edge, context: Context) -> Absence | CannotTell | None:
         if isinstance(verdict, Absence) and _is_accessory(lookup.requester, context):
             return Absence("accessory", verdict.package or "optional", verdict.evidence)
         return verdict
-    if edge.suffix_unknown and suffix_of(lookup.name) and context.ecosystem.opens_bare_names:
+    if edge.suffix_unknown and suffix_of(lookup.name):
         bare = lookup.name.partition(".so")[0] + ".so"
         return Absence("suffix-unknown", wanted_library(bare, context).provider)
+    group = context.environment.system_library(lookup.name) if lookup.outcome == "system" else None
+    if group and not group.promised and lookup.requester in context.subject.binaries:
+        return Absence("not-promised", lookup.name)
     winner = lookup.search.winner
     relies_on_program = lookup.outcome == "found" and winner and winner.via.kind == "assumed"
     if relies_on_program and lookup.name not in COMPILER_RUNTIME:
@@ -101,7 +111,8 @@ def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
         *_versioned_instead(first, context),
     ]
     about = tuple(dict.fromkeys(key for name in names for key in context.catalog.keys_of(name)))
-    return Hit(values, first.requester, tuple(lines), absence.case, about)
+    files = [lookup.requester for lookup in lookups]
+    return Hit(values, first.requester, tuple(lines), absence.case, about, files=files)
 
 
 def _versioned_instead(lookup: Lookup, context: Context) -> Iterator[str]:
@@ -124,6 +135,7 @@ def tools_resolve(context: Context, _: NoParameters) -> Results:
     if not framework or not lookups:
         yield DoesNotApply()
         return
+    yield Examined(len({lookup.name for lookup in lookups}), "tool")
     groups: dict[tuple[str, str | None], list[tuple[Lookup, Absence]]] = {}
     for tool in framework.tools:
         for lookup in (each for each in lookups if each.name == tool.name and each.failed):

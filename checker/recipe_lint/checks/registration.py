@@ -5,7 +5,7 @@ from itertools import combinations, islice
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import CannotTell, Context, Results, check
+from recipe_lint.checks.base import CannotTell, Context, Examined, Results, check
 from recipe_lint.model.binary import ElfFacts, SymbolQuery
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing, matches
@@ -34,6 +34,7 @@ def _queries(parameters: Registries) -> tuple[SymbolQuery, ...]:
 @check("registered-once", Registries, "binaries", _queries)
 def registered_once(context: Context, parameters: Registries) -> Results:
     own = context.subject.binaries
+    yield Examined(len(context.graph.facts), "binary")
     for registry in parameters.registries:
         users = {
             path: facts

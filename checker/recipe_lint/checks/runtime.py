@@ -2,7 +2,15 @@
 
 from typing import Literal, NamedTuple
 
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, NoParameters, Results, check
+from recipe_lint.checks.base import (
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Examined,
+    NoParameters,
+    Results,
+    check,
+)
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing, plural
 
@@ -17,15 +25,17 @@ def step_passes(context: Context, parameters: Step) -> Results:
         for failure in result.failures:
             # The load step also computes on the CPU, which fails as a compilation.
             if ("compile" if failure.kind == "cpu" else name) == parameters.step:
-                values = {"summary": failure.summary}
-                yield Hit(values, failure.file, failure.evidence, failure.kind, failure.about)
+                values = {"summary": failure.summary, **failure.values}
+                hit = Hit(values, failure.file, failure.evidence, failure.kind, failure.about)
+                yield hit._replace(fault_in=failure.fault_in)
     result = context.runtime[parameters.step]
     if result.status == "skipped" and parameters.step != "load" and not context.subject.claims:
         yield DoesNotApply()
     elif result.status not in ("passed", "failed"):
         yield CannotTell(result.detail or "the step did not run")
-    elif result.left_out:
-        yield CannotTell(result.left_out)
+    else:
+        yield Examined(len(result.tasks), "task")
+        yield from [CannotTell(result.left_out)] if result.left_out else ()
 
 
 @check("gpu-ran", NoParameters, "runtime")
@@ -36,6 +46,8 @@ def gpu_ran(context: Context, _: NoParameters) -> Results:
     elif result.status not in ("passed", "failed"):
         reason = result.detail or "the step did not run"
         yield Hit({"reason": reason}, None, (f"the device step was {result.status}: {reason}",))
+    else:
+        yield Examined(len(result.tasks), "task")
 
 
 @check("pairs-work", NoParameters, "machine")
@@ -46,6 +58,7 @@ def pairs_work(context: Context, _: NoParameters) -> Results:
         has_several = len(machine.setup.gpus) > 1
         yield CannotTell("the device step tried no pair") if has_several else DoesNotApply()
         return
+    yield Examined(len(machine.pairs), "operation")
     if untried := sum(pair.outcome == "not tried" for pair in machine.pairs):
         yield CannotTell(f"{plural(untried, 'operation')} on pairs of GPUs could not be tried")
     if not (broken := [pair for pair in machine.pairs if pair.blames_link]):

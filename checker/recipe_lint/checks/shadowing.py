@@ -3,7 +3,16 @@
 import posixpath
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, NoParameters, Results, check
+from recipe_lint.checks.base import (
+    NEEDS_INSTALLING,
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Examined,
+    NoParameters,
+    Results,
+    check,
+)
 from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS
 from recipe_lint.linking.environment import PRELOADED, Via
 from recipe_lint.linking.loader import Lookup
@@ -17,8 +26,9 @@ from recipe_lint.support.text import listing
 @check("one-copy-wins", NoParameters, "binaries")
 def one_copy_wins(context: Context, _: NoParameters) -> Results:
     if not context.environment.contents_known:
-        yield CannotTell("needs an installed environment")
+        yield NEEDS_INSTALLING
         return
+    yield Examined(len(context.graph.lookups(needed_only=True)), "request")
     groups: dict[tuple[str, str], list[tuple[Lookup, Candidate]]] = {}
     for lookup in context.graph.lookups(needed_only=True):
         if lookup.path and (loser := _loser(lookup, context)):
@@ -101,12 +111,11 @@ def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
         "symbols": listing(broken, 2),
     }
     about = (*context.catalog.keys_of(first.name), *broken)
+    hit = Hit(values, first.requester, tuple(lines), files=[each.requester for each in lookups])
     if via.kind == "variable":
         case, about = "variable-breaks" if broken else "variable", (*about, str(via))
-        return Hit(values, first.requester, tuple(lines), case, about, fault_in="variables")
-    if broken:
-        return Hit(values, first.requester, tuple(lines), "breaks", about)
-    return Hit(values, first.requester, tuple(lines))
+        return hit._replace(case=case, about=about, fault_in="variables")
+    return hit._replace(case="breaks", about=about) if broken else hit
 
 
 @check("providers-declared", NoParameters, "binaries")
@@ -118,8 +127,10 @@ def providers_declared(context: Context, _: NoParameters) -> Results:
         yield DoesNotApply()
         return
     if not environment.is_complete:
-        yield CannotTell(f"needs the real providers; {NEEDS_PROVIDERS}")
+        without = "--solve" if context.ecosystem.can_solve else NEEDS_INSTALLING.without
+        yield CannotTell(f"needs the real providers; {NEEDS_PROVIDERS}", without)
         return
+    yield Examined(len(context.graph.lookups(needed_only=True)), "request")
     groups: dict[Package | None, list[Lookup]] = {}
     for lookup in context.graph.lookups(needed_only=True):
         if lookup.outcome in ("found", "loaded"):
@@ -135,7 +146,8 @@ def providers_declared(context: Context, _: NoParameters) -> Results:
         values = {"library": listing(names), "comes": "come" if names[1:] else "comes"}
         values["package"] = owner.name if owner else ""
         case = "wheel" if lists == "partial" else "default"
-        yield Hit(values, lookups[0].requester, tuple(lines), case if owner else f"unowned-{case}")
+        case, files = case if owner else f"unowned-{case}", [each.requester for each in lookups]
+        yield Hit(values, files[0], tuple(lines), case, files=files)
 
 
 def _undeclared_owners(lookup: Lookup, context: Context) -> list[Package | None]:

@@ -5,12 +5,12 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import CannotTell, Context, Results, check
+from recipe_lint.checks.base import NEEDS_INSTALLING, CannotTell, Context, Examined, Results, check
 from recipe_lint.linking.subject import Binary
 from recipe_lint.model.binary import ElfFacts, Import
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing, plural
-from recipe_lint.support.versions import comparable, release
+from recipe_lint.support.versions import comparable, dotted, release
 
 _MOST_SHOWN = 6
 
@@ -18,12 +18,20 @@ _MOST_SHOWN = 6
 class Ceilings(NamedTuple):
     # By manylinux floor: the newest version of each family that such a system has.
     manylinux: Mapping[str, Mapping[str, str]] = {}
+    # By CPU: where its ceilings are others.
+    manylinux_by_cpu: Mapping[str, Mapping[str, Mapping[str, str]]] = {}
+    # Versions that have no number, each with the one that came with it.
+    named_versions: Mapping[str, str] = {}
     # What a package that declares no floor can count on.
     oldest_glibc: str = "2.17"
 
 
 def above_the_floor(context: Context, ceilings: Ceilings) -> Iterator[Hit | CannotTell]:
     """The base system is never looked at: its versions are held against the declared floor."""
+
+    def numbered(version: str) -> str:
+        return ceilings.named_versions.get(version, version)
+
     excess: dict[tuple[str, str, str], list[tuple[Binary, str]]] = {}
     for binary in context.subject.binaries.values():
         edges = context.graph.edges_from(binary.path)
@@ -31,20 +39,21 @@ def above_the_floor(context: Context, ceilings: Ceilings) -> Iterator[Hit | Cann
         floor = binary.package.glibc_floor
         allowed = _allowed(binary, ceilings)
         for library, version in binary.facts.symbols.needed_versions:
-            family, _, number = version.rpartition("_")
+            family, _, number = numbered(version).rpartition("_")
             limit = allowed.get(family) if library in from_system else None
             if limit and comparable(release(number)) > comparable(release(limit)):
                 excess.setdefault((family, limit, floor or ""), []).append((binary, version))
     for (family, limit, floor), needs in excess.items():
-        binary, newest = max(needs, key=lambda need: release(need[1]))
+        binary, newest = max(needs, key=lambda need: release(numbered(need[1])))
         name = evidence.name_of(binary.path)
         if not floor:
             yield CannotTell(f"{name} needs {newest}, and no glibc floor is declared")
             continue
         lines = (f"{context.source.show(each.path)} needs {version}" for each, version in needs)
-        values = {"binary": name, "version": newest, "number": newest.rpartition("_")[2]}
+        values = {"binary": name, "version": newest, "number": dotted(release(numbered(newest)))}
         values |= {"floor": floor, "limit": f"{family}_{limit}"}
-        yield Hit(values, binary.path, tuple(lines), "floor", (newest,))
+        files = [each.path for each, _ in needs]
+        yield Hit(values, binary.path, tuple(lines), "floor", (newest,), files=files)
 
 
 def _allowed(binary: Binary, ceilings: Ceilings) -> dict[str, str]:
@@ -52,8 +61,9 @@ def _allowed(binary: Binary, ceilings: Ceilings) -> dict[str, str]:
     allowed = {"GLIBC": floor or ceilings.oldest_glibc}
     if floor and binary.package.is_manylinux:
         # A floor between two policies gets the newer one's, which never gives a false error.
-        policies = [name for name in ceilings.manylinux if release(name) >= release(floor)]
-        allowed |= ceilings.manylinux[min(policies, key=release)] if policies else {}
+        table = {**ceilings.manylinux, **ceilings.manylinux_by_cpu.get(binary.facts.machine, {})}
+        policies = [name for name in table if release(name) >= release(floor)]
+        allowed |= table[min(policies, key=release)] if policies else {}
     return allowed
 
 
@@ -61,8 +71,9 @@ def _allowed(binary: Binary, ceilings: Ceilings) -> dict[str, str]:
 def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
     yield from above_the_floor(context, ceilings)
     if not context.environment.contents_known:
-        yield CannotTell("needs an installed environment")
+        yield NEEDS_INSTALLING
     graph = context.graph
+    yield Examined(len(graph.facts), "binary")
     # By the library that should have defined them: each importer, with what it misses.
     groups: dict[str, dict[str, list[str]]] = {}
     undecided: list[Import] = []
@@ -107,7 +118,7 @@ def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit
     about = tuple(what.partition("@")[0] for what in missing)
     about += context.catalog.keys_of(library) if library else ()
     case = "default" if library else "unversioned"
-    return Hit(values, first, tuple(dict.fromkeys(lines)), case, about)
+    return Hit(values, first, tuple(dict.fromkeys(lines)), case, about, files=list(importers))
 
 
 def _suspects(importer: str, context: Context) -> list[str]:

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recipe_lint.checks.base import EVERYTHING, CannotTell, Context, Results, check
+from recipe_lint.checks.base import (
+    EVERYTHING,
+    NEEDS_INSTALLING,
+    CannotTell,
+    Context,
+    Examined,
+    Results,
+    check,
+)
 from recipe_lint.model.package import Package, canonical
 from recipe_lint.model.report import Hit
 from recipe_lint.support.errors import CheckError
@@ -47,6 +55,7 @@ def versions_in_step(context: Context, family: Family) -> Results:
         match = re.search(family.version_pattern or "(?!)", source.tree.text(path) or "")
         if match:
             stated.append(Stated(source.site_relative(path), match[1], path))
+    yield Examined(len(stated), "version")
     if not stated:
         return
     core = stated[0]
@@ -60,7 +69,8 @@ def versions_in_step(context: Context, family: Family) -> Results:
         return
     fronts = list(_distributions(context, (family.front,)))
     if not fronts and not source.installed:
-        yield CannotTell(f"{family.front} is not at hand; check an installed environment")
+        reason = f"{family.front} is not at hand; check an installed environment"
+        yield CannotTell(reason, NEEDS_INSTALLING.without)
     for front in fronts[:1] if core.name == family.lockstep[0] else ():
         allowed = _allowed_by(front, core.name, context)
         if not _is_allowed(core.version, allowed):
@@ -112,8 +122,10 @@ class FaultyVersions(NamedTuple):
 @check("no-faulty-version", FaultyVersions, "binaries")
 def no_faulty_version(context: Context, known: FaultyVersions) -> Results:
     if not context.environment.is_complete:
-        yield CannotTell("needs the versions that get installed; rerun with --solve")
+        without = "--solve" if context.ecosystem.can_solve else NEEDS_INSTALLING.without
+        yield CannotTell("needs the versions that get installed; rerun with --solve", without)
         return
+    yield Examined(len(context.environment.closure), "package")
     archs = {arch for each in context.subject.binaries.values() for arch in each.facts.gpu_archs}
     if context.machine and context.options.gpu_archs:
         archs = set(context.options.gpu_archs)  # The machine's own GPUs.

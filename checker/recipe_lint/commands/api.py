@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from recipe_lint.commands.destinations import plan_destinations
 from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.commands.targets import find_targets
+from recipe_lint.commands.targets import search
 from recipe_lint.model.options import Options, split_words
 from recipe_lint.model.report import NOTHING_CHECKED, Report
 from recipe_lint.output.rendering import render
@@ -17,23 +17,24 @@ from recipe_lint.support.records import suggest
 from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch
 
 StrPath = str | os.PathLike[str]
-Names = str | Iterable[str]
+Names = str | Iterable[str] | None
+Paths = StrPath | Iterable[StrPath] | None
 
 
 class Choices(TypedDict, total=False):
-    """The options of `recipe-lint check`, as keyword arguments."""
+    """The options of `recipe-lint check`, as keyword arguments. None is the default."""
 
     quick: bool
     solve: bool
-    channels: Names
+    channels: Paths
     runtime: bool
     require_gpu: bool
-    timeout: float
+    timeout: float | None
     package: Names
     expect: str | None
     gpu_arch: Names
     root: StrPath | None
-    rules: StrPath | Iterable[StrPath]
+    rules: Paths
     select: Names
     ignore: Names
     fail_on: Literal["error", "warning"] | None
@@ -52,7 +53,8 @@ def check(target: StrPath | Iterable[StrPath], **choices: Unpack[Choices]) -> Re
     if not arguments:
         raise CheckError("nothing to check: no target was given")
     options = make_options(**choices)
-    report = Pipeline(options, find_targets(arguments, options.root)).run()
+    targets, left_out = search(arguments, options.root)
+    report = Pipeline(options, targets).run(left_out)
     if all(each.error for each in report.reports):
         raise CheckError("; ".join(f"{each.target}: {each.error}" for each in report.reports))
     return report
@@ -61,14 +63,14 @@ def check(target: StrPath | Iterable[StrPath], **choices: Unpack[Choices]) -> Re
 def make_options(**choices: Unpack[Choices]) -> Options:
     for name in choices.keys() - Choices.__optional_keys__:
         raise TypeError(f"there is no option '{name}'; {suggest(name, Choices.__optional_keys__)}")
-    channels, expect = choices.get("channels", ()), choices.get("expect")
+    expect, timeout = choices.get("expect"), choices.get("timeout")
     options = Options(
-        quick=choices.get("quick", False),
-        solve=choices.get("solve", False),
-        channels=tuple([channels] if isinstance(channels, str) else channels),
-        runtime=choices.get("runtime") or choices.get("require_gpu", False),
-        require_gpu=choices.get("require_gpu", False),
-        timeout=choices.get("timeout", Options.timeout),
+        quick=bool(choices.get("quick")),
+        solve=bool(choices.get("solve")),
+        channels=_channels(choices.get("channels")),
+        runtime=bool(choices.get("runtime") or choices.get("require_gpu")),
+        require_gpu=bool(choices.get("require_gpu")),
+        timeout=Options.timeout if timeout is None else timeout,
         packages=_words(choices.get("package", ())),
         expect=None if expect is None else parse_expectation(expect),
         gpu_archs=tuple(map(parse_gpu_arch, _words(choices.get("gpu_arch", ())))),
@@ -78,7 +80,7 @@ def make_options(**choices: Unpack[Choices]) -> Options:
         ignore=_words(choices.get("ignore", ())),
         fail_on=choices.get("fail_on"),
         config=_path(choices.get("config")),
-        no_config=choices.get("no_config", False),
+        no_config=bool(choices.get("no_config")),
         jobs=choices.get("jobs"),
     )
     _require_sense(options)
@@ -102,13 +104,23 @@ def _path(value: StrPath | None) -> Path | None:
     return None if value is None else Path(value)
 
 
-def _paths(value: StrPath | Iterable[StrPath]) -> list[str]:
-    paths = [value] if isinstance(value, str | os.PathLike) else value
-    return [os.fspath(path) for path in paths]
+def _listed(value: Paths) -> list[StrPath]:
+    return [value] if isinstance(value, str | os.PathLike) else list(value or ())
+
+
+def _paths(value: Paths) -> list[str]:
+    return [os.fspath(path) for path in _listed(value)]
+
+
+def _channels(value: Paths) -> tuple[str, ...]:
+    """A Path is a folder, even where its spelling could be a channel's name."""
+    return tuple(
+        each if isinstance(each, str) else os.path.abspath(each) for each in _listed(value)
+    )
 
 
 def _words(value: Names) -> tuple[str, ...]:
-    return split_words(value if isinstance(value, str) else ",".join(value))
+    return split_words(value if isinstance(value, str) else ",".join(value or ()))
 
 
 def run_check(
@@ -120,14 +132,16 @@ def run_check(
     **given: Any,
 ) -> int:
     options = make_options(**given)
-    found = find_targets(targets, options.root)
+    found, left_out = search(targets, options.root)
     destinations = plan_destinations((format_name, output), also, targets, found)
-    report = Pipeline(options, found).run()
+    report = Pipeline(options, found).run(left_out)
     for path in report.ignored_configurations:
         complain(f"{path} is inside what is being checked, and so is not obeyed", "note")
     for each in report.reports:
         if each.error:
             complain(f"{each.target}: {each.error}")
+        for demand in each.undecided if each.exit_code() == 2 else ():
+            complain(f"{each.target}: {demand}")
     if report.checked_nothing:
         complain(NOTHING_CHECKED)
     for name, file in destinations:

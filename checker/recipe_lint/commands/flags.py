@@ -1,5 +1,6 @@
 """Options that several commands take. Their names are those that `make_options` takes."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 
 from recipe_lint.output.writing import log_to_standard_error
-from recipe_lint.support.errors import CheckError
+from recipe_lint.support.errors import CheckError, log
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -75,8 +76,9 @@ def command(name: str) -> Decorator:
     """A command, with the `-v` that every one takes."""
 
     def start_log(context: click.Context, parameter: click.Parameter, is_wanted: bool) -> None:
+        context.with_resource(log_to_standard_error())
         if is_wanted:
-            context.with_resource(log_to_standard_error())
+            log.setLevel(logging.DEBUG)
 
     meaning = "Log what is read, searched, chosen and skipped, to standard error."
     verbose = switch("-v --verbose", meaning, expose_value=False, callback=start_log)

@@ -67,6 +67,22 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
     raise _Stopped(number)
 
 
+def _stop_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that lands in a finalizer, as imports run many of."""
+    if isinstance(stopped := lost.exc_value, _Stopped):
+        signal.signal(signal.SIGALRM, lambda _, frame: _stop(stopped.args[0], frame))
+        signal.setitimer(signal.ITIMER_REAL, 0.001)
+    else:
+        sys.__unraisablehook__(lost)
+
+
+def _signal_behind(error: BaseException | None) -> int | None:
+    """Python and libraries wrap some exceptions in others."""
+    while error and not isinstance(error, _Stopped):
+        error = error.__cause__ or error.__context__
+    return int(error.args[0]) if error else None
+
+
 def _restart_with_utf8_names() -> None:
     """Packages name their files in UTF-8. Under ASCII, `é` on disk would never match a list."""
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
@@ -78,15 +94,11 @@ def run() -> NoReturn:
     _restart_with_utf8_names()
     if sys.stderr is None:
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
-    for number in _SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _stop)
     # Nearly all our objects live until we exit, so collecting garbage is wasted work. Doing it
     # rarely saves 10% of checking a prefix, and skipping it at the exit another 6%.
     gc.set_threshold(200_000)
     status = _status()
     gc.freeze()
-    _ignore_signals()
     try:
         sys.stderr.flush()
     except OSError:
@@ -102,23 +114,35 @@ def _log(text: str) -> None:
 
 def _status() -> int:
     try:
-        return int(main(prog_name="recipe-lint", standalone_mode=False) or 0)
-    except click.ClickException as error:
+        try:
+            sys.unraisablehook = _stop_again
+            for number in _SIGNALS:
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                    signal.signal(number, _stop)
+            return int(main(prog_name="recipe-lint", standalone_mode=False) or 0)
+        finally:
+            _ignore_signals()
+    except (Exception, _Stopped) as error:
+        if stopped_by := _signal_behind(error):
+            complain(f"stopped by {signal.Signals(stopped_by).name}")
+            return 128 + stopped_by
+        _explain(error)
+        return 2
+
+
+def _explain(error: BaseException) -> None:
+    if isinstance(error, click.ClickException):
         shown = io.StringIO()
         error.show(shown)
         _log(shown.getvalue())
-    except (CheckError, OSError) as error:
+    elif isinstance(error, CheckError | OSError):
         complain(describe(error))
-    except MemoryError:
+    elif isinstance(error, MemoryError):
         complain("out of memory")
-    except _Stopped as stopped:
-        complain(f"stopped by {signal.Signals(stopped.args[0]).name}")
-        return 128 + int(stopped.args[0])
-    except Exception as error:
+    else:
         if os.environ.get("RECIPE_LINT_DEBUG"):
             _log(traceback.format_exc())
         complain(
             f"{describe_fault(error)}. "
             "Please report it, with the output of a run under RECIPE_LINT_DEBUG=1"
         )
-    return 2

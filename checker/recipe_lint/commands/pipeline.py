@@ -8,15 +8,14 @@ from pathlib import Path
 
 from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.evaluation import evaluate
+from recipe_lint.checks.engine.idle_entries import with_idle_entries
 from recipe_lint.checks.engine.selection import read_request
 from recipe_lint.checks.engine.setup import Setup
 from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
-from recipe_lint.checks.engine.waivers import with_stale_waivers
 from recipe_lint.commands.targets import folders_among
 from recipe_lint.ecosystems.interface import Providers, ecosystems
-from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.options import Options
-from recipe_lint.model.report import Report, SubjectReport, all_steps
+from recipe_lint.model.report import LeftOut, Report, SubjectReport, all_steps
 from recipe_lint.model.source import Source, Target
 from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import (
@@ -40,19 +39,20 @@ class Pipeline:
         self.request = read_request(self.rules, self.catalog, options.quick)
         self._targets = targets
 
-    def run(self) -> Report:
-        """Check every target."""
+    def run(self, left_out: Sequence[LeftOut] = ()) -> Report:
+        """Check every target. `left_out` is what the search for them passed over."""
         done = self._in_parallel()
         each = (done.get(i) or self.reports(target) for i, target in enumerate(self._targets))
-        return self.finish([report for reports in each for report in reports])
+        report = self.finish([report for reports in each for report in reports])
+        return replace(report, left_out=tuple(left_out))
 
     def finish(self, reports: Sequence[SubjectReport]) -> Report:
         """The report of a whole run. Only now is it known which waivers are stale."""
-        found = self._setup.discovery
+        found, ran = self._setup.discovery, {name for each in reports for name in each.outcomes}
         return Report(
-            tuple(with_stale_waivers(reports, self._setup.waivers, self.rules)),
+            tuple(with_idle_entries(reports, self._setup)),
             self.options.fail_on,
-            {bound.rule.id: bound.rule for bound in self.rules},
+            {b.rule.id: b.rule for b in self.rules if b.is_selected or b.rule.id in ran},
             str(found.file) if found.file else None,
             tuple(map(str, found.passed_over)),
         )
@@ -83,12 +83,19 @@ class Pipeline:
                 unsolvable = str(error)
             providers = providers._replace(solved=solved)
             environment = make_environment(subject, catalog, request, providers)
-            yield Context(subject, environment, catalog, options, unsolvable)
+            alike = self._checked_alike(providers, options)
+            yield Context(subject, environment, catalog, options, unsolvable, checked_alike=alike)
 
     def judge(self, context: Context) -> SubjectReport:
-        if self.options.runtime:
-            self._run(context)
-        return evaluate(context, self.rules, self._setup.waivers)
+        if not self.options.runtime:
+            return evaluate(context, self.rules, self._setup.waivers)
+        with scratch_folder() as scratch:
+            return evaluate(context, self.rules, self._setup.waivers, self._run(context, scratch))
+
+    def _checked_alike(self, providers: Providers, options: Options) -> frozenset[str]:
+        others = (source.packages[0] for source in providers.siblings if options.demands)
+        alike = (p for p in others if self._setup.options_for([p]).demands == options.demands)
+        return frozenset(package.key for package in alike)
 
     def _in_parallel(self) -> dict[int, list[SubjectReport]]:
         """The reports of local packages, by their place among the targets."""
@@ -116,15 +123,17 @@ class Pipeline:
         siblings = [other for other in others if other.ecosystem == source.ecosystem]
         return Providers(siblings, self.options.channels)
 
-    def _run(self, context: Context) -> None:
+    def _run(self, context: Context, scratch: Path) -> Context | None:
+        """Add the runtime results. Returns the subject as installed, if it had to be installed."""
         from recipe_lint.runtime.steps import require_runnable, run_steps
 
+        installed = None
         try:
             framework = require_runnable(context.subject)
-            with scratch_folder() as scratch:
-                installed = context if context.source.installed else self._install(context, scratch)
-                context.runtime = run_steps(framework, installed, scratch, self.options)
-            context.unsolvable = context.unsolvable or ""
+            if not context.source.installed:
+                installed = self._install(context, scratch)
+                context.unsolvable = context.unsolvable or ""
+            context.runtime = run_steps(framework, installed or context, scratch, context.options)
         except CannotRunHereError as error:
             context.runtime = all_steps("skipped", str(error))
         except UnsolvableError as error:
@@ -133,13 +142,19 @@ class Pipeline:
         except CheckError as error:
             # What the static stage found still stands.
             context.runtime = all_steps("inconclusive", str(error))
+        return installed
 
-    def _install(self, context: Context, scratch: Path) -> Analysis:
+    def _install(self, context: Context, scratch: Path) -> Context:
         catalog, request, original = self.catalog, self.request.elf, context.subject
         providers = self._providers_for(context.source)
         source = ecosystems()[context.source.ecosystem].install(context, providers, scratch)
+        # Installing drops the recipe and its variant, and with that one of the claims.
+        recipes = {package.key: package.recipe for package in original.packages}
+        everyone = tuple(replace(p, recipe=recipes.get(p.key, p.recipe)) for p in source.packages)
+        source = replace(source, packages=everyone)
         packages = choose_packages(source, catalog, [original.packages[0].name])[0]
         subject = make_subject(source, packages, catalog, request)
-        # Installing drops the recipe's variant, and with it one of the claims.
         subject = replace(subject, gpu=original.gpu, claims=original.claims)
-        return Analysis(subject, make_environment(subject, catalog, request), catalog)
+        return Context(
+            subject, make_environment(subject, catalog, request), catalog, context.options
+        )

@@ -24,7 +24,7 @@ from recipe_lint.output.diff.render import render_comparison, render_comparison_
 from recipe_lint.output.graph.document import render_dot, render_html, render_json
 from recipe_lint.output.graph.drawing import draw
 from recipe_lint.output.graph.tree import nodes_named, only_chains_to, render_tree, render_why
-from recipe_lint.output.writing import emit, wants_colour
+from recipe_lint.output.writing import complain, emit, wants_colour
 from recipe_lint.support.errors import CheckError, describe
 from recipe_lint.support.text import listing
 
@@ -134,4 +134,7 @@ def diff(old: str, new: str, format_name: str, output: Path | None, **given: Any
         emit(render_comparison_json(comparison), output)
     else:
         emit(render_comparison(comparison, wants_colour(output)), output)
-    return int(bool(comparison.new_errors))
+    undecided = comparison.new.report.undecided
+    for demand in undecided:
+        complain(f"{comparison.new.report.target}: {demand}")
+    return 1 if comparison.new_errors else 2 if undecided else 0

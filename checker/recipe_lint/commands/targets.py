@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
 from recipe_lint.ecosystems.interface import ecosystems, recognise
+from recipe_lint.model.report import LeftOut
 from recipe_lint.model.source import ReadRequest, Source, Target
 from recipe_lint.model.tree import Found
 from recipe_lint.support.errors import CheckError, describe, log, redact
@@ -17,15 +19,26 @@ from recipe_lint.support.errors import CheckError, describe, log, redact
 # Build tools leave packages in these that are no result of the build.
 _SCRATCH_FOLDERS = ("src_cache", "pkg_cache", "bld", "broken", "work", "node_modules")
 _DEEPEST_SEARCH = 3
+# A folder that is passed over is named if it has a package, or more files than this.
+_MOST_GLANCED_AT = 20_000
+
+
+class Search(NamedTuple):
+    targets: list[Target]
+    left_out: list[LeftOut]
 
 
 def find_targets(arguments: Sequence[str], root: Path | None = None) -> list[Target]:
+    return search(arguments, root).targets
+
+
+def search(arguments: Sequence[str], root: Path | None = None) -> Search:
     finder = _Finder(root)
     targets = [target for argument in arguments for target in finder.find(argument)]
     for ecosystem in ecosystems().values():
         targets = ecosystem.combine(targets)
     log.debug("targets: %s", "; ".join(target.label for target in targets))
-    return targets
+    return Search(targets, finder.left_out)
 
 
 def folders_among(targets: Sequence[Target]) -> list[Path]:
@@ -37,6 +50,7 @@ class _Finder:
     def __init__(self, root: Path | None) -> None:
         self._root = root
         self._shared: dict[object, Any] = {}
+        self.left_out: list[LeftOut] = []
 
     def find(self, argument: str) -> list[Target]:
         return _guarded(argument, partial(self._find, argument))
@@ -44,6 +58,9 @@ class _Finder:
     def _find(self, argument: str) -> list[Target]:
         if not argument:
             raise CheckError("the target is an empty string")
+        if _is_pipe(argument):
+            advice = "save the package to a file, or give its URL"
+            raise CheckError(f"it is a pipe, not a regular file; {advice}")
         for ecosystem in () if os.path.lexists(argument) else ecosystems().values():
             if remote := ecosystem.recognise_remote(argument):
                 return [remote]
@@ -79,15 +96,27 @@ class _Finder:
     def _in_folder(self, label: str, folder: Path) -> list[Target]:
         links = (os.path.join(label, link.relative_to(folder)) for link in _links_in(folder))
         targets = [target for link in links for target in self.find(link)]
-        for place in _packages_in(label, folder):
-            targets += _guarded(place.label, partial(_as_list, place))
+        left_out = []
+        for found in _packages_in(label, folder):
+            if isinstance(found, LeftOut):
+                left_out.append(found)
+            else:
+                targets += _guarded(found.label, partial(_as_list, found))
+        self.left_out += left_out if targets else ()
         if not targets:
             state = "has no package, and is no environment" if any(folder.iterdir()) else "is empty"
-            raise UnrecognisedError(f"nothing to check: the folder {state}")
+            aside = "".join(f". Left out: {name}, {reason}" for name, reason in left_out[:4])
+            raise UnrecognisedError(f"nothing to check: the folder {state}{aside}")
         return targets
 
 
+def _is_pipe(argument: str) -> bool:
+    return Path(argument).is_fifo() if os.path.lexists(argument) else argument == "-"
+
+
 def _as_list(place: Place) -> list[Target]:
+    if place.on_disk.is_dir():
+        os.listdir(place.on_disk)  # A folder that cannot be read may hold anything.
     return list(filter(None, [recognise(place)]))
 
 
@@ -122,16 +151,48 @@ def _links_in(folder: Path) -> list[Path]:
     return [link for each in ecosystems().values() for link in each.links_in(folder)]
 
 
-def _packages_in(label: str, folder: Path, depth: int = 0) -> Iterator[Place]:
+def _packages_in(label: str, folder: Path, depth: int = 0) -> Iterator[Place | LeftOut]:
+    """Also each folder that cannot be read, which then fails as a target."""
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir()
         place = Place(os.path.join(label, path.name), str(path.resolve() if is_folder else path))
-        is_closed = path.name in _SCRATCH_FOLDERS or not os.access(path, os.R_OK | os.X_OK)
-        if path.name.startswith(".") or _link_target(str(path)) or (is_folder and is_closed):
-            log.debug("skipped %s", place.label)
+        why = "hidden" if path.name.startswith(".") else None
+        why = (
+            "a build tool's scratch folder" if is_folder and path.name in _SCRATCH_FOLDERS else why
+        )
+        if _link_target(str(path)) and not depth:
+            continue  # It is a target already.
+        if why or _link_target(str(path)):
+            why = why or "a link to a build output"
+        elif is_folder and not os.access(path, os.R_OK | os.X_OK):
+            if path.name != "lost+found":
+                yield place
         elif any(each.is_package(place) for each in ecosystems().values()):
             yield place
-        elif is_folder and depth < _DEEPEST_SEARCH and not (place.has("work") or recognise(place)):
+        elif is_folder and not (why := _why_not_entered(place, depth)):
             yield from _packages_in(place.label, path, depth + 1)
-        else:
-            log.debug("skipped %s, which is no package", place.label)
+        if why:
+            log.debug("skipped %s: %s", place.label, why)
+            if _link_target(str(path)) or _may_hold_packages(path):
+                yield LeftOut(place.label, f"{why}; give it as a target to check it")
+
+
+def _why_not_entered(place: Place, depth: int) -> str | None:
+    if recognise(place):
+        return "an environment"
+    if place.has("work"):
+        return "a build's own folder, with `work` in it"
+    return f"more than {_DEEPEST_SEARCH} folders down" if depth >= _DEEPEST_SEARCH else None
+
+
+def _may_hold_packages(path: Path) -> bool:
+    everyone = ecosystems().values()
+    endings = tuple(ending for each in everyone for ending in each.archive_endings)
+    marks = tuple(f"/{mark}" for each in everyone for mark in each.marks)
+    inside = (
+        os.path.join(top, n) for top, folders, files in os.walk(path) for n in files + folders
+    )
+    return any(
+        count >= _MOST_GLANCED_AT or name.lower().endswith(endings + marks)
+        for count, name in enumerate(chain([str(path)], inside))
+    )

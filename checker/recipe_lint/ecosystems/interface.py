@@ -33,6 +33,8 @@ class Wanted(NamedTuple):
     path: str
     provider: str | None
     is_gpu: bool
+    # A GPU library's title, or a tool's name.
+    title: str = ""
 
 
 class Providers(NamedTuple):
@@ -64,6 +66,8 @@ class Ecosystem(ABC):
     dependency_lists: Literal["exact", "partial", "derived"] = "exact"
     # Its builds may open a library by its bare name, without the version.
     opens_bare_names = False
+    # --solve finds the dependencies of its archives.
+    can_solve = False
 
     # Recognising targets.
 
@@ -119,8 +123,9 @@ class Ecosystem(ABC):
         closure = dependency_closure(bare.subject.packages, bare.source.packages)
         return replace(bare.environment, closure=closure, python=bare.source.python)
 
-    def leaves_gpu_libraries(self, analysis: Analysis) -> bool:
-        return False
+    def left_to_machine(self, analysis: Analysis) -> frozenset[str]:
+        """The GPU's libraries, by title, and the tools that the packages do not mean to bring."""
+        return frozenset()
 
     def provider_of(self, path: str, known_as: str | None, analysis: Analysis) -> str | None:
         """The package to add for a path under a prefix. `known_as` is a rule file's answer."""

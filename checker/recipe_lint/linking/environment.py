@@ -60,8 +60,9 @@ class Environment:
     more_packages: Callable[[], Sequence[Package]] = tuple
     # The names of packages that are optional on purpose.
     optional: frozenset[str] = frozenset()
-    # The packages bring none of the GPU's libraries, and expect the machine to have them.
-    leaves_gpu_libraries: bool = False
+    # The titles of the GPU libraries, and the tools, that the packages expect the machine to have.
+    left_to_machine: frozenset[str] = frozenset()
+    is_musl: bool = False
     # Libraries that are taken for granted when no search finds them.
     system: Sequence[SystemLibraries] = ()
     # The interpreter that loads the subject's libraries, where it can be read.
@@ -85,9 +86,9 @@ class Environment:
         return self.is_complete and self.tree.all_contents_known()
 
     @property
-    def misses_gpu_libraries(self) -> bool:
-        """They are left to a machine that is not being judged."""
-        return self.leaves_gpu_libraries and not self.includes_machine
+    def beyond_judging(self) -> frozenset[str]:
+        """What is left to a machine that is not being judged."""
+        return frozenset() if self.includes_machine else self.left_to_machine
 
     @cached_property
     def _owners(self) -> dict[str, Package]:
@@ -109,6 +110,11 @@ class Environment:
     def listed_as(self, name: str) -> list[str]:
         """Every path of this name in the packages' file lists."""
         return sorted(self._by_name.get(name, ()))
+
+    def sonames_of(self, stem: str) -> list[str]:
+        """The listed names that are `stem` with one number, such as libfoo.so.3."""
+        start = f"{stem}.so."
+        return sorted(n for n in self._by_name if n.startswith(start) and n[len(start) :].isdigit())
 
     def copies(self, name: str) -> list[str]:
         """Those that really exist."""

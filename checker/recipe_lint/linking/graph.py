@@ -14,7 +14,7 @@ from recipe_lint.linking.openings import Opening, find_tool, openings, preloaded
 from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.model.binary import ElfFacts
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.facts import NEEDS, Need, weaker
+from recipe_lint.model.facts import NEEDS, Need, stem_of, suffix_of, weaker
 from recipe_lint.support.errors import log
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.versions import within
@@ -25,6 +25,8 @@ class Edge(NamedTuple):
     need: Need = "required"
     # Either the bare or the versioned name may be the one that is asked for.
     suffix_unknown: bool = False
+    # The name says nothing of the binary: any major's would have done.
+    is_guessed: bool = False
 
     @property
     def target(self) -> str:
@@ -146,18 +148,30 @@ class GraphBuilder:
         seen = set(pending)
         for item in pending:
             for opening in self._opened_by(item):
-                findable = (name for name in opening.names if process.can_find(name, item))
-                opened = process.dlopen(next(findable, opening.names[0]), item)
-                self._record(opened, binary.path, opening.need, opening.suffix_unknown)
+                opened = process.dlopen(self._likeliest(opening, process, item), item)
+                self._record(opened, binary.path, opening)
                 fresh = [other for other in opened.linked if other not in seen]
                 seen.update(fresh)
                 pending += fresh
         return {item.path for item in seen}
 
+    def _likeliest(self, opening: Opening, process: Process, caller: Loaded) -> str:
+        """The name that can be found, or else one that some package has."""
+        names, stem, environment = opening.names, stem_of(opening.names[0]), self._environment
+        if len(names) == 1 and not opening.is_guessed:
+            return names[0]
+        names += tuple(environment.sonames_of(stem)) if opening.is_guessed else ()
+        findable = (name for name in names if process.can_find(name, caller))
+        listed = (name for name in names if environment.listed_as(name))
+        absent = f"{stem}.so.*" if opening.is_guessed and suffix_of(names[0]) else names[0]
+        return next(findable, None) or next(listed if opening.is_guessed else iter(()), absent)
+
     def _opened_by(self, item: Loaded) -> list[Opening]:
         if item.facts and item.path not in self._openings:
-            major = self._subject.gpu_major
-            self._openings[item.path] = openings(item.path, item.facts, self._catalog, major)
+            owner, subject = self._environment.owner(item.path), self._subject
+            self._openings[item.path] = openings(
+                item.path, item.facts, owner, subject, self._catalog
+            )
         return self._openings.get(item.path, [])
 
     def _start_python(self, machine: str) -> Process:
@@ -188,12 +202,12 @@ class GraphBuilder:
                     process.keep_names(attempt, load)
         return process
 
-    def _record(
-        self, load: Load, root: str, need: Need = "required", suffix_unknown: bool = False
-    ) -> None:
+    def _record(self, load: Load, root: str, how: Opening | None = None) -> None:
         for lookup in load.lookups:
-            is_opened = lookup.kind == "dlopen"
-            self._add(Edge(lookup, need, suffix_unknown) if is_opened else Edge(lookup))
+            if how and lookup.kind == "dlopen":
+                self._add(Edge(lookup, how.need, how.suffix_unknown, how.is_guessed))
+            else:
+                self._add(Edge(lookup))
         self._facts.update((item.path, item.facts) for item in load.scope if item.facts)
         # With a library gone, its symbols are missing only as a consequence.
         if not load.failed:

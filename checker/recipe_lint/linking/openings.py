@@ -12,6 +12,7 @@ from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.model.binary import ElfFacts, Stub
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import Need, Preload, Tool, suffix_of
+from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found
 from recipe_lint.support.text import matches
@@ -24,44 +25,84 @@ class Opening(NamedTuple):
     need: Need
     # The binary may be asking for the bare name; its suffix could not be read.
     suffix_unknown: bool = False
+    # Not even the major that it was built for is known, so the names are those of every major.
+    is_guessed: bool = False
 
 
-def openings(path: str, facts: ElfFacts, catalog: Catalog, major: int | None) -> list[Opening]:
-    found = [_of_stub(stub, catalog, major) for stub in facts.stubs]
+def openings(
+    path: str, facts: ElfFacts, package: Package | None, subject: Subject, catalog: Catalog
+) -> list[Opening]:
+    """`package` is the one that has the binary."""
+    own_name = facts.soname or path.rpartition("/")[2]
+    rules = [rule for rule in catalog.opens if matches(own_name, rule.by)]
+    if not (facts.stubs or rules):
+        return []
+    major = _own_major(path, facts, package, subject, catalog)
+    found = [_of_stub(stub, catalog, major, subject.opens_bare_names) for stub in facts.stubs]
     # A stub tells the exact name, which is better than a rule file's guess.
     stubbed = {catalog.stem_of_stub(stub.name) for stub in facts.stubs}
-    own_name = facts.soname or path.rpartition("/")[2]
-    for rule in catalog.opens:
-        if not matches(own_name, rule.by) or (rule.if_gpu_code and not facts.has_gpu_code):
-            continue
-        stems = (stem for stem in rule.libraries if stem not in stubbed)
-        choices = [_versioned(stem, catalog, major) for stem in stems]
+    for rule in (each for each in rules if facts.has_gpu_code or not each.if_gpu_code):
+        choices = [
+            _versioned(stem, catalog, major) for stem in rule.libraries if stem not in stubbed
+        ]
         for name in sorted(facts.library_names):
             if matches(name, rule.mentions):
                 own_suffix = "" if suffix_of(name) else suffix_of(own_name)
-                choices.append((f"{name}.{own_suffix}" if own_suffix else name,))
-        for names in choices:
-            if names and own_name not in names and names[0] not in facts.needed:
-                library = catalog.gpu_library(names[0])
-                found.append(Opening(names, rule.need or (library.need if library else "required")))
+                choices.append(
+                    Opening((f"{name}.{own_suffix}" if own_suffix else name,), "required")
+                )
+        for choice in choices:
+            if (
+                choice.names
+                and own_name not in choice.names
+                and choice.names[0] not in facts.needed
+            ):
+                library = catalog.gpu_library(choice.names[0])
+                need = rule.need or (library.need if library else "required")
+                found.append(choice._replace(need=need))
     return list(dict.fromkeys(found))
 
 
-def _versioned(stem: str, catalog: Catalog, major: int | None) -> tuple[str, ...]:
-    library = catalog.gpu_library(stem)
-    return library.versioned_names(stem, major) if library else (f"{stem}.so",)
+def _own_major(
+    path: str, facts: ElfFacts, package: Package | None, subject: Subject, catalog: Catalog
+) -> int | None:
+    """The GPU platform's major that this binary was built for, by the nearest evidence.
+
+    What the user expects is none, and the subject's label is the last resort.
+    """
+    readable = (f"{catalog.stem_of_stub(s.name)}.so.{s.suffix}" for s in facts.stubs if s.suffix)
+    libraries = ((catalog.gpu_library(name), name) for name in (*facts.needed, *readable))
+    fitting = [
+        majors for library, name in libraries if library and (majors := library.majors_of(name))
+    ]
+    common = frozenset.intersection(*fitting) if fitting else frozenset()
+    framework, claims = subject.framework, subject.claims
+    evidence = (
+        min(common) if len(common) == 1 else None,
+        framework and framework.marked_major(subject.source.site_relative(path)),
+        package and subject.major_of(package),
+        *(claim.major for claim in claims if not claim.is_demand),
+    )
+    return next((major for major in evidence if isinstance(major, int)), None)
 
 
-def _of_stub(stub: Stub, catalog: Catalog, major: int | None) -> Opening:
+def _versioned(stem: str, catalog: Catalog, major: int | None) -> Opening:
+    if not (library := catalog.gpu_library(stem)):
+        return Opening((f"{stem}.so",), "optional")
+    is_guessed = bool(library.sonames) and major not in library.sonames
+    names = library.versioned_names(stem, None if is_guessed else major)
+    return Opening(names, library.need, is_guessed=is_guessed)
+
+
+def _of_stub(stub: Stub, catalog: Catalog, major: int | None, may_be_bare: bool) -> Opening:
     stem = catalog.stem_of_stub(stub.name)
-    library = catalog.gpu_library(stem)
-    need = library.need if library else "optional"
+    library, versioned = catalog.gpu_library(stem), _versioned(stem, catalog, major)
     if stub.suffix is not None:
-        return Opening((f"{stem}.so.{stub.suffix}".rstrip("."),), need)
-    versioned = _versioned(stem, catalog, major)
-    if library and library.always_versioned and versioned:
-        return Opening(versioned, need)
-    return Opening(tuple(dict.fromkeys((f"{stem}.so", *versioned))), need, suffix_unknown=True)
+        return Opening((f"{stem}.so.{stub.suffix}".rstrip("."),), versioned.need)
+    if library and versioned.names and (library.always_versioned or not may_be_bare):
+        return versioned
+    names = tuple(dict.fromkeys((f"{stem}.so", *versioned.names)))
+    return versioned._replace(names=names, suffix_unknown=True)
 
 
 def preloaded_paths(source: Source, preload: Preload) -> Iterator[str]:

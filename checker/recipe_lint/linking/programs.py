@@ -12,11 +12,10 @@ from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import ElfFacts, Import, is_library_name
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package
+from recipe_lint.support.text import matches
 
 # Nearly every program has these loaded, and all their symbols are versioned.
 COMPILER_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
-# A library that is too old lacks a few symbols; a plugin takes dozens from its program.
-_MANY_SYMBOLS = 20
 
 
 class LoadingPrograms:
@@ -34,7 +33,7 @@ class LoadingPrograms:
         return {
             name: posixpath.basename(binary.opened_as)
             for binary in self._subject.binaries.values()
-            if any(symbol.name == "dlopen" for symbol in binary.facts.symbols.imports)
+            if binary.facts.symbols.calls_dlopen
             for name in binary.facts.library_names - {binary.facts.soname, *binary.facts.needed}
         }
 
@@ -63,10 +62,11 @@ class LoadingPrograms:
         )
 
     def _is_plugin(self, unbound: Unbound, linked: Iterable[Lookup]) -> bool:
-        """It has no soname, nothing links it, it lacks many symbols, and it uses all it links."""
+        """It has no soname, nothing links it, it uses all it links, and has a plugin's entry."""
         graph, facts = self._graph, self._graph.facts[unbound.importer]
         is_linkable = facts.soname or graph.is_asked_for(unbound.importer)
-        if is_linkable or len(unbound.symbols) < _MANY_SYMBOLS:
+        exports, entries = facts.symbols.plain, self._catalog.plugin_entry_points
+        if is_linkable or not any(matches(name, entries) for name in exports):
             return False
         imports = {symbol.name for symbol in facts.symbols.imports}
         libraries = (read.symbols for x in linked if (read := graph.facts.get(x.path or "")))

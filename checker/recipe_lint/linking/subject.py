@@ -1,6 +1,6 @@
 """The subject: what gets one report."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -55,6 +55,33 @@ class Subject:
     binaries: Mapping[str, Binary]
     foreign: tuple[Binary, ...]
     damaged: Mapping[str, Damage]
+    # Builds of its ecosystem may open a library by its bare name, without the version.
+    opens_bare_names: bool
+    # Libraries that were not read, since nothing loads them.
+    inert: tuple[str, ...]
+    # The major of the GPU platform that a package, its own or a dependency, was built for.
+    major_of: Callable[[Package], int | None]
+
+    @property
+    def is_for_linux(self) -> bool:
+        return self.platform.system in (None, "linux")
+
+    @property
+    def why_unread(self) -> str | None:
+        """Why nothing can be said of its binaries."""
+        if not self.is_for_linux:
+            return f"only Linux binaries are read, and these are for {self.platform.system}"
+        editable = next((package for package in self.packages if package.editable_in), None)
+        if editable and not self.binaries:
+            return f"{editable.name} is an editable install; check a wheel that is built from it"
+        return None
+
+    @property
+    def gpu_code_holders(self) -> list[Binary]:
+        """Largest first. Libraries may each serve some GPUs, but a backend has to serve all."""
+        holders = [binary for binary in self.backends if binary.facts.gpu_archs]
+        holders = holders or [binary for binary in self.binaries.values() if binary.facts.gpu_archs]
+        return sorted(holders, key=lambda binary: -binary.facts.size)
 
     @property
     def is_noarch(self) -> bool:
@@ -114,6 +141,11 @@ def read_binaries(
     return binaries, damaged
 
 
+def inert_libraries(source: Source, packages: Sequence[Package], catalog: Catalog) -> list[str]:
+    libraries = (path for package in packages for path in package.paths if is_library_name(path))
+    return sorted(path for path in libraries if catalog.is_inert(source.show(path)))
+
+
 def _read_files(
     source: Source, packages: Sequence[Package], catalog: Catalog, request: ElfRequest
 ) -> Iterator[tuple[Package, str, str, ElfFacts | Damage]]:
@@ -124,7 +156,7 @@ def _read_files(
         paths = set(package.paths)
         names: dict[str, list[str]] = {}
         for path in sorted(paths):
-            if matches(f"/{source.show(path)}", catalog.inert_files):
+            if catalog.is_inert(source.show(path)):
                 log.debug("skipped %s, which is listed under inert-files", path)
                 continue
             listed = package.files.get(path)

@@ -25,6 +25,13 @@ class Claim(NamedTuple):
 
     evidence: str
     major: int | None = None
+    minor: int | None = None
+    # It is the user's word, and not the package's.
+    is_demand: bool = False
+
+    @property
+    def version(self) -> str:
+        return ".".join(str(number) for number in (self.major, self.minor) if number is not None)
 
 
 class GpuArch(ABC):
@@ -90,6 +97,8 @@ class Scan(NamedTuple):
     has_gpu_code: bool = False
     gpu_archs: frozenset[GpuArch] = frozenset()
     stubs: tuple[Stub, ...] = ()
+    # By a GPU library's title: the version of it that the file was built against.
+    built_with: Mapping[str, str] = {}
 
 
 class Import(NamedTuple):
@@ -118,6 +127,10 @@ class Symbols(NamedTuple):
     def defines(self, symbol: Import) -> bool:
         return symbol.name in self.plain or str(symbol) in self.versioned
 
+    @property
+    def calls_dlopen(self) -> bool:
+        return any(symbol.name in ("dlopen", "dlmopen") for symbol in self.imports)
+
     def exports(self, name: str) -> bool:
         return name in self.plain or name in self.versioned
 
@@ -139,6 +152,7 @@ class ElfFacts:
     has_gpu_code: bool = False
     gpu_archs: frozenset[GpuArch] = frozenset()
     stubs: tuple[Stub, ...] = ()
+    built_with: Mapping[str, str] = field(default_factory=dict)
     library_names: frozenset[str] = frozenset()
     # The answers to the request's symbol queries, by prefix.
     found_symbols: Mapping[str, frozenset[str]] = field(default_factory=dict)

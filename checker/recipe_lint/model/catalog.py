@@ -35,6 +35,10 @@ class RuleFile(NamedTuple):
     system_libraries: tuple[SystemLibraries, ...] = ()
     # Files that are never loaded on the package's own platform.
     inert_files: tuple[str, ...] = ()
+    # By a pattern for their names: common packages that hold no GPU code, and their libraries.
+    cpu_packages: Mapping[str, tuple[str, ...]] = {}
+    # Shell patterns for exports by which a program finds its plugins.
+    plugin_entry_points: tuple[str, ...] = ()
 
 
 def normal_id(name: str) -> str:
@@ -56,7 +60,9 @@ class Catalog:
         self.opens = [item for file in files for item in file.opens]
         self.gpu_packages = tuple(item for file in files for item in file.gpu_packages)
         self.gpu_builds = tuple(item for file in files for item in file.gpu_builds)
-        self.inert_files = tuple(item for file in files for item in file.inert_files)
+        self._inert_files = tuple(item for file in files for item in file.inert_files)
+        self.cpu_packages = {name: v for file in files for name, v in file.cpu_packages.items()}
+        self.plugin_entry_points = tuple(i for file in files for i in file.plugin_entry_points)
         self.known_packages = {
             canonical(name): item for file in files for name, item in file.conda_packages.items()
         }
@@ -93,6 +99,15 @@ class Catalog:
         tools = [tool.packages for framework in self.frameworks for tool in framework.tools]
         tables = [*tools, *(library.packages for library in self.gpu_libraries)]
         return tuple(name for table in tables for key, name in table.items() if key == ecosystem)
+
+    def is_inert(self, path: str) -> bool:
+        """Whether nothing loads the file. In a `stubs` folder, only a GPU library is a stub."""
+        is_stub = "/stubs/" in f"/{path}" and self.gpu_library(path) is not None
+        return is_stub or matches(f"/{path}", self._inert_files)
+
+    def holds_no_gpu_code(self, package: str) -> bool:
+        """Of another package's, that is: the vendor's own libraries do not count."""
+        return package in self.known_packages or matches(package, self.cpu_packages)
 
     def is_driver(self, name: str) -> bool:
         library = self.gpu_library(name)

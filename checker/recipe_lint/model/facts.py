@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from recipe_lint.model.package import EcosystemName
 from recipe_lint.support.records import Located, Regex
-from recipe_lint.support.versions import ANY_VERSION, Versions
+from recipe_lint.support.versions import ANY_VERSION, Versions, release
 
 # How much a library's absence hurts.
 Need = Literal["optional", "several-gpus", "required"]
@@ -49,10 +49,23 @@ class GpuLibrary(NamedTuple):
     # The name under which a probe asks for its version. The answer over the scale is the major.
     version_getter: str | None = None
     version_scale: int | None = None
+    version_minor_scale: int = 100
     # The getter may fail for want of a driver, although the library was opened.
     version_needs_driver: bool = False
     # A minor release older than the one built against is refused.
     not_older_than_built: bool = False
+
+    def majors_of(self, name: str) -> frozenset[int]:
+        """Those of the GPU platform under which the library has this name."""
+        number = release(suffix_of(name))[:1]
+        return frozenset(major for major, soname in self.sonames.items() if (soname,) == number)
+
+    def version_from(self, number: int) -> str:
+        """What its version getter answers, as dotted numbers."""
+        scale, minor = self.version_scale or 1, self.version_minor_scale
+        # A library may have had a scale with one digit fewer in its early releases.
+        major, rest = divmod(number, scale if number >= scale else scale // 10)
+        return f"{major}.{rest // minor}.{rest % minor}"
 
     def versioned_names(self, stem: str, major: int | None) -> tuple[str, ...]:
         numbers = [n for each, n in self.sonames.items() if major in (None, each)]
@@ -108,6 +121,23 @@ class Preload(NamedTuple):
     global_: bool = False
 
 
+class LibraryFloor(NamedTuple):
+    """Versions of a GPU library with which a framework refuses to use the GPU."""
+
+    # The library's title, and the framework's versions that refuse it.
+    library: str
+    versions: Versions = ANY_VERSION
+    # The oldest version that will do.
+    at_least: str | None = None
+    # No minor release older than the one that it was built against will do.
+    at_least_built: bool = False
+    # One release, which is refused unless it was built against that very one.
+    refuses: str | None = None
+    # Only together with other libraries in these versions, by title.
+    beside: Mapping[str, Versions] = {}
+    need: Need = "required"
+
+
 class FrameworkFacts(NamedTuple):
     name: str
     # The packages that are checked as one subject.
@@ -123,6 +153,7 @@ class FrameworkFacts(NamedTuple):
     preloads: tuple[Preload, ...] = ()
     tools: tuple[Tool, ...] = ()
     tool_roots: tuple[ToolRoot, ...] = ()
+    library_floors: tuple[LibraryFloor, ...] = ()
     # Small text files under site-packages that rules read.
     texts: tuple[str, ...] = ()
     # The name of the framework, in `frameworks/`, whose probe --runtime runs.
@@ -153,3 +184,7 @@ class SystemLibraries(NamedTuple):
     # The unversioned symbols that they define: a pattern, or a file of names beside the rule file.
     symbols: Regex | None = None
     symbols_file: str | None = None
+    # False for those that most machines have, although the package's tag does not promise them.
+    promised: bool = True
+    # Only for packages that are built for musl.
+    musl: bool = False

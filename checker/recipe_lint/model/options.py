@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from recipe_lint.model.binary import GpuArch
+from recipe_lint.model.rule import Demand
 from recipe_lint.support.limits import TASK_SECONDS
 
 
@@ -34,6 +35,20 @@ class Options:
     jobs: int | None = None
     # The machine is judged too, and the rules' `doctor` sections apply.
     doctor: bool = False
+
+    @property
+    def demands(self) -> dict[Demand, str]:
+        """Each with the option that makes it. A CPU build is what every build can serve as."""
+        demands: dict[Demand, str] = {}
+        if self.expect not in (None, "cpu"):
+            demands["expect"] = f"--expect {self.expect}"
+        if self.expect and self.expect[-1].isdigit():
+            demands["expect-major"] = f"--expect {self.expect}"
+        if self.gpu_archs and not self.doctor:
+            demands["gpu-arch"] = f"--gpu-arch {','.join(map(str, self.gpu_archs))}"
+        if self.require_gpu:
+            demands["require-gpu"] = "--require-gpu"
+        return demands
 
 
 def split_words(text: str) -> tuple[str, ...]:

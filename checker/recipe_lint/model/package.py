@@ -24,6 +24,8 @@ class Requirement(NamedTuple):
     # The extra that asks for it, and the extras of the other package that it asks for.
     extra: str | None = None
     extras: tuple[str, ...] = ()
+    # It has a condition that the package alone does not settle, such as Python's version.
+    is_conditional: bool = False
 
 
 class Platform(NamedTuple):
@@ -62,6 +64,10 @@ class Package:
     glibc_floor: str | None = None
     # That floor is a manylinux tag, which also promises versions of the C++ runtime.
     is_manylinux: bool = False
+    # It is built for musl instead of glibc.
+    uses_musl: bool = False
+    # An editable install has its files elsewhere, in this source tree.
+    editable_in: str | None = None
     # It is published once for all platforms, and so cannot depend on what only one of them has.
     is_noarch: bool = False
     # The names of packages that it needs without saying so, as a wheel needs Python.

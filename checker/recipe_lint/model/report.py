@@ -1,6 +1,6 @@
 """The result of a check. docs/reports.md describes it as JSON."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Literal, NamedTuple
@@ -12,7 +12,9 @@ Status = Literal["passed", "failed", "skipped", "inconclusive", "not-run"]
 STEPS = ("load", "compile", "device")
 TaskOutcome = Literal["ok", "zeros", "wrong", "hang", "crash", "error", "not tried"]
 Outcome = Literal["passed", "failed", "not-applicable", "unchecked", "waived"]
-NOTHING_CHECKED = "nothing to check: no rule applies to any target"
+DECIDED: tuple[Outcome, ...] = ("passed", "failed", "waived")
+
+NOTHING_CHECKED = "nothing to check: no rule could be decided for any target"
 
 
 class TaskResult(NamedTuple):
@@ -24,6 +26,9 @@ class TaskResult(NamedTuple):
     error: str = ""
     # The name of the exception's class, for "error".
     exception: str = ""
+    # Files and folders of the modules that it implicates, likeliest first, or one that is absent.
+    suspects: Sequence[str] = ()
+    absent_module: str | None = None
     data: Mapping[str, Any] = {}
     # What it printed. The first task of a process also has the output of starting up.
     output: str = ""
@@ -45,10 +50,13 @@ class Failure(NamedTuple):
     about: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
     # The case of the rule that reports it.
-    kind: Literal["default", "cpu", "several-gpus", "from-host"] = "default"
+    kind: Literal["default", "cpu", "several-gpus", "from-host", "dependency", "tool"] = "default"
     file: str | None = None
     # The probe's tasks that failed for this cause, such as "copy:0,1".
     tasks: tuple[str, ...] = ()
+    # For the placeholders of that case.
+    values: Mapping[str, str] = {}
+    fault_in: FaultPlace | None = None
 
 
 class StepResult(NamedTuple):
@@ -89,6 +97,8 @@ class Finding:
     line: int | None = None
     # For `doctor`: where the fault lies, if the check can tell.
     fault_in: FaultPlace | None = None
+    # Every file that has this fault. `file` is the first.
+    files: tuple[str, ...] = ()
 
 
 class Waived(NamedTuple):
@@ -102,6 +112,43 @@ class Waived(NamedTuple):
 class Unchecked(NamedTuple):
     rule: str
     reason: str
+
+
+class LeftOut(NamedTuple):
+    """A file, a folder or a package that was not checked."""
+
+    name: str
+    reason: str
+
+
+class Undecided(NamedTuple):
+    """Something that the user demanded, and why it could be neither confirmed nor refuted."""
+
+    demand: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.demand} cannot be decided: {self.reason}"
+
+
+class Needed(NamedTuple):
+    name: str
+    kind: Literal["library", "tool"]
+    # The package that has it, if one was found.
+    provider: str | None
+    # It is expected from the user's machine, as the driver is.
+    from_machine: bool
+    # It is known to be absent, and not merely optional or out of sight.
+    is_missing: bool
+
+
+class GpuSupport(NamedTuple):
+    """What a build has for a GPU, and what it needs to use one."""
+
+    version: str | None
+    backends: tuple[str, ...]
+    architectures: tuple[str, ...]
+    needs: tuple[Needed, ...]
 
 
 @dataclass(frozen=True)
@@ -125,6 +172,15 @@ class SubjectReport:
     # The places in the configuration's list of the waivers that matched something.
     used_waivers: frozenset[int] = frozenset()
     gpu_platform: str = ""
+    gpu: GpuSupport | None = None
+    # By rule: what it looked at.
+    examined: Mapping[str, str] = field(default_factory=dict)
+    # The reasons in `unchecked` that every such target has, each with what would settle it.
+    standing: Mapping[str, str] = field(default_factory=dict)
+    undecided: tuple[Undecided, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+    # No rule was decided, although the subject is not one that we leave alone on purpose.
+    decided_nothing: bool = False
 
     @classmethod
     def failure(cls, target: str, error: str) -> "SubjectReport":
@@ -133,7 +189,7 @@ class SubjectReport:
     @classmethod
     def skipped(cls, target: str, reason: str) -> "SubjectReport":
         """A target to which no rule applies."""
-        return cls(target, stages("skipped"), details={"static": reason})
+        return cls(target, stages("skipped"), details={"static": reason}, decided_nothing=True)
 
     @property
     def unchecked_by_reason(self) -> dict[str, list[str]]:
@@ -144,7 +200,7 @@ class SubjectReport:
         if self.error:
             return 2
         has_error = any(finding.severity == "error" for finding in self.findings)
-        if "inconclusive" in self.stages.values() and not has_error:
+        if (self.undecided or "inconclusive" in self.stages.values()) and not has_error:
             return 2
         return int(any(fails(finding, fail_on) for finding in self.findings))
 
@@ -172,6 +228,8 @@ class Report:
     # The configuration file that was obeyed, and those inside a target, which were not.
     configuration: str | None = None
     ignored_configurations: tuple[str, ...] = ()
+    # What the search of a folder passed over.
+    left_out: tuple[LeftOut, ...] = ()
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -179,7 +237,7 @@ class Report:
 
     @property
     def checked_nothing(self) -> bool:
-        return all(report.stages["static"] == "skipped" for report in self.reports)
+        return all(report.decided_nothing for report in self.reports)
 
     @property
     def exit_code(self) -> int:
@@ -200,3 +258,5 @@ class Hit(NamedTuple):
     about: tuple[str, ...] = ()
     recipe: RecipeLine | None = None
     fault_in: FaultPlace | None = None
+    # Where several files have this fault: all of them. A waiver has to name each.
+    files: Sequence[str] = ()

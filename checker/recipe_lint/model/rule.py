@@ -14,6 +14,8 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 # One text, or one for each ecosystem's name and for "any".
 FixKey = NewType("FixKey", str)
 Fix = Mapping[FixKey, str] | str
+# What a user can demand of a subject: a GPU platform, its major, GPU architectures, a run on a GPU.
+Demand = Literal["expect", "expect-major", "gpu-arch", "require-gpu"]
 FaultPlace = Literal["packages", "machine", "variables", "undecided"]
 
 
@@ -90,6 +92,8 @@ class Rule(NamedTuple):
     recipe_line: tuple[Regex, ...] = ()
     # Rules whose findings about the same thing are consequences of this one's.
     explains: tuple[str, ...] = ()
+    # The demands that it decides. It then runs even if other rules were selected.
+    decides: tuple[Demand, ...] = ()
     # Former ids.
     aliases: tuple[str, ...] = ()
     doctor: Doctor = Doctor()

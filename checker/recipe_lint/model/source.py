@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.package import Package
+from recipe_lint.model.report import LeftOut
 from recipe_lint.model.tree import FileTree, is_under
 from recipe_lint.support.errors import CheckError
 
@@ -52,6 +53,8 @@ class Source:
     quick: bool = False
     # Oddities of the archive itself, such as a member that is there twice.
     anomalies: tuple[str, ...] = ()
+    # Parts of the target that the reader passed over.
+    left_out: tuple[LeftOut, ...] = ()
 
     @property
     def members(self) -> tuple[Package, ...]:

@@ -64,4 +64,5 @@ def trouble(report: "SubjectReport") -> str | None:
         for stage, status in report.stages.items()
         if status == "inconclusive"
     )
-    return report.error or "; ".join(reasons) or None
+    undecided = map(str, report.undecided if report.exit_code() == 2 else ())
+    return report.error or "; ".join([*reasons, *undecided]) or None

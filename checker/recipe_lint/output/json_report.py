@@ -11,10 +11,12 @@ SCHEMA = 1
 
 def render_json(report: Report) -> str:
     reports = [subject_as_json(each) for each in report.reports]
-    return as_json({"schema": SCHEMA, "configuration": report.configuration, "reports": reports})
+    document = {"schema": SCHEMA, "configuration": report.configuration, "reports": reports}
+    return as_json(document | {"left_out": [each._asdict() for each in report.left_out]})
 
 
 def subject_as_json(report: SubjectReport) -> dict[str, Any]:
+    gpu = report.gpu
     return {
         "target": report.target,
         "stages": dict(report.stages),
@@ -27,6 +29,10 @@ def subject_as_json(report: SubjectReport) -> dict[str, Any]:
         "details": {stage: detail for stage, detail in report.details.items() if detail},
         "origins": {step: dict(origins) for step, origins in report.origins.items()},
         "error": report.error,
+        "examined": dict(report.examined),
+        "undecided": [each._asdict() for each in report.undecided],
+        "left_out": [each._asdict() for each in report.left_out],
+        "gpu": gpu and gpu._asdict() | {"needs": [each._asdict() for each in gpu.needs]},
     }
 
 
@@ -41,6 +47,7 @@ def finding_as_json(finding: Finding) -> dict[str, Any]:
         "severity": finding.severity,
         "message": finding.message,
         "file": finding.file,
+        "files": list(finding.files),
         "line": finding.line,
         "about": [name for name in finding.about if name != EVERYTHING],
         "evidence": list(finding.evidence),

@@ -12,6 +12,8 @@ from recipe_lint.support.text import printable
 def render_junit(report: Report) -> str:
     root = Element("testsuites", name="recipe-lint")
     root.extend([_suite(each, report) for each in report.reports])
+    if report.left_out:
+        root.append(_left_out(report))
     _count(root, failures="failure", errors="error")
     indent(root)
     xml = tostring(root, encoding="us-ascii").decode()
@@ -27,6 +29,14 @@ def _suite(subject: SubjectReport, report: Report) -> Element:
     for rule, outcome in subject.outcomes.items():
         if outcome != "not-applicable":
             _judge(_case(suite, rule), rule, subject, report)
+    _count(suite, failures="failure", errors="error", skipped="skipped")
+    return suite
+
+
+def _left_out(report: Report) -> Element:
+    suite = Element("testsuite", name="left out")
+    for name, reason in report.left_out:
+        _add(_case(suite, name), "skipped", reason)
     _count(suite, failures="failure", errors="error", skipped="skipped")
     return suite
 

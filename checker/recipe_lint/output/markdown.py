@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectReport
+from recipe_lint.output import overview
 from recipe_lint.output.common import fence_for, for_log
 from recipe_lint.output.text import counts, waiver_note
 
@@ -18,7 +19,12 @@ def render_markdown(report: Report) -> str:
         rows = [f"| {_cell(each.target)} | {_result(each)} |" for each in report.reports]
         blocks.append("\n".join(["| Target | Result |", "|---|---|", *rows]))
     blocks += [block for each in report.reports for block in _subject(each)]
-    return "\n\n".join(blocks) + "\n"
+    standing = overview.standing_line(report.reports)
+    lines = [
+        *overview.left_out_lines(report.left_out, len(report.left_out)),
+        *filter(None, [standing]),
+    ]
+    return "\n\n".join([*blocks, *map(code, lines)]) + "\n"
 
 
 def code(text: str) -> str:
@@ -36,33 +42,37 @@ def _cell(text: str) -> str:
 def _result(report: SubjectReport) -> str:
     if report.error:
         return "could not be checked"
-    if report.stages["static"] == "skipped":
+    if set(report.stages.values()) <= {"skipped", "not-run"} and not report.findings:
         return "skipped"
     return counts(report.findings) + (f", {len(report.waived)} waived" if report.waived else "")
 
 
 def _subject(report: SubjectReport) -> Iterator[str]:
     yield f"### {code(report.target)}"
-    if report.error or report.stages["static"] == "skipped":
+    if not report.outcomes:
         reason = report.error or report.details.get("static", "")
         yield f"**{_result(report).capitalize()}**: {code(reason)}"
         return
+    if rows := list(overview.gpu_rows(report)):
+        yield "\n".join(f"- {label}: {', '.join(map(code, items))}" for label, items in rows)
     yield f"**{_result(report)}**"
+    yield from (code(str(demand)) for demand in report.undecided)
     for finding in report.findings:
         yield from _finding(finding)
     for waived in report.waived:
         finding = waived.finding
         yield f"Waived {code(finding.rule)}: {code(finding.message)} ({code(waiver_note(waived))})"
     yield "\n".join(
-        f"- {stage}: {status.replace('-', ' ')}"
+        f"- {stage}: {status}"
         + (f", {code(report.details[stage])}" if report.details.get(stage) else "")
         for stage, status in report.stages.items()
+        if status != "not-run"
     )
-    if report.unchecked:
+    yield from map(code, overview.left_out_lines(report.left_out))
+    if specific := overview.specific_reasons(report):
         yield "<details><summary>Not checked</summary>"
         yield "\n".join(
-            f"- {', '.join(map(code, rules))}: {code(reason)}"
-            for reason, rules in report.unchecked_by_reason.items()
+            f"- {', '.join(map(code, rules))}: {code(reason)}" for reason, rules in specific.items()
         )
         yield "</details>"
 

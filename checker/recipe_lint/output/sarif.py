@@ -12,6 +12,7 @@ from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectRe
 from recipe_lint.model.rule import Rule
 from recipe_lint.output import common
 from recipe_lint.output.common import RepositoryLine
+from recipe_lint.output.overview import left_out_lines
 from recipe_lint.output.text import waiver_note
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.text import printable
@@ -33,7 +34,7 @@ def render_sarif(report: Report, recipe_dir: str) -> str:
     run = {
         "tool": {"driver": {"name": "recipe-lint", "version": VERSION, "rules": rules}},
         "invocations": [invocation],
-        "results": [result for each in report.reports for result in _results(each, recipe_dir)],
+        "results": [_result(f, each, recipe_dir) for each in report.reports for f in each.findings],
     }
     return common.as_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
@@ -46,14 +47,6 @@ def _rule(rule: Rule) -> Json:
         "help": {"text": rule.explanation or rule.summary},
         "defaultConfiguration": {"level": rule.severity},
     }
-
-
-def _results(report: SubjectReport, recipe_dir: str) -> Iterator[Json]:
-    for finding in report.findings:
-        yield _result(finding, report, recipe_dir)
-    for waived in report.waived:
-        suppression = {"kind": "external", "justification": printable(waiver_note(waived))}
-        yield _result(waived.finding, report, recipe_dir) | {"suppressions": [suppression]}
 
 
 def _result(finding: Finding, report: SubjectReport, recipe_dir: str) -> Json:
@@ -75,9 +68,21 @@ def _result(finding: Finding, report: SubjectReport, recipe_dir: str) -> Json:
 def _notifications(report: Report) -> Iterator[Json]:
     if report.checked_nothing:
         yield {"level": "error", "message": _message(NOTHING_CHECKED)}
+    for line in left_out_lines(report.left_out, len(report.left_out)):
+        yield {"level": "warning", "message": _message(line)}
     for each in report.reports:
         if problem := common.trouble(each):
             yield {"level": "error", "message": _message(f"{each.target}: {problem}")}
+        # Not as suppressed results: GitHub's code scanning would make alerts of them.
+        for waived in each.waived:
+            message = _message(f"{each.target}: {waived.finding.message}", waiver_note(waived))
+            yield {
+                "level": "note",
+                "message": message,
+                "associatedRule": {"id": waived.finding.rule},
+            }
+        for line in left_out_lines(each.left_out):
+            yield {"level": "note", "message": _message(f"{each.target}: {line}")}
         for rule, reason in each.unchecked:
             message = _message(f"{each.target}: {rule} was not checked: {reason}")
             yield {"level": "note", "message": message, "associatedRule": {"id": rule}}

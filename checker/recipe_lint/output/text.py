@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from recipe_lint.model.report import Finding, Report, SubjectReport, Waived
+from recipe_lint.output import overview
 from recipe_lint.output.common import for_log
 from recipe_lint.support.text import listing, plural
 
 _MOST_EVIDENCE = 12
+_WIDTH = 100
 _COLOURS = {
     "error": "1;31",
     "failed": "1;31",
@@ -36,9 +38,20 @@ def render_text(report: Report, colour: bool = False) -> str:
     """Targets that could not be checked are on standard error, and only counted here."""
     paint = Painter(colour)
     blocks = ["\n".join(_subject(each, paint)) for each in report.reports if not each.error]
-    if len(report.reports) > 1:
-        blocks.append(_total(report))
+    ending = [_total(report)] if len(report.reports) > 1 else []
+    ending += run_lines(report, paint)
+    if ending and len(report.reports) == len(blocks) == 1:
+        blocks[0] += "".join(f"\n{line}" for line in ending)
+    elif ending:
+        blocks.append("\n".join(ending))
     return "".join(f"{block}\n\n" for block in blocks).removesuffix("\n")
+
+
+def run_lines(report: Report, paint: Painter) -> Iterator[str]:
+    """What concerns the run as a whole."""
+    yield from map(paint, overview.left_out_lines(report.left_out, len(report.left_out)))
+    if standing := overview.standing_line(report.reports):
+        yield paint(standing, "dim")
 
 
 def finding_lines(finding: Finding, paint: Painter) -> Iterator[str]:
@@ -71,17 +84,27 @@ def counts(findings: tuple[Finding, ...]) -> str:
 
 def _subject(report: SubjectReport, paint: Painter) -> Iterator[str]:
     yield paint(report.target, "bold")
-    if report.stages["static"] == "skipped":
+    if not report.outcomes:
         yield f"  skipped: {paint(report.details.get('static', ''))}"
         return
-    if report.cuda_evidence:
-        yield paint(f"  a {report.gpu_platform} build: {report.cuda_evidence[0]}", "dim")
+    for label, items in overview.gpu_rows(report):
+        for number, line in enumerate(_wrapped(items, _WIDTH - 13)):
+            yield f"  {paint(f'{label * (not number):<11}', 'dim')}{paint(line)}"
     for finding in report.findings:
         yield ""
         yield from finding_lines(finding, paint)
     yield from waived_lines(report, paint)
     yield ""
     yield from summary_lines(report, paint)
+
+
+def _wrapped(items: list[str], width: int) -> list[str]:
+    """Lines that break only between items."""
+    lines = items[:1]
+    for item in items[1:]:
+        fits = len(lines[-1]) + len(item) + 3 <= width
+        lines[-1:] = [f"{lines[-1]}, {item}"] if fits else [f"{lines[-1]},", item]
+    return lines
 
 
 def waived_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
@@ -93,27 +116,25 @@ def waived_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
 
 
 def summary_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
-    """What was checked, what was not, and how to go on."""
+    """What was checked, and what was not for a reason of this subject's own."""
     outcomes = Counter(report.outcomes.values())
     rules = f"{plural(outcomes['passed'], 'rule')} passed, {outcomes['failed']} failed"
     found = counts(report.findings) + (f", {len(report.waived)} waived" if report.waived else "")
     yield f"{paint(found, 'bold')}; {rules}, {outcomes['unchecked']} unchecked"
-    for stage, status in report.stages.items():
+    for stage, status in (pair for pair in report.stages.items() if pair[1] != "not-run"):
         detail = report.details.get(stage)
         why = f": {paint(detail)}" if detail else ""
-        yield f"  {stage:<8} {paint(status.replace('-', ' '), status)}{why}"
-    told = report.details.values()
-    by_reason = {why: rules for why, rules in report.unchecked_by_reason.items() if why not in told}
-    if by_reason:
-        yield "not checked:"
-    for reason, names in by_reason.items():
-        yield f"  {paint(listing(names, len(names)))}: {paint(reason, 'dim')}"
-    if "needs --runtime" in by_reason:
-        yield "next: add --runtime to load the backend and compile with it; no GPU is needed"
+        yield f"  {stage:<8} {paint(status, status)}{why}"
+    yield from (paint(str(demand), "inconclusive") for demand in report.undecided)
+    for reason, names in overview.specific_reasons(report).items():
+        yield paint(f"not checked: {listing(names, len(names))}: {reason}")
+    yield from (paint(line, "dim") for line in overview.left_out_lines(report.left_out))
 
 
 def _total(report: Report) -> str:
     failed = sum(bool(each.error) for each in report.reports)
-    checked = sum(each.stages["static"] != "skipped" for each in report.reports) - failed
+    skipped = sum(set(each.stages.values()) <= {"skipped", "not-run"} for each in report.reports)
+    checked = len(report.reports) - failed - skipped
     total = f"{plural(checked, 'target')} checked: {counts(report.findings)}"
+    total += f"; {skipped} skipped" if skipped else ""
     return total + (f"; {failed} could not be checked" if failed else "")

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -42,6 +43,8 @@ def emit(text: str, path: Path | None = None) -> None:
             path.write_bytes(_encode(text, "utf-8"))
         else:
             with replacing(path.resolve()) as file:
+                with suppress(FileNotFoundError):
+                    os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
                 file.write(_encode(text, "utf-8"))
     except OSError as error:
         raise CheckError(f"cannot write {path or 'the report'}: {error.strerror}") from None
@@ -63,14 +66,16 @@ def _to_standard_output(text: str) -> None:
 
 class _ToStandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        complain(record.getMessage().rstrip(), "debug")
+        complain(
+            record.getMessage().rstrip(), "note" if record.levelno > logging.DEBUG else "debug"
+        )
 
 
 @contextmanager
 def log_to_standard_error() -> Iterator[None]:
+    """Warnings, such as of a wait, and with `-v` everything."""
     handler, level = _ToStandardError(), log.level
     log.addHandler(handler)
-    log.setLevel(logging.DEBUG)
     try:
         yield
     finally:

@@ -2,11 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain
 
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import stem_of
+from recipe_lint.model.package import Package, canonical
 from recipe_lint.model.report import Failure, TaskResult
 from recipe_lint.runtime.launcher import ProbeRun
 
@@ -63,6 +65,38 @@ def with_loader_cause(failure: Failure, task: TaskResult, catalog: Catalog) -> F
     return failure._replace(about=("executable stack",)) if "executable stack" in text else failure
 
 
+def with_package_cause(
+    failure: Failure, task: TaskResult, target: Analysis, users: Collection[str]
+) -> Failure:
+    """For a failure of Python code: the package at fault. Those in `users` only use the others."""
+    # After a crash, faulthandler has printed the stack, innermost first.
+    paths = task.suspects or re.findall(r'(?m)^  File "(.+)", line', task.output)
+    owners = filter(None, (_owner_of(path, target) for path in paths))
+    culprit = next((each for each in owners if each.key not in (*users, "python")), None)
+    blamed = failure._replace(kind="dependency", fault_in="packages")
+    if task.absent_module:
+        top = task.absent_module.partition(".")[0]
+        if not target.source.in_site(top) and not target.source.in_site(f"{top}.*"):
+            values = {"package": canonical(top), "state": "is not installed"}
+            return blamed._replace(values=values, about=(canonical(top),))
+        culprit = next(
+            filter(None, (_owner_of(p, target) for p in target.source.in_site(top))), None
+        )
+    if not culprit:
+        return failure
+    values = {"package": culprit.name, "state": f"{culprit.version} is the likely cause"}
+    return blamed._replace(values=values, about=(*failure.about, culprit.key))
+
+
+def _owner_of(path: str, target: Analysis) -> Package | None:
+    """Of a file, or of the files in a folder."""
+    environment = target.environment
+    found = environment.tree.find(path) if path.startswith("/") else None
+    files = environment.tree.files_under(path) if found and found.entry.kind == "folder" else ()
+    paths = chain([found.path] if found else (), [path], files)
+    return next(filter(None, map(environment.owner, paths)), None)
+
+
 def library_origins(run: ProbeRun, target: Analysis) -> dict[str, str]:
     """Of the GPU's libraries, and of any other that should be the target's and is not."""
     environment = target.environment
@@ -93,7 +127,8 @@ def _foreign(origins: Mapping[str, str], target: Analysis) -> Iterator[Failure]:
         library = target.catalog.gpu_library(name)
         if tree.covers(path) or stem_of(name) in python_needs:
             continue
-        if library and (library.driver or library.need == "optional"):
+        is_meant = target.catalog.library_key(name) in target.environment.left_to_machine
+        if is_meant or (library and (library.driver or library.need == "optional")):
             continue
         yield Failure(
             f"{name} came from this machine, not from the target",

@@ -6,16 +6,21 @@ import re
 import shutil
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from recipe_lint.binaries.disk_tree import read_binary
 from recipe_lint.frameworks.interface import frameworks
 from recipe_lint.linking.analysis import Analysis
+from recipe_lint.model.binary import ElfFacts, ElfRequest
 from recipe_lint.model.report import TaskOutcome, TaskResult
 from recipe_lint.support import limits
 from recipe_lint.support.errors import log
+from recipe_lint.support.graphs import explore
 from recipe_lint.support.processes import Ending, run_child, tail
 from recipe_lint.support.registry import ROOT
+from recipe_lint.support.text import matches
 from recipe_lint.vendors.interface import vendors
 
 _MOST_HANGS = 3
@@ -86,7 +91,7 @@ class Launcher:
         journal.write_bytes(b"")
         size, since = 0, time.monotonic()
 
-        def is_making_progress() -> bool:
+        def is_making_progress(pid: int) -> bool:
             nonlocal size, since
             if (now := journal.stat().st_size) != size:
                 size, since = now, time.monotonic()
@@ -100,12 +105,10 @@ class Launcher:
 
 
 def with_probe_defaults(variables: Mapping[str, str], scratch: Path) -> dict[str, str]:
-    """These keep any probe from writing outside `scratch`, or taking much GPU memory."""
+    """These keep any probe from writing into the environment."""
     result: dict[str, str | None] = {**variables, "TMPDIR": str(scratch)}
     # PYTHONSAFEPATH would keep Python from finding the probe.
     result |= {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": None}
-    for vendor in vendors().values():
-        result |= vendor.probe_variables
     for framework in frameworks().values():
         result |= framework.probe_variables
     return {name: value for name, value in result.items() if value is not None}
@@ -113,8 +116,9 @@ def with_probe_defaults(variables: Mapping[str, str], scratch: Path) -> dict[str
 
 def isolated_variables(target: Analysis, scratch: Path) -> dict[str, str]:
     # These say which GPUs we may use, or how this machine's hardware has to be driven.
-    kept = ("OPENBLAS_", *vendors()[target.subject.gpu].kept_variables)
-    variables = {name: value for name, value in os.environ.items() if name.startswith(kept)}
+    vendor = vendors()[target.subject.gpu]
+    kept = (name for name in os.environ if matches(name, ("OPENBLAS_*", *vendor.kept_variables)))
+    variables = {n: os.environ[n] for n in kept if not matches(n, vendor.dropped_variables)}
     variables |= {"HOME": str(scratch), "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
     if target.source.python_path:
         variables["PYTHONPATH"] = ":".join(target.source.python_path)
@@ -138,7 +142,20 @@ def _driver_libraries(target: Analysis) -> dict[str, Path]:
         for path in Path(folder).absolute().glob("lib*.so*"):
             if target.catalog.is_driver(path.name):
                 libraries.setdefault(path.name, path)
+    for driver in list(libraries.values()):
+        for helper in explore(driver, partial(_helpers_of, target)):
+            libraries.setdefault(helper.name, helper)
     return libraries
+
+
+def _helpers_of(target: Analysis, library: Path) -> list[Path]:
+    """What a part of the driver links from its own folder, unless packages should bring that."""
+    facts = read_binary(str(library), ElfRequest(contents=False)) if library.is_file() else None
+    names = facts.needed if isinstance(facts, ElfFacts) else ()
+    environment, catalog = target.environment, target.catalog
+    own = (n for n in names if not (environment.system_library(n) or environment.listed_as(n)))
+    paths = (library.parent / name for name in own if not catalog.gpu_library(name))
+    return [path for path in paths if path.exists()]
 
 
 def relevant(variables: Mapping[str, str], *names: str) -> dict[str, str]:

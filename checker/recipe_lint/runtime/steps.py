@@ -20,6 +20,7 @@ from recipe_lint.runtime.launcher import Launcher, ProbeRun, isolated_variables
 from recipe_lint.runtime.machine.facts import Harm
 from recipe_lint.support.errors import CannotRunHereError, describe
 from recipe_lint.support.progress import progress
+from recipe_lint.support.text import listing
 from recipe_lint.vendors.interface import vendors
 
 _SCRATCH = re.compile(r"/[^\s'\"]*recipe-lint-\w+/(?:tempfile-[\w.-]+)?")
@@ -68,9 +69,23 @@ class Steps(ABC):
         return self._unless_for_gpu() or self.compile_for(sorted(gpus))
 
     def device(self) -> StepResult:
-        vendor = vendors()[self.target.subject.gpu]
-        obstacle = self._unless_for_gpu() or vendor.why_no_gpu(self.launcher, self.variables)
-        return obstacle or self.run_on_gpus()
+        subject = self.target.subject
+        vendor = vendors()[subject.gpu]
+        obstacle = self._unless_for_gpu() or vendor.why_no_gpu(
+            subject, self.launcher, self.variables
+        )
+        result = obstacle or self.run_on_gpus()
+        # The machine may still fail a step that its driver has let begin.
+        faults = {
+            task.name: why
+            for task in result.tasks
+            if task.failed and (why := vendor.machine_fault(task.error + task.output * task.died))
+        }
+        rest = tuple(f for f in result.failures if not f.tasks or not faults.keys() >= set(f.tasks))
+        if len(rest) == len(result.failures) or rest:
+            return result._replace(failures=rest)
+        detail = f"{next(iter(faults.values()))} ({result.failures[0].summary})"
+        return result._replace(status="inconclusive", detail=detail, failures=())
 
     def _unless_for_gpu(self) -> StepResult | None:
         subject = self.target.subject
@@ -85,11 +100,11 @@ class Steps(ABC):
             [*causes.from_the_machine(origins, target), *self.failures(run.tasks)]
         )
         found = [self._as_shown(failure) for failure in found]
-        left_to_machine = []
-        if target.environment.misses_gpu_libraries:
-            names = {library.title for library in target.catalog.gpu_libraries}
-            names |= {tool.name for tool in subject.tools}
-            left_to_machine = [failure for failure in found if names.intersection(failure.about)]
+        # What the packages leave to the machine may come from there, and is not their fault.
+        beyond = target.environment.beyond_judging
+        taken = sorted(name for name in origins if target.catalog.library_key(name) in beyond)
+        taken = [name for name in taken if not target.catalog.is_driver(name)]
+        left_to_machine = [failure for failure in found if beyond.intersection(failure.about)]
         found = [failure for failure in found if failure not in left_to_machine]
         shown = {name: subject.source.show(path) for name, path in origins.items()}
         result = StepResult("inconclusive", "", tuple(found), shown, tasks=run.tasks)
@@ -102,7 +117,8 @@ class Steps(ABC):
         if unknown := next((task for task in run.tasks if task.outcome == "not tried"), None):
             api = f"this {subject.packages[0].name}'s API"
             return result._replace(detail=f"the probe does not know {api} ({unknown.error})")
-        return result._replace(status="passed", detail=covered)
+        note = f"it took {listing(taken)} from this machine, as this install means to"
+        return result._replace(status="passed", detail=covered, left_out=note if taken else "")
 
     def _as_shown(self, failure: Failure) -> Failure:
         """Temporary folders are gone when the report is read, and would make each one differ."""

@@ -1,5 +1,6 @@
 """Child processes that never outlive us, and never make us wait for ever."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -11,11 +12,15 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from recipe_lint.support.errors import log
 from recipe_lint.support.graphs import reachable
 
 _MARKER = "RECIPE_LINT_JOB"
 _POLL_SECONDS = 0.02
 _SECONDS_TO_DIE = 5
+_PR_SET_PDEATHSIG = 1
+# Only Linux has it. It is looked up now, since a forked child must not wait for any lock.
+_prctl = getattr(ctypes.CDLL(None), "prctl", None)
 
 
 class Ending(NamedTuple):
@@ -35,31 +40,66 @@ class Ending(NamedTuple):
         return f"crashed with {names.get(-self.status, 'a signal')} (signal {-self.status})"
 
 
+class Watchdog:
+    """For `run_child`: gives up on a child that waits for a server, where it has no limit itself.
+
+    A child that works uses the CPU or writes. One that does neither for `patience` seconds is
+    mentioned, and is given as long again.
+    """
+
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
+        self._seen, self._since, self._has_warned = (0, 0), time.monotonic(), False
+
+    def __call__(self, pid: int) -> bool:
+        try:
+            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            ticks = int(fields[11]) + int(fields[12])
+            written = int(Path(f"/proc/{pid}/io").read_bytes().split()[3])
+        except (OSError, IndexError):
+            return True  # Only Linux tells.
+        # Timers alone cost a few ticks and bytes.
+        if ticks - self._seen[0] > 50 or written - self._seen[1] > 64 * 1024:
+            self._seen, self._since, self._has_warned = (ticks, written), time.monotonic(), False
+        idle = time.monotonic() - self._since
+        if idle > self._patience and not self._has_warned:
+            log.warning("no answer from the server for %.0f s; waiting as long again", idle)
+            self._has_warned = True
+        return idle < 2 * self._patience
+
+
 def run_child(
     command: Sequence[str],
-    log: Path,
+    output_file: Path,
     variables: Mapping[str, str],
-    keep_waiting: Callable[[], bool] = lambda: True,
+    keep_waiting: Callable[[int], bool] = lambda pid: True,
 ) -> Ending:
-    """Run in the folder of `log`, which gets all output. No descendant is left afterwards."""
+    """Run in the folder of `output_file`. No descendant is left afterwards."""
     marker = os.urandom(8).hex()
-    with log.open("wb") as output:
+    with output_file.open("wb") as output:
         child = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            cwd=log.parent,
+            cwd=output_file.parent,
             env={**variables, _MARKER: marker},
             start_new_session=True,
+            preexec_fn=_end_with_parent,
         )
     try:
-        while child.poll() is None and keep_waiting():
+        while child.poll() is None and keep_waiting(child.pid):
             time.sleep(_POLL_SECONDS)
         status = child.poll()
     finally:
         died = _kill_all(child, marker)
     return Ending(status, None if died else child.pid)
+
+
+def _end_with_parent() -> None:
+    """Even if we are killed, and so cannot stop the child ourselves."""
+    if _prctl:
+        _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
 
 def _kill_all(child: "subprocess.Popen[bytes]", marker: str) -> bool:
@@ -97,9 +137,9 @@ def _marked(marker: str) -> Iterator[int]:
                 yield int(path.name)
 
 
-def tail(log: Path, most_bytes: int = 256 * 1024, start: int = 0, end: int | None = None) -> str:
+def tail(path: Path, most_bytes: int = 256 * 1024, start: int = 0, end: int | None = None) -> str:
     """The last part of a file, or of the bytes from `start` to `end`."""
-    end = log.stat().st_size if end is None else end
-    with log.open("rb") as file:
+    end = path.stat().st_size if end is None else end
+    with path.open("rb") as file:
         first = file.seek(max(start, end - most_bytes))
         return file.read(max(0, end - first)).decode("utf-8", "replace")

@@ -38,7 +38,8 @@ def listing(items: Iterable[str], most: int = 4) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" + ("" if count == 1 else "s")
+    many = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
+    return f"{count} {noun if count == 1 else many}"
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:

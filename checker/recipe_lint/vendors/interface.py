@@ -35,11 +35,11 @@ class Vendor(ABC):
     common_gpu: GpuArch
     # Where a machine's own toolkit is usually installed.
     toolkits: tuple[str, ...] = ()
-    # Variables: those that `doctor` shows, the starts of those that an isolated probe keeps, and
-    # those that every probe is given.
+    # Variables: those that `doctor` shows, and shell patterns for those that an isolated probe
+    # keeps, and for the exceptions among them.
     shown_variables: tuple[str, ...] = ()
     kept_variables: tuple[str, ...] = ()
-    probe_variables: Mapping[str, str] = {}
+    dropped_variables: tuple[str, ...] = ()
 
     @abstractmethod
     def parse_arch(self, text: str) -> GpuArch | None: ...
@@ -52,13 +52,23 @@ class Vendor(ABC):
     def claims(self, packages: Sequence[Package], framework: FrameworkFacts | None) -> list[Claim]:
         """What the packages' labels say of being built for this platform, best first."""
 
+    def major_of(self, package: Package) -> int | None:
+        """The platform's major that a package was built for, if its name or its needs tell."""
+        return None
+
     def package_name(self, name: str, subject: Subject) -> str:
         """The name under which one of its packages is published for this subject."""
         return name
 
     @abstractmethod
-    def why_no_gpu(self, launcher: "Launcher", variables: Mapping[str, str]) -> StepResult | None:
+    def why_no_gpu(
+        self, subject: Subject, launcher: "Launcher", variables: Mapping[str, str]
+    ) -> StepResult | None:
         """The result of a device step that cannot run on this machine."""
+
+    def machine_fault(self, error: str) -> str | None:
+        """What is wrong with the machine, if a task's error on the GPU says that something is."""
+        return None
 
     @abstractmethod
     def examine(

@@ -31,6 +31,7 @@ class Waiver(NamedTuple):
 
 
 class Expectation(NamedTuple):
+    node: Node
     package: tuple[str, ...] = ()
     expect: Located | None = None
     gpu_arch: tuple[Located, ...] = ()
@@ -54,12 +55,20 @@ def read_configuration(path: Path) -> Configuration:
     return decode_record(Configuration, node)
 
 
-def covers(patterns: Iterable[str], names: Iterable[str]) -> bool:
-    """Whether a `package` key, which may be absent, takes in one of these packages."""
+def blank_keys(entry: Waiver | Expectation, *keys: str) -> list[str]:
+    """Those of `keys` that are written with no value, as an unset variable in a template leaves."""
+    written = [key for key in keys if key in (entry.node.value or {})]
+    return [key for key in written if not "".join(getattr(entry, key)).strip()]
+
+
+def covers(entry: Waiver | Expectation, names: Iterable[str]) -> bool:
+    """Whether an entry is for one of these packages. With no `package` key, it is for all."""
     # Not `canonical`, which would break a pattern such as `lib[a-c]*`.
     spelling = str.maketrans("_.", "--")
+    patterns = (part.strip() for pattern in entry.package for part in pattern.split(","))
     wanted = [pattern.lower().translate(spelling) for pattern in patterns]
-    return not wanted or any(matches(name.lower().translate(spelling), wanted) for name in names)
+    is_named = any(matches(name.lower().translate(spelling), wanted) for name in names)
+    return is_named or "package" not in (entry.node.value or {})
 
 
 class Discovery(NamedTuple):

@@ -99,14 +99,19 @@ def _verdict(places: Sequence[FaultPlace], report: SubjectReport, framework: str
 def for_doctor(found: Sequence[Finding], context: Context, of_machine: set[str]) -> list[Finding]:
     """`of_machine` are the ids of the rules that judge the machine."""
     sections = {name: rule.doctor for name, rule in context.catalog.rules.items()}
-    findings, is_left_to_machine = list(found), context.environment.leaves_gpu_libraries
+    findings = list(found)
     for name in dict.fromkeys(finding.rule for finding in found):
         own = [finding for finding in findings if finding.rule == name]
         section, others = sections[name], [f for f in findings if f not in own]
         if absorbed := [f for f in findings if matches(f.rule, section.absorbs)]:
             findings = confirmed(own, absorbed) + [f for f in others if f not in absorbed]
-        elif own[1:] and is_left_to_machine and section.left_to_machine.message:
-            findings = [_as_one(own, section, context), *others]
+        elif section.left_to_machine.message:
+            left = [finding for finding in own if _is_left_to_machine(finding, context)]
+            if left[1:]:
+                findings = [
+                    _as_one(left, section, context),
+                    *(f for f in findings if f not in left),
+                ]
     followers = [name for name, section in sections.items() if section.follows_package_errors]
 
     def effects_of(cause: Finding) -> list[Effect]:
@@ -123,9 +128,14 @@ def for_doctor(found: Sequence[Finding], context: Context, of_machine: set[str])
         section = sections[finding.rule]
         is_taken = finding.rule not in of_machine and from_machine.intersection(finding.about)
         place = finding.fault_in or ("machine" if is_taken else section.fault_in)
-        fix = _remedy(finding, section, context) or finding.fix
+        # A check that knows where the fault lies also knows the remedy.
+        fix = finding.fix if finding.fault_in else _remedy(finding, section, context) or finding.fix
         findings[index] = replace(finding, fix=fix, recipe=None, fault_in=place)
     return findings
+
+
+def _is_left_to_machine(finding: Finding, context: Context) -> bool:
+    return not context.environment.left_to_machine.isdisjoint(finding.about)
 
 
 def _as_one(findings: Sequence[Finding], section: Doctor, context: Context) -> Finding:
@@ -148,7 +158,8 @@ def _from_machine(context: Context) -> set[str]:
         if lookup.path and lookup.opened_as:
             is_foreign = not context.is_packaged(lookup.path, lookup.opened_as)
         else:
-            is_foreign = context.environment.leaves_gpu_libraries and context.is_for_gpu(lookup)
+            title = context.catalog.library_key(lookup.name)
+            is_foreign = title in context.environment.left_to_machine
         keys.update(context.catalog.keys_of(lookup.name) if is_foreign else ())
     return keys
 
@@ -160,7 +171,7 @@ def _remedy(finding: Finding, section: Doctor, context: Context) -> str:
     installed = {package.key for package in context.source.packages}
     absent = [name for name in dict.fromkeys(providers) if name not in installed]
     fixes = (
-        section.left_to_machine.fix if context.environment.leaves_gpu_libraries else None,
+        section.left_to_machine.fix if _is_left_to_machine(finding, context) else None,
         section.not_installed.fix if absent else None,
         None if providers else section.no_provider.fix,
         section.fix,

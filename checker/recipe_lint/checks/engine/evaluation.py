@@ -1,98 +1,98 @@
-"""Every rule on one subject, each to one outcome."""
+"""Every rule on one subject, and from their outcomes its report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply
+from recipe_lint.checks.base import Context
+from recipe_lint.checks.engine.demands import undecided
 from recipe_lint.checks.engine.doctor import for_doctor
-from recipe_lint.checks.engine.findings import confirmed, make_finding, without_effects
+from recipe_lint.checks.engine.findings import confirmed, without_effects
+from recipe_lint.checks.engine.judgement import Judgement, judge
+from recipe_lint.checks.engine.overview import gpu_support, left_out
 from recipe_lint.checks.engine.selection import BoundRule
 from recipe_lint.checks.engine.waivers import NO_WAIVERS, Waivers
-from recipe_lint.frameworks.interface import framework_of
-from recipe_lint.linking.subject import Subject
-from recipe_lint.model import report
-from recipe_lint.model.report import Finding, Hit, Outcome, Status, SubjectReport, Unchecked
-from recipe_lint.model.rule import Effect, When
+from recipe_lint.model.report import DECIDED, Status, SubjectReport, Unchecked, by_severity, stages
+from recipe_lint.model.rule import Effect
 from recipe_lint.support.errors import log
-from recipe_lint.support.text import matches
-from recipe_lint.support.versions import within
 
 
 def evaluate(
-    context: Context, rules: Sequence[BoundRule], waivers: Waivers = NO_WAIVERS
+    context: Context,
+    rules: Sequence[BoundRule],
+    waivers: Waivers = NO_WAIVERS,
+    installed: Context | None = None,
 ) -> SubjectReport:
-    subject, runtime = context.subject, context.runtime
-    outcomes: dict[str, Outcome] = {}
-    unchecked: list[Unchecked] = []
-    static: list[Finding] = []
-    from_runtime: list[Finding] = []
-    for bound in rules:
-        rule, answers = bound.rule, list(_answers(context, bound))
-        hits = [make_finding(rule, hit, context) for hit in answers if isinstance(hit, Hit)]
-        reasons = [answer.reason for answer in answers if isinstance(answer, CannotTell)]
-        (from_runtime if bound.check.reads == "runtime" else static).extend(hits)
-        unchecked += [Unchecked(rule.id, reason) for reason in dict.fromkeys(reasons)]
-        if hits or reasons:
-            outcomes[rule.id] = "failed" if hits else "unchecked"
-        else:
-            outcomes[rule.id] = "not-applicable" if answers else "passed"
-        log.debug("rule %s: %s %s", rule.id, outcomes[rule.id], "; ".join(reasons))
+    """`installed` is the same subject as --runtime has installed it."""
+    subject, runtime, options = context.subject, context.runtime, context.options
+    rules = [b for b in rules if b.is_selected or options.demands.keys() & b.rule.decides]
+    reads = {bound.rule.id: bound.check.reads for bound in rules}
+    judged = {bound.rule.id: _judge(bound, context, installed) for bound in rules}
+    outcomes = {name: each.outcome for name, each in judged.items()}
+    static = [f for name, each in judged.items() if reads[name] != "runtime" for f in each.findings]
+    later = [f for name, each in judged.items() if reads[name] == "runtime" for f in each.findings]
+
     waivers = waivers.for_packages([package.name for package in subject.packages])
-    used_waivers = waivers.used_by(static + from_runtime)
+    used_waivers = waivers.used_by(static + later)
     known = context.catalog.rules
     explains = {name: [Effect(r.explains, "same")] for name, r in known.items() if r.explains}
     static = without_effects(static, lambda cause: explains.get(cause.rule, ()), context)
     has_error = any(finding.severity == "error" for finding in waivers.split(static)[0])
-    findings, waived = waivers.split(confirmed(static, from_runtime))
+    findings, waived = waivers.split(confirmed(static, later))
     for name in {each.finding.rule for each in waived} - {each.rule for each in findings}:
         outcomes[name] = "waived"
     if context.machine:
-        reads = {bound.rule.id: bound.check.reads for bound in rules}
         of_machine = {name for name in reads if reads[name] == "machine"}
-        findings = for_doctor(report.by_severity(findings), context, of_machine)
+        findings = for_doctor(by_severity(findings), context, of_machine)
         # The static stage is about the packages and their libraries, as it is for `check`.
         errors = (finding.rule for finding in findings if finding.severity == "error")
         has_error &= any(reads[name] not in ("machine", "runtime") for name in errors)
-    status: Status = "failed" if has_error else "passed"
+
+    decided = [name for name, outcome in outcomes.items() if outcome in DECIDED]
+    status, detail = _static_stage(context, any(reads[name] != "runtime" for name in decided))
+    details = {n: "; ".join(filter(None, (r.detail, r.left_out))) for n, r in runtime.items()}
+    # A package for another system is skipped on purpose, unless the user wants something of it.
+    is_excused = not subject.is_for_linux and not (options.select or options.demands)
     return SubjectReport(
         target=subject.label,
-        stages=report.stages(status) | {name: result.status for name, result in runtime.items()},
-        findings=report.by_severity(findings),
-        unchecked=tuple(unchecked),
+        stages=stages("failed" if has_error else status)
+        | {n: r.status for n, r in runtime.items()},
+        findings=by_severity(findings),
+        unchecked=_unchecked(judged),
         packages=tuple((package.name, package.version) for package in subject.packages),
         cuda_evidence=tuple(claim.evidence for claim in subject.claims),
         outcomes=outcomes,
-        details={n: "; ".join(filter(None, (r.detail, r.left_out))) for n, r in runtime.items()},
+        details={"static": detail, **details} if detail else details,
         origins={name: result.origins for name, result in runtime.items() if result.origins},
         waived=tuple(waived),
         used_waivers=used_waivers,
         gpu_platform=subject.gpu.name,
+        gpu=gpu_support(installed or context),
+        examined={name: each.examined for name, each in judged.items() if each.examined},
+        standing={
+            d.reason: d.without for each in judged.values() for d in each.doubts if d.without
+        },
+        undecided=undecided(context, rules, judged),
+        left_out=left_out(context),
+        decided_nothing=not decided and not is_excused,
     )
 
 
-def _answers(context: Context, bound: BoundRule) -> Iterator[Hit | CannotTell | DoesNotApply]:
-    subject, reads = context.subject, bound.check.reads
-    needs_machine = reads == "machine" and context.machine is None
-    if needs_machine or reads == "configuration" or not _applies(bound.rule.when, subject):
-        yield DoesNotApply()
-    elif reads == "runtime" and not context.runtime:
-        is_probed = framework_of(subject) and bound.rule.check != "gpu-ran"
-        yield CannotTell("needs --runtime") if is_probed else DoesNotApply()
-    elif reads == "binaries" and subject.platform.system not in (None, "linux"):
-        system = subject.platform.system
-        yield CannotTell(f"only Linux binaries are read, and these are for {system}")
-    elif reads == "binaries" and subject.source.quick:
-        yield CannotTell("--quick does not read the payload")
-    elif reads == "binaries" and not (subject.binaries or subject.foreign):
-        yield CannotTell("its binaries are damaged") if subject.damaged else DoesNotApply()
-    else:
-        yield from bound.check.run(context, bound.parameters)
+def _judge(bound: BoundRule, context: Context, installed: Context | None) -> Judgement:
+    result = judge(bound, context)
+    if installed and bound.check.reads != "runtime":
+        result = result.joined_with(judge(bound, installed))
+    reasons = "; ".join(doubt.reason for doubt in result.doubts)
+    log.debug("rule %s: %s %s", bound.rule.id, result.outcome, reasons or result.examined)
+    return result
 
 
-def _applies(when: When, subject: Subject) -> bool:
-    named = [p for p in subject.packages if not when.packages or matches(p.key, when.packages)]
-    return (
-        any(within(package.version, when.versions) for package in named)
-        and when.framework in (None, subject.framework and subject.framework.name)
-        and when.cuda in (None, bool(subject.claims))
-        and (not when.ecosystems or subject.ecosystem in when.ecosystems)
-    )
+def _unchecked(judged: Mapping[str, Judgement]) -> tuple[Unchecked, ...]:
+    return tuple(Unchecked(name, d.reason) for name, each in judged.items() for d in each.doubts)
+
+
+def _static_stage(context: Context, has_decided: bool) -> tuple[Status, str]:
+    """Its status if there is no error, and what that rests on where it is less than usual."""
+    if why := context.subject.why_unread:
+        return "skipped", why
+    if not has_decided:
+        return "skipped", "no static rule could be decided"
+    return "passed", "metadata only; no binary was read" if context.source.quick else ""

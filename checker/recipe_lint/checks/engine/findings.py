@@ -20,6 +20,7 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
     values = {**subject_values(subject), **hit.values}
     fix = fix_for(case.fix, subject.ecosystem) or fix_for(rule.fix, subject.ecosystem)
     patterns = case.recipe_line or rule.recipe_line
+    paths = dict.fromkeys(filter(None, (hit.file, *hit.files)))
     return Finding(
         rule=rule.id,
         severity=case.severity or rule.severity,
@@ -30,6 +31,7 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
         recipe=hit.recipe or ecosystems()[package.ecosystem].recipe_line(patterns, package),
         about=hit.about,
         fault_in=hit.fault_in,
+        files=tuple(map(context.source.show, paths)),
     )
 
 
@@ -73,7 +75,8 @@ def confirmed(static: list[Finding], from_runtime: list[Finding]) -> list[Findin
     """A fault that was seen twice is one finding, with both pieces of evidence."""
     findings = list(static)
     for later in from_runtime:
-        same = (i for i, each in enumerate(findings) if set(each.about) & set(later.about))
+        keys = {EVERYTHING, *later.about}
+        same = (i for i, each in enumerate(findings) if keys.intersection(each.about))
         index = next(same, None)
         if index is None:
             findings.append(later)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from recipe_lint.checks.base import Check, all_checks
+from recipe_lint.checks.configuration import EXPECTATIONS_CHECK
 from recipe_lint.checks.engine.configuration import FILE_NAMES
 from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.frameworks.interface import frameworks
@@ -68,6 +69,8 @@ class BoundRule(NamedTuple):
     rule: Rule
     check: Check
     parameters: Any
+    # If not, it runs only for a subject of which something is demanded that it decides.
+    is_selected: bool = True
 
 
 def bind_rules(catalog: Catalog) -> list[BoundRule]:
@@ -108,11 +111,17 @@ def _require_known_names(rule: Rule, catalog: Catalog) -> None:
 
 
 def select_rules(catalog: Catalog, options: Options) -> list[BoundRule]:
+    ignored = {catalog.rule(name).id for name in options.ignore}
     selected = {catalog.rule(name).id for name in options.select} or set(catalog.rules)
-    selected -= {catalog.rule(name).id for name in options.ignore}
-    if not selected:
+    if selected <= ignored:
         raise CheckError("nothing to check: every selected rule is ignored")
-    rules = [bound for bound in bind_rules(catalog) if bound.rule.id in selected]
+    # No selection may leave a demand undecided, or an expectation unmatched in silence.
+    guards = {r.id for r in catalog.rules.values() if r.decides or r.check == EXPECTATIONS_CHECK}
+    rules = [
+        bound._replace(is_selected=bound.rule.id in selected)
+        for bound in bind_rules(catalog)
+        if bound.rule.id in (selected | guards) - ignored
+    ]
     if options.doctor:
         return [_under_doctor(bound) for bound in rules if not bound.rule.doctor.skip]
     return rules
@@ -125,7 +134,7 @@ def _under_doctor(bound: BoundRule) -> BoundRule:
 
 def read_request(rules: Iterable[BoundRule], catalog: Catalog, quick: bool) -> ReadRequest:
     """All that the rules need from a payload, so that it is passed over once."""
-    queries = [q for _, check, given in rules if check.symbols for q in check.symbols(given)]
+    queries = [q for b in rules if b.check.symbols for q in b.check.symbols(b.parameters)]
     texts = [
         f"*/{pattern}"
         for framework in catalog.frameworks

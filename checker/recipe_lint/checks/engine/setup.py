@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from recipe_lint.checks.base import all_checks
 from recipe_lint.checks.engine import configuration
 from recipe_lint.checks.engine.configuration import Configuration, Expectation, Waiver
 from recipe_lint.checks.engine.selection import load_catalog, select_rules
 from recipe_lint.checks.engine.waivers import Waivers
-from recipe_lint.checks.waivers import STALE_CHECK
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.options import Options, split_words
 from recipe_lint.model.package import Package
@@ -22,7 +22,7 @@ from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch
 
 
 class _Expected(NamedTuple):
-    packages: tuple[str, ...]
+    written: Expectation
     expect: str | None
     gpu_archs: tuple[GpuArch, ...]
 
@@ -42,13 +42,14 @@ class Setup:
         self.options = replace(
             options,
             rules=rule_files,
-            select=options.select or selected,
+            select=tuple(self.catalog.rule(name).id for name in options.select) or selected,
             ignore=options.ignore + (() if options.select else ignored),
             fail_on=options.fail_on or written.fail_on,
         )
         self._severities = {
             name.parse(self.catalog.rule).id: level for name, level in written.severities.items()
         }
+        self.expectations = written.expectations
         self._expected = [_expected(each) for each in written.expectations]
         self.rules = [
             bound._replace(rule=self.with_severity(bound.rule))
@@ -61,13 +62,14 @@ class Setup:
         """With what is expected of these packages."""
         options = self.options
         for each in self._expected:
-            if configuration.covers(each.packages, [package.name for package in packages]):
+            if configuration.covers(each.written, [package.name for package in packages]):
                 expect, archs = options.expect or each.expect, options.gpu_archs or each.gpu_archs
                 options = replace(options, expect=expect, gpu_archs=archs)
         return options
 
     def with_severity(self, rule: Rule) -> Rule:
-        if rule.id not in self._severities:
+        # The configuration cannot soften what the command line demands.
+        if rule.id not in self._severities or self.options.demands.keys() & rule.decides:
             return rule
         cases = {name: case._replace(severity=None) for name, case in rule.cases.items()}
         return rule._replace(severity=self._severities[rule.id], cases=cases)
@@ -77,7 +79,7 @@ class Setup:
 
     def _waiver(self, waiver: Waiver) -> Waiver:
         rule = waiver.rule.parse(self.catalog.rule)
-        if rule.check == STALE_CHECK:
+        if all_checks()[rule.check].reads == "configuration":
             raise waiver.rule.node.error(f"{rule.id} cannot be waived; list it under `ignore`")
         if not (reason := " ".join(waiver.reason.split())):
             raise waiver.node.error("a waiver needs a reason")
@@ -99,4 +101,4 @@ def _rule_file(name: Located) -> Path:
 def _expected(written: Expectation) -> _Expected:
     expect = written.expect.parse(parse_expectation) if written.expect else None
     archs = tuple(arch.parse(parse_gpu_arch) for arch in _words(written.gpu_arch))
-    return _Expected(written.package, expect, archs)
+    return _Expected(written, expect, archs)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment, Folder, Via
-from recipe_lint.linking.subject import Subject, read_binaries
+from recipe_lint.linking.subject import Subject, inert_libraries, read_binaries
 from recipe_lint.model.binary import Claim, ElfRequest
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package, Platform, canonical
@@ -28,9 +28,10 @@ def choose_packages(source: Source, catalog: Catalog, names: Sequence[str]) -> l
         log.debug("skipped %d packages of no known framework", len(present) - len(chosen))
     if not chosen:
         known = ", ".join(framework.packages[0] for framework in catalog.frameworks)
+        aside = "".join(f". Left out: {name}, {reason}" for name, reason in source.left_out)
         raise source.nothing_to_check(
             f"nothing to check: it has none of the packages that the rules know ({known}); "
-            "name one with --package NAME"
+            f"name one with --package NAME{aside}"
         )
     groups: dict[object, list[Package]] = {}
     for package in chosen:
@@ -67,7 +68,8 @@ def make_subject(
     claims = {gpu: vendor.claims(packages, framework) for gpu, vendor in vendors().items()}
     expected = (expect or "").rstrip("0123456789")
     gpu = max(claims, key=lambda gpu: (gpu.name.lower() == expected, bool(claims[gpu])))
-    label = source.label
+    everyone = (ecosystems()[package.ecosystem] for package in packages)
+    ecosystem, label = max(everyone, key=lambda each: each.installs_into_others), source.label
     if source.installed or len(packages) < len(source.packages):
         label += f" ({', '.join(map(str, packages))})"
     subject = Subject(
@@ -76,22 +78,22 @@ def make_subject(
         packages=tuple(packages),
         framework=framework,
         platform=platform,
-        ecosystem=max(
-            (package.ecosystem for package in packages),
-            key=lambda name: ecosystems()[name].installs_into_others,
-        ),
+        ecosystem=ecosystem.name,
+        opens_bare_names=ecosystem.opens_bare_names,
         gpu=gpu,
         claims=() if expect == "cpu" else tuple(claims[gpu]),
         binaries=native,
         foreign=tuple(binary for binary in binaries if binary.path not in native),
         damaged=damaged,
+        inert=tuple(inert_libraries(source, packages, catalog)),
+        major_of=vendors()[gpu].major_of,
     )
     if expect == "cpu":
         return subject
     major = (expect or "").removeprefix(expected)
-    demanded = [Claim(f"--expect {expect}", int(major) if major else None)] if expect else []
+    demand = Claim(f"--expect {expect}", int(major) if major else None, is_demand=True)
     inferred = ecosystems()[source.ecosystem].gpu_claims(subject, catalog)
-    return replace(subject, claims=(*demanded, *inferred))
+    return replace(subject, claims=(demand, *inferred) if expect else inferred)
 
 
 def make_environment(
@@ -107,15 +109,19 @@ def make_environment(
         is_complete=source.installed,
         packages=source.packages,
         optional=frozenset(catalog.known_closure(optional)),
-        system=[
-            group
-            for group in catalog.system_libraries
-            if not group.ecosystems or subject.ecosystem in group.ecosystems
-        ],
         program_path=(Folder(posixpath.join(source.prefix, "bin"), Via("variable", "PATH")),),
     )
-    analysis = Analysis(subject, bare, catalog)
+    _, python = bare.read(source.python) or (None, None)
+    is_musl = any(package.uses_musl for package in subject.packages)
+    is_musl |= bool(python and "ld-musl" in (python.interpreter or ""))
+    system = [
+        group
+        for group in catalog.system_libraries
+        if not group.ecosystems or subject.ecosystem in group.ecosystems
+        if is_musl or not group.musl
+    ]
+    analysis = Analysis(subject, replace(bare, system=system, is_musl=is_musl), catalog)
     around = ecosystems()[source.ecosystem].surround(analysis, providers or Providers())
     log.debug("%s depends on: %s", subject.label, ", ".join(sorted(map(str, around.closure))))
     ecosystem, analysis = ecosystems()[subject.ecosystem], Analysis(subject, around, catalog)
-    return replace(around, leaves_gpu_libraries=ecosystem.leaves_gpu_libraries(analysis))
+    return replace(around, left_to_machine=ecosystem.left_to_machine(analysis))

@@ -11,6 +11,7 @@ from recipe_lint.commands.api import make_options
 from recipe_lint.commands.audit.render import render_json, render_text
 from recipe_lint.commands.audit.run import Shard, run_audit
 from recipe_lint.commands.destinations import require_writable
+from recipe_lint.model.report import NOTHING_CHECKED
 from recipe_lint.output.writing import complain, emit, wants_colour
 
 
@@ -37,6 +38,10 @@ def audit(
     for report in result.report.reports:
         if report.error:
             complain(f"{report.target}: {report.error}")
+        for demand in report.undecided if report.exit_code() == 2 else ():
+            complain(f"{report.target}: {demand}")
+    if result.report.checked_nothing:
+        complain(NOTHING_CHECKED)
     is_json = format_name == "json"
     emit(render_json(result) if is_json else render_text(result, wants_colour(output)), output)
     return result.report.exit_code

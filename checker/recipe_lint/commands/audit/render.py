@@ -145,6 +145,11 @@ def _verdict(row: Row) -> tuple[str, str]:
     if row.report.error:
         return "unreadable", "inconclusive"
     status = row.report.stages["static"]
+    if row.report.exit_code() == 2:
+        return "undecided", "inconclusive"
+    # A pass has a detail only where it rests on less than usual.
+    if status == "passed" and row.report.details.get("static"):
+        return "read in part", "dim"
     return status, status
 
 

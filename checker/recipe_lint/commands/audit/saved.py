@@ -15,7 +15,17 @@ from typing import Any
 from recipe_lint.checks.engine.selection import rule_paths
 from recipe_lint.commands.pipeline import Pipeline
 from recipe_lint.ecosystems.interface import Build
-from recipe_lint.model.report import Finding, RecipeLine, SubjectReport, Unchecked, Waived
+from recipe_lint.model.report import (
+    Finding,
+    GpuSupport,
+    LeftOut,
+    Needed,
+    RecipeLine,
+    SubjectReport,
+    Unchecked,
+    Undecided,
+    Waived,
+)
 from recipe_lint.support.cache import cache_folder, replacing
 from recipe_lint.support.registry import ROOT
 from recipe_lint.support.text import local_path
@@ -104,7 +114,16 @@ def _report(saved: dict[str, Any]) -> SubjectReport:
         cuda_evidence=tuple(saved["cuda_evidence"]),
         waived=tuple(waived),
         used_waivers=frozenset(saved["used_waivers"]),
+        gpu=saved["gpu"] and _gpu_support(*saved["gpu"]),
+        undecided=tuple(Undecided(*each) for each in saved["undecided"]),
+        left_out=tuple(LeftOut(*each) for each in saved["left_out"]),
     )
+
+
+def _gpu_support(
+    version: str, backends: list[str], archs: list[str], needs: list[Any]
+) -> GpuSupport:
+    return GpuSupport(version, tuple(backends), tuple(archs), tuple(Needed(*n) for n in needs))
 
 
 def _finding(saved: dict[str, Any]) -> Finding:
@@ -112,5 +131,6 @@ def _finding(saved: dict[str, Any]) -> Finding:
         Finding(**saved),
         evidence=tuple(saved["evidence"]),
         about=tuple(saved["about"]),
+        files=tuple(saved["files"]),
         recipe=saved["recipe"] and RecipeLine(*saved["recipe"]),
     )

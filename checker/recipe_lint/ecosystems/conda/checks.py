@@ -3,7 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, NoParameters, Results, check
+from recipe_lint.checks.base import (
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Examined,
+    NoParameters,
+    Results,
+    check,
+)
 from recipe_lint.ecosystems.pip.metadata import read_distribution, wheel_tags
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.package import Package, canonical
@@ -18,10 +26,12 @@ def solvable(context: Context, _: NoParameters) -> Results:
     if context.source.installed or context.source.ecosystem != "conda":
         yield DoesNotApply()
     elif context.unsolvable is None:
-        yield CannotTell("needs the channels; rerun with --solve")
-    elif context.unsolvable:
+        yield CannotTell("needs the channels; rerun with --solve", "--solve")
+    elif not context.unsolvable:
+        yield Examined(1, "solution")
+    else:
         lines = [line.rstrip() for line in context.unsolvable.splitlines() if line.strip()]
-        blockers = re.findall(r"([\w.+-]+ [^,]*), for which no candidates", context.unsolvable)
+        blockers = re.findall(r"([\w.+-]+ [^,\n]*), for which no candidates", context.unsolvable)
         needs = (need.name for need in context.subject.packages[0].depends)
         blockers = blockers or [name for name in needs if f" {name} " in context.unsolvable]
         yield Hit({"blockers": listing(blockers, 3) or "its dependencies"}, None, tuple(lines[:40]))

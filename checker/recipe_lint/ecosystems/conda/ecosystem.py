@@ -25,6 +25,7 @@ from recipe_lint.model.source import ReadRequest, Source, Target
 from recipe_lint.support import limits
 from recipe_lint.support.compression import BZ2_MAGIC
 from recipe_lint.support.errors import CheckError, redact
+from recipe_lint.support.text import listing
 
 _RECIPES = ("meta.yaml", "recipe.yaml")
 
@@ -33,7 +34,7 @@ class Conda(Ecosystem):
     name, precedence = "conda", 0
     archive_noun, archive_endings = "a conda package", (".conda", ".tar.bz2")
     marks = ("conda-meta", "info/index.json")
-    opens_bare_names = True
+    opens_bare_names = can_solve = True
 
     def recognise(self, place: Place) -> Target | None:
         label, path = place.label, place.on_disk
@@ -55,7 +56,17 @@ class Conda(Ecosystem):
         return Target(redact(argument), partial(read_spec if is_spec else read_url, argument))
 
     def explain(self, place: Place, error: CheckError) -> CheckError:
-        if isinstance(error, UnrecognisedError) and _is_recipe(place):
+        if not isinstance(error, UnrecognisedError):
+            return error
+        if environments := sorted(place.tree.glob(place.path, ".pixi/envs/*")):
+            names = (
+                os.path.join(place.label, each[len(place.path) + 1 :]) for each in environments
+            )
+            return CheckError(f"it is a pixi project; check an environment of it: {listing(names)}")
+        if place.has("pixi.toml") or place.has("pixi.lock") or place.on_disk.stem == "pixi":
+            advice = "run `pixi install`, then check .pixi/envs/default"
+            return CheckError(f"it is of a pixi project, and no environment; {advice}")
+        if _is_recipe(place):
             advice = "build it, then check the .conda file"
             return CheckError(f"it is a recipe, not a built package; {advice}")
         return error

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.ecosystems.conda.metadata import conda_package, listed_paths, parse_object, strings
-from recipe_lint.ecosystems.pip.installed import find_site_folders, installed_distributions
+from recipe_lint.ecosystems.pip.installed import importable_sites, installed_distributions
 from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.support.errors import CheckError
@@ -17,13 +17,13 @@ def read_conda_prefix(
     tree: DiskTree, prefix: str, label: str, request: ReadRequest | None = None
 ) -> Source:
     packages = [_record(tree, path, prefix) for path in tree.glob(prefix, "conda-meta/*.json")]
-    sites = find_site_folders(tree, prefix)
+    python = posixpath.join(prefix, "bin/python")
+    sites, left_out = importable_sites(tree, prefix, python)
     metadata = {path for p in packages for path in p.files if ".dist-info/" in path}
     from_pip = list(installed_distributions(tree, sites, metadata))
     overwritten = {package.key for package in from_pip}
     # pip leaves conda's record in place when it replaces a package.
     packages = [_without(from_pip, each) if each.key in overwritten else each for each in packages]
-    python = posixpath.join(prefix, "bin/python")
     return Source(
         label=label,
         ecosystem="conda",
@@ -32,6 +32,7 @@ def read_conda_prefix(
         prefix=prefix,
         site_folders=tuple(sites),
         python=python if tree.find(python) else None,
+        left_out=left_out,
         quick=bool(request and request.quick),
     )
 

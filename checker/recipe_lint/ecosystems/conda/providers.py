@@ -85,7 +85,7 @@ def _from_table(bare: Analysis, siblings: frozenset[Package]) -> Iterator[Packag
     names -= {package.key for package in known}
     wanted = {tool.path for tool in subject.tools}
     for path, binary in subject.binaries.items():
-        opened = openings(path, binary.facts, catalog, subject.gpu_major)
+        opened = openings(path, binary.facts, binary.package, subject, catalog)
         wanted.update(f"lib/{name}" for name in binary.facts.needed)
         wanted.update(f"lib/{name}" for opening in opened for name in opening.names)
     files: dict[str, dict[str, ListedFile]] = {name: {} for name in sorted(names)}

@@ -1,19 +1,24 @@
 """pip, as the core sees it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
-from recipe_lint.binaries.place import Place
+from recipe_lint.binaries.place import Place, UnrecognisedError
 from recipe_lint.ecosystems.interface import Ecosystem, Providers, Wanted
 from recipe_lint.ecosystems.pip.installed import installed_distributions, read_venv
+from recipe_lint.ecosystems.pip.wheel_sets import installable_sets
 from recipe_lint.ecosystems.pip.wheels import read_wheels
 from recipe_lint.linking.analysis import Analysis
-from recipe_lint.model.package import Package
+from recipe_lint.model.package import EcosystemName, Package
 from recipe_lint.model.source import Source, Target
-from recipe_lint.support.groups import grouped
+from recipe_lint.support.errors import CheckError
+
+_PIP = EcosystemName("pip")
+_WITHOUT_ENVIRONMENT = "check the wheels, or run `recipe-lint doctor` with it on PYTHONPATH"
 
 
 @dataclass(frozen=True)
@@ -39,22 +44,39 @@ class Pip(Ecosystem):
         return None
 
     def combine(self, targets: list[Target]) -> list[Target]:
-        """Wheels go together, but several builds of one project make one set each."""
-        wheels = {each.label: each for each in targets if isinstance(each, _Wheel)}.values()
-        projects = grouped(wheels, lambda wheel: wheel.path.name.partition("-")[0].lower()).values()
+        """Wheels go together, as far as they could be installed together."""
+        wheels = {each.label: each.path for each in targets if isinstance(each, _Wheel)}
         combined = [each for each in targets if not isinstance(each, _Wheel)]
-        for index in range(max(map(len, projects), default=0)):
-            chosen = [builds[min(index, len(builds) - 1)] for builds in projects]
-            label = ", ".join(wheel.label for wheel in chosen)
-            combined.append(Target(label, partial(read_wheels, [w.path for w in chosen], label)))
+        for labels in installable_sets(wheels):
+            label = ", ".join(labels)
+            combined.append(Target(label, partial(read_wheels, [wheels[x] for x in labels], label)))
         return combined
 
-    def leaves_gpu_libraries(self, analysis: Analysis) -> bool:
-        """None of the vendor's wheels that it can use is there."""
-        starts = analysis.catalog.gpu_package_names(self.name)
-        needs = (need.name for package in analysis.subject.packages for need in package.depends)
-        wanted = {name for name in needs if name.startswith(starts)}
-        return not any(package.key in wanted for package in analysis.environment.closure)
+    def explain(self, place: Place, error: CheckError) -> CheckError:
+        if not isinstance(error, UnrecognisedError) or not any(place.on_disk.glob("*.dist-info")):
+            return error
+        inside = re.fullmatch(r"(.*)/lib\w*/python[^/]*/[^/]+-packages", place.path)
+        advice = f"check its environment, {inside[1] or '/'}" if inside else _WITHOUT_ENVIRONMENT
+        return CheckError(f"it is a folder of installed Python packages; {advice}")
+
+    def left_to_machine(self, analysis: Analysis) -> frozenset[str]:
+        """An extra brings the vendor's wheels, and nothing records whether it was asked for.
+
+        Other packages bring some of the libraries too, but only that extra brings the tools.
+        """
+        subject, catalog, closure = analysis.subject, analysis.catalog, analysis.environment.closure
+        wheels = {library.title: library.packages.get(_PIP) for library in catalog.gpu_libraries}
+        wheels |= {tool.name: tool.packages.get(_PIP) for tool in subject.tools}
+        starts = catalog.gpu_package_names(self.name)
+        needs = (need.name for package in subject.packages for need in package.depends)
+        present = {name for name in needs if name.startswith(starts)} & {p.key for p in closure}
+        if not present:
+            return frozenset(wheels)
+        required = {need.name for package in closure for need in package.depends if not need.extra}
+        brought = {re.sub(r"-cu\d+$", "", name) for name in present | required}
+        if not subject.tools or any(wheels[tool.name] in brought for tool in subject.tools):
+            return frozenset()
+        return frozenset(title for title, wheel in wheels.items() if wheel not in brought)
 
     def may_still_come(self, wanted: Wanted, analysis: Analysis) -> str | None:
         needs = [need for package in analysis.environment.closure for need in package.depends]

@@ -1,17 +1,20 @@
 """What pip and its kin have installed: in any site-packages, and in a virtual environment."""
 
 import posixpath
+import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.ecosystems.pip.metadata import read_distribution
 from recipe_lint.model.package import ListedFile, Package
-from recipe_lint.model.source import ReadRequest, Source
+from recipe_lint.model.report import LeftOut
+from recipe_lint.model.source import ReadRequest, Source, relative_path
 from recipe_lint.model.tree import Found
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 
+_MINOR = re.compile(r"\b3\.\d+|(?<=python)3\.\d+")
 _SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 
 
@@ -20,6 +23,28 @@ def find_site_folders(tree: DiskTree, prefix: str) -> list[str]:
     patterns = ("local/lib/python*/dist-packages", "lib*/python*/*-packages")
     found = (tree.find(path) for pattern in patterns for path in tree.glob(prefix, pattern))
     return list(dict.fromkeys(folder.path for folder in found if folder))
+
+
+def importable_sites(
+    tree: DiskTree, prefix: str, python: str | None, declared: str = ""
+) -> tuple[list[str], tuple[LeftOut, ...]]:
+    """Those of the environment's Python, and those that another version of it has left.
+
+    The program's own name knows best: an upgrade of the system changes it under `declared`.
+    """
+    found = tree.walk(python) if python else None
+    name = posixpath.basename(found.path) if isinstance(found, Found) else ""
+    version = _MINOR.search(name) or _MINOR.search(declared)
+    sites = find_site_folders(tree, prefix)
+    if not version:
+        return sites, ()
+    spellings = (f"*lib*/python{version[0]}{t}/*-packages" for t in ("", "t"))
+    own = {end.path for each in spellings for end in map(tree.find, tree.glob(prefix, each)) if end}
+    versions = {site: _MINOR.search(site.split("/")[-2]) for site in sites if site not in own}
+    others = [site for site, other in versions.items() if other and other[0] != version[0]]
+    reason = f"which the environment's Python {version[0]} does not import from"
+    left = [LeftOut(relative_path(site, prefix), reason) for site in others if tree.names(site)]
+    return [site for site in sites if site not in others], tuple(left)
 
 
 def installed_distributions(
@@ -68,11 +93,14 @@ def read_venv(
 ) -> Source:
     lines = (tree.text(f"{prefix}/pyvenv.cfg") or "")[: limits.TEXT_BYTES].splitlines()
     settings = {key.strip(): value.strip() for key, _, value in (s.partition("=") for s in lines)}
-    sites = find_site_folders(tree, prefix)
-    python = _python(tree, prefix)
+    python, declared = (
+        _python(tree, prefix),
+        settings.get("version") or settings.get("version_info"),
+    )
+    sites, left_out = importable_sites(tree, prefix, python, declared or "")
     if home := settings.get("home"):
         _adopt_base_python(tree, python, home)
-        if settings.get("include-system-site-packages", "").lower() == "true":
+        if settings.get("include-system-site-packages", "true").lower() == "true":
             sites += _base_sites(tree, posixpath.dirname(home), sites)
     return Source(
         label=label,
@@ -83,6 +111,7 @@ def read_venv(
         site_folders=tuple(sites),
         python=python,
         borrows_python=True,
+        left_out=left_out,
         quick=bool(request and request.quick),
     )
 

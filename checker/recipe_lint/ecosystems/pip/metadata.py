@@ -1,9 +1,11 @@
 """A Python distribution's `.dist-info` folder, as a package."""
 
 import csv
+import json
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement
@@ -33,7 +35,7 @@ def read_distribution(tree: FileTree, folder: str) -> Package:
         raise CheckError(f"{where}/METADATA is missing or damaged: it gives no name and version")
     if len(needs) > limits.DEPENDENCIES:
         raise CheckError(f"{where} has more dependencies than the limit of {limits.DEPENDENCIES}")
-    platform, floor = _platform(wheel_tags(tree, folder))
+    platform, floor = platform_of(tags := wheel_tags(tree, folder))
     return Package(
         name=names[0],
         version=versions[0],
@@ -43,6 +45,8 @@ def read_distribution(tree: FileTree, folder: str) -> Package:
         depends=tuple(_requirements(needs, platform)),
         glibc_floor=floor,
         is_manylinux=floor is not None,
+        uses_musl=any("musllinux" in tag for tag in tags),
+        editable_in=_editable_in(tree.text(f"{folder}/direct_url.json")),
         implied=("python",),
     )
 
@@ -65,7 +69,17 @@ def _record(text: str, site: str) -> Iterator[tuple[str, ListedFile]]:
         raise CheckError(f"a RECORD file is damaged: {error}") from None
 
 
-def _platform(tags: list[str]) -> tuple[Platform, str | None]:
+def _editable_in(direct_url: str | None) -> str | None:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        origin = json.loads(direct_url or "")
+        return (
+            str(origin["url"]).removeprefix("file://") if origin["dir_info"]["editable"] else None
+        )
+    return None
+
+
+def platform_of(tags: list[str]) -> tuple[Platform, str | None]:
+    """Also the oldest glibc that the tags promise."""
     platform, floors = Platform(), []
     for tag in (part for each in tags for part in each.rpartition("-")[2].split(".")):
         if match := _LINUX_TAG.fullmatch(tag):
@@ -98,7 +112,8 @@ def _requirements(lines: list[str], platform: Platform) -> Iterator[Requirement]
             # Old installers took such lines, and the package that is named is still needed.
             log.debug("only the name of the dependency %r is understood", spec)
             versions, extras = "", ()
-        yield Requirement(canonical(name[0]), spec, PythonRange(versions), "", extra, extras)
+        allowed, is_conditional = PythonRange(versions), "python" in marker
+        yield Requirement(canonical(name[0]), spec, allowed, "", extra, extras, is_conditional)
 
 
 def _for_another_platform(marker: str, platform: Platform, extra: str | None) -> bool:

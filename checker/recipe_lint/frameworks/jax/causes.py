@@ -1,14 +1,17 @@
 """XLA's errors, turned into their causes. The raw output stays as evidence."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from recipe_lint.frameworks.jax.plans import plugin_of, tool_lookup
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import GpuLibrary, stem_of
 from recipe_lint.model.report import Failure, TaskResult
-from recipe_lint.runtime.causes import failure_of, merged, with_loader_cause
+from recipe_lint.runtime.causes import failure_of, merged, with_loader_cause, with_package_cause
+from recipe_lint.runtime.launcher import entries
+from recipe_lint.vendors.nvidia.floors import floors_of, refusals
 
 _DEVICE_TASKS = {
     "kernel": ("a compiled kernel", "ptxas"),
@@ -26,9 +29,10 @@ def refused_flag(task: TaskResult) -> str | None:
     return refusal[0] if refusal else None
 
 
-def failures(tasks: Iterable[TaskResult], target: Analysis) -> list[Failure]:
+def failures(tasks: Sequence[TaskResult], target: Analysis) -> list[Failure]:
     """One failure for each cause, however many tasks it broke."""
     found = [failure for task in tasks for failure in _judge(task, target)]
+    found += _refused_versions(tasks, target)
     # A version getter knows only that its library failed; opening that library shows why.
     deeper = {f.about[1]: f.about for f in found if len(f.about) > 1 and f.about[0] != f.about[1]}
     effects = [f for f in found if f.tasks[0].startswith("version:") and f.about[0] in deeper]
@@ -56,6 +60,9 @@ def _judge(task: TaskResult, target: Analysis) -> Iterator[Failure]:
         failure = failure._replace(summary=f"{about[0]} could not be opened")
     elif kind == "compile":
         failure = _compile_cause(failure, task, target)
+    elif kind in ("use", "round-trip", "initialize"):
+        users = ["jax", *(package.key for package in target.subject.packages)]
+        failure = with_package_cause(failure, task, target, users)
     if absent := re.search(r"No module named '(jax_cuda\w+)'", task.error):
         failure = failure._replace(about=(absent[1], "xla_cuda_plugin"))
     failure = with_loader_cause(failure, task, target.catalog)
@@ -78,6 +85,9 @@ def _describe(kind: str, name: str, target: Analysis) -> tuple[str, tuple[str, .
     pair = name.replace(",", " to GPU " if kind == "copy" else " and ")
     described = {
         "import": (f"importing {name}", (name.rpartition(".")[2],)),
+        "use": (f"importing {name}", ()),
+        "round-trip": ("a round trip from NumPy through jax", ()),
+        "initialize": ("the plugin's initialize()", ("xla_cuda_plugin",)),
         "cpu": ("a computation on the CPU", ()),
         "plugin": ("opening the CUDA plugin", ("xla_cuda_plugin",)),
         "open": (f"opening {name}", (target.catalog.library_key(name),)),
@@ -104,6 +114,40 @@ def _compile_cause(failure: Failure, task: TaskResult, target: Analysis) -> Fail
         summary = "XLA finds no working ptxas to compile with"
         return failure._replace(summary=summary, about=("ptxas",))
     return failure._replace(about=("ptxas",)) if "ptxas" in task.error else failure
+
+
+def with_ptxas(
+    failure: Failure, ptxas: str, target: Analysis, variables: Mapping[str, str]
+) -> Failure:
+    """For `doctor`: a ptxas that failed is the machine's fault, unless the packages brought it."""
+    if "ptxas" not in failure.about or target.environment.owner(ptxas):
+        return failure
+    on_path = (f for f in entries(variables, "PATH") if os.path.realpath(f"{f}/ptxas") == ptxas)
+    folder, own = next(on_path, None), target.environment.copies("ptxas")
+    remedy = f"replace {ptxas} with that of a newer CUDA toolkit"
+    if own:
+        instead = f"take {folder} off PATH, or put" if folder else "put"
+        remedy = f"{instead} {os.path.dirname(own[0])} first on PATH, so that its ptxas is run"
+    return failure._replace(
+        kind="tool",
+        values={"tool": ptxas, "remedy": remedy},
+        fault_in="variables" if own and folder else "machine",
+    )
+
+
+def _refused_versions(tasks: Sequence[TaskResult], target: Analysis) -> Iterator[Failure]:
+    answers = [
+        (_by_getter(target.catalog, task.name.partition(":")[2]), task)
+        for task in tasks
+        if task.name.startswith("version:") and task.data.get("found", 0) > 0
+    ]
+    found = {lib.title: lib.version_from(task.data["found"]) for lib, task in answers}
+    built = {lib.title: lib.version_from(task.data["built"]) for lib, task in answers}
+    for refusal in refusals(floors_of(target), found, built):
+        said = f"{refusal.library} is version {refusal.found}"
+        summary = f"{said}, and {target.subject.packages[0]} {refusal.why}"
+        if refusal.need == "required":
+            yield Failure(summary, (refusal.library,), (summary,), tasks=("version",))
 
 
 def _wrong_version(task: TaskResult, library: GpuLibrary) -> Iterator[Failure]:

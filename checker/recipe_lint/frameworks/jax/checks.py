@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from recipe_lint.checks import base
-from recipe_lint.checks.base import NO_GPU_VISIBLE, CannotTell, Context, Results, check
+from recipe_lint.checks.base import NO_GPU_VISIBLE, CannotTell, Context, Examined, Results, check
 from recipe_lint.model.report import Hit
 from recipe_lint.model.rule import FaultPlace
 from recipe_lint.runtime.machine.facts import Machine
@@ -28,6 +28,7 @@ def python_has_cuda_jax(context: Context, builds: Builds) -> Results:
     python, subject = context.machine.python, context.subject
     values = {"python": python.path, "major": _best_major(context, builds)}
     lines = tuple(f"{name} is imported from {path}" for name, path in python.modules.items())
+    yield Examined(len(python.modules), "module")
     if absent := [name for name in ("jax", "jaxlib") if name not in python.modules]:
         searched = f"it imports from {', '.join(python.folders)}"
         yield Hit(values | {"absent": listing(absent)}, None, (*lines, searched), "absent")
@@ -55,13 +56,20 @@ class Visibility(NamedTuple):
     platforms: tuple[str, ...]
     # By a range of jax's versions: it skips CUDA unless one of these nodes exists.
     nodes: Mapping[Versions, tuple[str, ...]]
+    # The platforms that need no package of their own.
+    built_in: tuple[str, ...] = ("cpu", "cuda")
+    # Names in JAX_PLATFORMS that stand for several platforms, all of which then have to start.
+    aliases: Mapping[str, tuple[str, ...]] = {}
+    # By platform: patterns under site-packages for its package, where the plugin's name is no clue.
+    provided_by: Mapping[str, tuple[str, ...]] = {}
 
 
 @check("devices-visible", Visibility, "machine")
 def devices_visible(context: Context, visibility: Visibility) -> Results:
     assert context.machine
+    yield Examined(1, "machine")
     yield from _masked(context.machine)
-    yield from _other_platform(context.machine.variables, visibility.platforms)
+    yield from _other_platform(context, visibility)
     yield from _nodes_absent(context, visibility.nodes)
 
 
@@ -88,15 +96,35 @@ def _masked(machine: Machine) -> Iterator[Hit]:
         yield Hit({"value": value, "entry": entries[len(valid)]}, None, tuple(lines), "cut-short")
 
 
-def _other_platform(variables: Mapping[str, str], cuda: tuple[str, ...]) -> Iterator[Hit]:
+def _other_platform(context: Context, visibility: Visibility) -> Iterator[Hit]:
+    assert context.machine
     for name in ("JAX_PLATFORMS", "JAX_PLATFORM_NAME"):
-        value = variables.get(name, "")
+        if not (value := context.machine.variables.get(name)):
+            continue
         # jax takes the list as it is written, and lowers only the older variable.
-        platforms = value.split(",") if name == "JAX_PLATFORMS" else [value.lower()]
-        if value and platforms[0] not in cuda:
-            case = "platform" if set(platforms).isdisjoint(cuda) else "platform-order"
-            values = {"variable": name, "value": value, "first": platforms[0]}
-            yield Hit(values, None, (f"{name}={value}",), case)
+        is_list = name == "JAX_PLATFORMS"
+        platforms = value.split(",") if is_list else [value.lower()]
+        values, lines = (
+            {"variable": name, "value": value, "first": platforms[0]},
+            (f"{name}={value}",),
+        )
+        failing = list(_cannot_start(platforms, visibility, context)) if is_list else []
+        if set(platforms).isdisjoint(visibility.platforms):
+            yield Hit(values, None, lines, "platform")
+        elif failing:
+            yield Hit(values | {"entry": failing[0]}, None, lines, "platform-raises")
+        elif platforms[0] not in visibility.platforms:
+            yield Hit(values, None, lines, "platform-order")
+
+
+def _cannot_start(entries: list[str], visibility: Visibility, context: Context) -> Iterator[str]:
+    """jax starts every platform of the list, and raises at the first that it cannot."""
+    for entry in entries:
+        for name in visibility.aliases.get(entry, (entry,)):
+            patterns = visibility.provided_by.get(name, (f"jax_plugins/*{name}*",))
+            is_provided = name.isalnum() and any(map(context.source.in_site, patterns))
+            if name not in visibility.built_in and not is_provided:
+                yield repr(name) if name == entry else f"{name!r}, which {entry!r} includes,"
 
 
 def _nodes_absent(context: Context, tested: Mapping[Versions, tuple[str, ...]]) -> Iterator[Hit]:
@@ -120,6 +148,7 @@ def _nodes_absent(context: Context, tested: Mapping[Versions, tuple[str, ...]]) 
 def variables_harmless(context: Context, _: base.NoParameters) -> Results:
     assert context.machine
     machine, environment = context.machine, context.environment
+    yield Examined(1, "set of variables")
     lines: tuple[str, ...]
     for harm in machine.harms:
         setting = f"{harm.variable}={machine.variables[harm.variable]}"

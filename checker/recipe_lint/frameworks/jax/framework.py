@@ -21,6 +21,9 @@ from recipe_lint.support.text import listing, plural
 
 _PROBE = "frameworks.jax.probe"
 _PLATFORM_CHOICE = ("JAX_PLATFORMS", "JAX_PLATFORM_NAME")
+_MEMORY_CHOICE = tuple(
+    f"XLA_PYTHON_CLIENT_{n}" for n in ("PREALLOCATE", "MEM_FRACTION", "ALLOCATOR")
+)
 # Each hang costs the time limit. This is enough for every operation on two bad pairs of GPUs.
 _MOST_HANGS_IN_PAIRS = 7
 _WITHOUT_JAX = (
@@ -29,6 +32,9 @@ _WITHOUT_JAX = (
 )
 
 
+_FOUNDATIONS = ("import:jaxlib", "cpu", "plugin")
+# Otherwise the plugin's initialize() ends at counting the GPUs. The load step has the versions.
+_WITHOUT_DRIVER = {"JAX_SKIP_CUDA_CONSTRAINTS_CHECK": "1"}
 # Makes XLA say which tools it uses.
 _TOOL_LOGGING = {
     "TF_CPP_MIN_LOG_LEVEL": "0",
@@ -48,26 +54,50 @@ _TOOLS = {
 class JaxSteps(Steps):
     def load(self) -> StepResult:
         plan = plans.load_plan(self.target)
-        covered = "jaxlib, and a computation on the CPU"
+        run, covered = self._run("load", plan), ["jaxlib"]
         if self.target.subject.uses_gpu:
-            covered = (
-                f"the backend, {plural(len(plan['extensions']), 'extension')}, "
-                f"{len(plan['libraries'])} CUDA libraries, and a computation on the CPU"
+            counts = plural(len(plan["extensions"]), "extension"), len(plan["libraries"])
+            covered = ["the backend", counts[0], f"{counts[1]} CUDA libraries"]
+        # jax could only fail in the same way as its core or its plugin.
+        is_broken = any(t.failed and (t.died or t.name in _FOUNDATIONS) for t in run.tasks)
+        if (use := plans.use_plan(self.target)) and not is_broken:
+            use["judges_plugins"] = not self.failures(run.tasks)
+            more = self._run("use_jax", use, **_WITHOUT_DRIVER)
+            run, covered = (
+                ProbeRun(run.tasks + more.tasks, run.output + more.output),
+                [*covered, "jax"],
             )
-        return self.judge(self._run("load", plan), covered)
+        return self.judge(run, f"{', '.join(covered)}, and a computation on the CPU")
 
     def compile_for(self, gpus: Sequence[GpuArch]) -> StepResult:
         if plans.has_builtin_backend(self.target):
             return StepResult("skipped", "a built-in backend cannot compile without a GPU")
-        flags = self.variables.get("XLA_FLAGS"), self._toolkit_flag(), "--xla_gpu_autotune_level=0"
         plan = plans.plugin_plan(self.target) | {"archs": [int(gpu.version) for gpu in gpus]}
-        run = self._run("compile", plan, XLA_FLAGS=" ".join(filter(None, flags)), **_TOOL_LOGGING)
+        run = None
+        # On a real machine it matters which tools jax itself leads XLA to.
+        if self.target.environment.includes_machine and plans.use_plan(self.target):
+            run = self._compile("compile_with_jax", plan, None)
+        if run is None or any(task.outcome == "not tried" for task in run.tasks):
+            run = self._compile("compile", plan, self._toolkit_flag())
         result = self.judge(run, f"for {listing(map(str, gpus), 12)}")
         unseen = [tool for tool in _TOOLS if tool not in result.origins]
         if result.status == "passed" and unseen:
             detail = f"it compiled, but XLA did not say which {listing(unseen)} it used"
             return result._replace(status="inconclusive", detail=detail)
-        return result
+        ptxas = self.tool_origins(run).get("ptxas")
+        if not ptxas or not self.target.environment.includes_machine:
+            return result
+        failures = (
+            causes.with_ptxas(each, ptxas, self.target, self.variables) for each in result.failures
+        )
+        detail = ", ".join(filter(None, (result.detail, f"with {result.origins['ptxas']}")))
+        return result._replace(detail=detail, failures=tuple(failures))
+
+    def _compile(self, step: str, plan: Mapping[str, Any], flag: str | None) -> ProbeRun:
+        flags = filter(None, (self.variables.get("XLA_FLAGS"), flag, "--xla_gpu_autotune_level=0"))
+        # A program from the cache would need no ptxas.
+        variables = {"XLA_FLAGS": " ".join(flags), "JAX_ENABLE_COMPILATION_CACHE": "false"}
+        return self._run(step, plan, **variables, **_WITHOUT_DRIVER, **_TOOL_LOGGING)
 
     def run_on_gpus(self) -> StepResult:
         has_jax = self.target.source.in_site("jax/__init__.py")
@@ -80,7 +110,8 @@ class JaxSteps(Steps):
         run = self._run(step, plan, JAX_PLATFORMS="cuda", **_TOOL_LOGGING)
         devices = [kind for task in run.tasks for kind in task.data.get("devices", ())]
         result = self.judge(run, f"on {plural(len(devices), 'GPU')}: {listing(devices)}")
-        return result if has_jax else result._replace(left_out=_WITHOUT_JAX)
+        left_out = filter(None, (result.left_out, None if has_jax else _WITHOUT_JAX))
+        return result._replace(left_out="; ".join(left_out))
 
     def failures(self, tasks: Sequence[TaskResult]) -> list[Failure]:
         return causes.failures(tasks, self.target)
@@ -121,17 +152,10 @@ class Jax(Framework):
     name, title, compiler = "jax", "JAX", "XLA"
     modules = ("jax", "jaxlib")
     scanners = (scan_stubs,)
-    shown_variables = (*_PLATFORM_CHOICE, "JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "XLA_FLAGS")
+    shown_variables = (*_PLATFORM_CHOICE, *_WITHOUT_DRIVER, "XLA_FLAGS", *_MEMORY_CHOICE)
     suspect_variables = ("XLA_FLAGS",)
-    # Each step chooses its own platform, writes no cache, and takes little of a GPU's memory.
-    probe_variables = MappingProxyType(
-        {
-            "JAX_PLATFORMS": "cpu",
-            "JAX_PLATFORM_NAME": None,
-            "JAX_ENABLE_COMPILATION_CACHE": "false",
-            "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
-        }
-    )
+    # Each step chooses its own platform.
+    probe_variables = MappingProxyType({"JAX_PLATFORMS": "cpu", "JAX_PLATFORM_NAME": None})
 
     def steps(self, analysis: Analysis, launcher: Launcher, variables: Mapping[str, str]) -> Steps:
         return JaxSteps(analysis, launcher, variables)
@@ -139,7 +163,8 @@ class Jax(Framework):
     def isolating_variables(self, analysis: Analysis) -> dict[str, str]:
         if not analysis.source.in_site("jaxlib"):
             raise CannotRunHereError("a plugin cannot run without jaxlib; check them together")
-        return plans.tool_variables(analysis)
+        # A check may share the GPU with other work, so it takes little of its memory.
+        return plans.tool_variables(analysis) | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
     def toolkits_in(self, variables: Mapping[str, str]) -> dict[str, str | None]:
         given = plans.data_folder_in(variables)

@@ -1,7 +1,9 @@
 """What each step of the probe is told, taken from the library graph."""
 
+import os
 import posixpath
 import re
+import shutil
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +13,7 @@ from recipe_lint.linking.openings import preloaded_paths
 from recipe_lint.model.facts import stem_of
 
 _PLUGIN = "jax_plugins/xla_cuda*/xla_cuda_plugin.so"
+_LINALG = "jax/scipy/linalg.py"
 _EXTENSIONS = ("jax_cuda*_plugin/*.so", "jaxlib/cuda/*.so", "jaxlib/cpu/*.so")
 
 
@@ -51,6 +54,16 @@ def load_plan(target: Analysis) -> dict[str, Any]:
     }
 
 
+def use_plan(target: Analysis) -> dict[str, Any] | None:
+    """None where jax is not installed. One that has lost files still is."""
+    packages = (package for package in target.source.in_use() if package.key == "jax")
+    listed = [path for package in packages for path in package.paths]
+    if not listed and not target.source.in_site("jax/__init__.py"):
+        return None
+    paths = [*listed, *target.source.in_site(_LINALG)]
+    return {"has_linalg": any(path.endswith(f"/{_LINALG}") for path in paths)}
+
+
 def _extensions(target: Analysis) -> list[str]:
     source = target.subject.source
     modules = [
@@ -72,9 +85,14 @@ def tool_variables(target: Analysis) -> dict[str, str]:
     ptxas, libdevice = tool_lookup(target, "ptxas"), tool_lookup(target, "libdevice")
     if ptxas and ptxas.opened_as:
         folders.insert(0, posixpath.dirname(ptxas.opened_as))
+    left = target.environment.left_to_machine if target.subject.backends else ()
+    if "ptxas" in left and (machines := shutil.which("ptxas")):
+        folders.append(posixpath.dirname(machines))
     variables = {"PATH": ":".join(folders)}
     if libdevice and libdevice.opened_as:
         variables["XLA_FLAGS"] = data_folder_flag(libdevice.opened_as)
+    elif "libdevice" in left and (root := data_folder_in(os.environ) or os.getenv("CUDA_ROOT")):
+        variables["XLA_FLAGS"] = data_folder_flag(f"{os.path.abspath(root)}/nvvm/")
     return variables
 
 

@@ -12,6 +12,7 @@ from itertools import zip_longest
 
 from recipe_lint.binaries.image import Image
 from recipe_lint.binaries.scanning import ScannedFile, Symbol, find_strings
+from recipe_lint.frameworks.jax.build_versions import built_with
 from recipe_lint.model.binary import Scan, Stub
 
 _MARK = re.compile(rb"(?:tsl|stream_executor)/cuda/(\w+)_stub\.cc")
@@ -37,7 +38,7 @@ def scan_stubs(file: ScannedFile) -> Scan:
         Stub(name, _suffix(image, getters[name.lower()]) if name.lower() in getters else None)
         for name in names
     )
-    return Scan(stubs=tuple(stubs))
+    return Scan(stubs=tuple(stubs), built_with=built_with(image) if names else {})
 
 
 def _suffix(image: Image, getter: Symbol) -> str | None:

@@ -67,7 +67,7 @@ def take_inventory(context: Context, report: SubjectReport) -> Inventory:
 
     def contents(binary: Binary) -> Contents:
         facts = binary.facts
-        opened = openings(binary.path, facts, context.catalog, subject.gpu_major)
+        opened = openings(binary.path, facts, binary.package, subject, context.catalog)
         return Contents(
             size=facts.size,
             is_backend=binary.path in backends,

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import TaskOutcome
 
-_CONTAINER_MARKS = (".dockerenv", "run/.containerenv", ".singularity.d", "run/systemd/container")
+_CONTAINER_MARKS = (".dockerenv", "run/.containerenv", ".singularity.d")
 
 
 class Interpreter(NamedTuple):
@@ -93,6 +93,9 @@ def read_system(root: Path) -> System:
 
 def _kind(root: Path) -> Literal["linux", "container", "wsl", "nixos"]:
     has_mark = any(os.path.exists(root / mark) for mark in _CONTAINER_MARKS)
+    # systemd names its container manager there, and takes WSL for one.
+    manager = root / "run/systemd/container"
+    has_mark |= os.path.exists(manager) and text_of(manager) != "wsl"
     if has_mark or re.search("docker|kubepods|libpod|containerd", text_of(root / "proc/1/cgroup")):
         return "container"
     if "microsoft" in text_of(root / "proc/sys/kernel/osrelease").lower():

@@ -9,6 +9,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from .suspects import suspects
+
 Plan = dict[str, Any]
 
 
@@ -60,7 +62,9 @@ def _attempt(task: Task) -> dict[str, Any]:
     except Exception as error:
         traceback.print_exc()
         name = type(error).__name__
-        return {"outcome": "error", "exception": name, "error": f"{name}: {error}"[:4000]}
+        result = {"outcome": "error", "exception": name, "error": f"{name}: {error}"[:4000]}
+        absent = error.name if isinstance(error, ModuleNotFoundError) else None
+        return {**result, "suspects": suspects(error), "absent_module": absent}
 
 
 def _mapped_libraries() -> list[str]:

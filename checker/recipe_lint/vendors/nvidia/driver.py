@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from glob import glob
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import PRELOADED
 from recipe_lint.linking.loader import Process
 from recipe_lint.linking.search import Candidate, Search, Searcher
+from recipe_lint.linking.subject import Subject
 from recipe_lint.model.report import StepResult, TaskResult
 from recipe_lint.runtime.launcher import Launcher, without
 from recipe_lint.runtime.machine.facts import names_in, text_of
-from recipe_lint.vendors.nvidia import setup
+from recipe_lint.support.versions import dotted
 from recipe_lint.vendors.nvidia.archs import CudaArch
 from recipe_lint.vendors.nvidia.setup import Call, Driver, Gpu, HungCall, Kernel, NvidiaSetup
 
@@ -28,7 +29,18 @@ _USUAL_FOLDERS = (
     "/usr/lib/*-linux-gnu",
     "/usr/lib64",
 )
+_FULL = "the GPU's memory is taken"
+_EXCLUSIVE = "the GPU is in another process's exclusive use"
+_OLD = "the driver is too old for this build"
+# By CUresult.
+_CONTEXT_FAULTS = {2: _FULL, 46: _EXCLUSIVE}
 _NODE = re.compile(r"nvidia(\d+|ctl|-uvm)|dxg")
+# The names that the driver, the runtime, the libraries and XLA have for these errors.
+_MACHINE_FAULTS = {
+    "OUT_OF_MEMORY|cudaErrorMemoryAllocation|_ALLOC_FAILED|RESOURCE_EXHAUSTED": _FULL,
+    "DEVICE_UNAVAILABLE|cudaErrorDevicesUnavailable": _EXCLUSIVE,
+    "INSUFFICIENT_DRIVER|cudaErrorInsufficientDriver|REQUIRES_NEWER_DRIVER|UNSUPPORTED_PTX": _OLD,
+}
 _NVIDIA = "0x10de"
 _DISPLAY_CLASS = "0x03"
 
@@ -60,20 +72,38 @@ def examine_driver(
     return NvidiaSetup(gpus, folder, kernel=read_kernel(root), driver=driver)
 
 
-def why_no_gpu(launcher: Launcher, variables: Mapping[str, str]) -> StepResult | None:
-    opened, *later = launcher.run(_PROBE, {"library": _NAME, "contexts": False}, variables).tasks
-    if opened.outcome == "error":
+def why_no_gpu(
+    subject: Subject, launcher: Launcher, variables: Mapping[str, str]
+) -> StepResult | None:
+    driver = _ask(_NAME, launcher, variables, contexts=True)
+    if driver.init is None and not driver.broke_on_opening:
         return StepResult("skipped", "there is no NVIDIA driver on this machine")
-    task = later[0] if later else opened
-    if task.data.get("count"):
-        return None
-    if task.data.get("status") == setup.STUB_LIBRARY:
+    if driver.is_stub:
         return StepResult("skipped", "this machine has only the stub of the NVIDIA driver")
-    if task.data.get("status") in (0, setup.NO_DEVICE):
+    if driver.finds_nothing:
         return StepResult("skipped", "the driver sees no GPU")
-    problem = f"cuInit gives error {task.data['status']}" if task.data else f"it {task.error}"
-    detail = f"this machine's driver does not work ({problem}); run `recipe-lint doctor`"
-    return StepResult("inconclusive", detail)
+    problem = next(_problems(driver, subject.gpu_major), None)
+    return StepResult("inconclusive", f"{problem}; run `recipe-lint doctor`") if problem else None
+
+
+def _problems(driver: Driver, major: int | None) -> Iterator[str]:
+    if driver.init is None:
+        yield f"this machine's driver does not work (it {driver.error})"
+    elif driver.init.status != 0:
+        status, ending = driver.init
+        how = f"cuInit gives error {status}" if status else f"it {ending}"
+        yield f"this machine's driver does not work ({how})"
+    if major and driver.cuda and driver.cuda[0] < major:
+        yield f"{_OLD}: it supports CUDA up to {dotted(driver.cuda)}, and this needs {major}"
+    for index, (_, _, context) in enumerate(driver.gpus):
+        if context and context.status != 0:
+            how = f"gives error {context.status}" if context.status else context.ending
+            why = _CONTEXT_FAULTS.get(context.status or 0, "the GPU does not work")
+            yield f"{why}: creating a context on GPU {index} {how}"
+
+
+def machine_fault(error: str) -> str | None:
+    return next((why for codes, why in _MACHINE_FAULTS.items() if re.search(codes, error)), None)
 
 
 def _search(target: Analysis) -> Search:
@@ -107,7 +137,7 @@ def _ask(library: str, launcher: Launcher, variables: Mapping[str, str], context
     tasks = {task.name: task for task in run.tasks}
     opened = run.tasks[0]
     if opened.outcome != "ok":
-        return Driver(error=opened.error.removeprefix("OSError: "))
+        return Driver(error=opened.error.removeprefix("OSError: "), broke_on_opening=opened.died)
     started = tasks.get("init", run.tasks[-1])
     gpus = []
     for index in range(started.data.get("count", 0)):

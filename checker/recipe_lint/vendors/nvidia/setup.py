@@ -66,6 +66,8 @@ class Driver(NamedTuple):
     # None if the library could not be opened, and then `error` says why.
     init: Call | None = None
     error: str = ""
+    # Opening it crashed or hung.
+    broke_on_opening: bool = False
     gpus: tuple[Gpu, ...] = ()
     # CUDA_VISIBLE_DEVICES left no GPU, so `init` and `gpus` are what the driver says without it.
     hidden: bool = False

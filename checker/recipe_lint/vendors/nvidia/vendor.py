@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from types import MappingProxyType
 
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim, GpuArch, GpuPlatform
@@ -13,7 +12,8 @@ from recipe_lint.vendors.interface import Vendor
 from recipe_lint.vendors.nvidia import driver
 from recipe_lint.vendors.nvidia.archs import CudaArch, scan_fat_binaries
 
-_BUILD_LABEL = re.compile(r"(?<!no)(?<!no_)cuda_?(1\d|[7-9](?=\d(?!\d)))?")
+_BUILD_LABEL = re.compile(r"(?<!no)(?<!no_)cuda_?(?:(1\d|[7-9](?=\d(?!\d)))(\d(?!\d))?)?")
+_NAME_SUFFIX = re.compile(r"-cu(?:da)?(1\d)(?!\d)")
 _EXPECTATION = re.compile(r"cuda(?:[-_ ]?(1\d|[2-9]\d(?=\.|$)|9)(?:\.?\d+)?)?")
 _DEVICE_CHOICE = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 _CONTAINER_SETTINGS = ("NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES")
@@ -26,8 +26,9 @@ class Nvidia(Vendor):
     common_gpu = CudaArch(80)
     toolkits = ("/usr/local/cuda", "/opt/cuda")
     shown_variables = (*_DEVICE_CHOICE, "CUDA_ROOT", *_CONTAINER_SETTINGS, "NCCL_P2P_DISABLE")
-    kept_variables = (*_DEVICE_CHOICE, "NVIDIA_", "NCCL_")
-    probe_variables = MappingProxyType({"CUDA_CACHE_DISABLE": "1"})
+    kept_variables = (*_DEVICE_CHOICE, "CUDA_MPS_*", "NVIDIA_*", "NCCL_*")
+    # These name network plugins, which live on the machine's library path.
+    dropped_variables = ("NCCL_NET*",)
 
     def parse_arch(self, text: str) -> GpuArch | None:
         return CudaArch.parse(text)
@@ -39,6 +40,15 @@ class Nvidia(Vendor):
     def claims(self, packages: Sequence[Package], framework: FrameworkFacts | None) -> list[Claim]:
         return [claim for package in packages for claim in _labels(package, framework)]
 
+    def major_of(self, package: Package) -> int | None:
+        labelled = [claim.major for claim in _labels(package, None) if claim.major]
+        if own := labelled or _NAME_SUFFIX.findall(package.key):
+            return int(own[0])
+        majors = {int(n) for need in package.depends for n in _NAME_SUFFIX.findall(need.name)}
+        for need in package.requirements_on("cuda-version"):
+            majors.update(filter(need.range.allows_major, range(9, 20)))
+        return majors.pop() if len(majors) == 1 else None
+
     def package_name(self, name: str, subject: Subject) -> str:
         """Before CUDA 13, the names of its wheels end in "-cu12" and the like."""
         if subject.ecosystem != "pip":
@@ -48,16 +58,19 @@ class Nvidia(Vendor):
         return next((n for n in declared if name in (n, n.rpartition("-cu")[0])), name + suffix)
 
     why_no_gpu = staticmethod(driver.why_no_gpu)
+    machine_fault = staticmethod(driver.machine_fault)
     examine = staticmethod(driver.examine_driver)
 
 
 def _labels(package: Package, framework: FrameworkFacts | None) -> Iterator[Claim]:
     """A dependency on `cuda-version` alone claims nothing."""
     if match := _BUILD_LABEL.search(package.build):
-        yield Claim(f"the build string is {package.build}", int(match[1]) if match[1] else None)
+        major, minor = (int(digits) if digits else None for digits in match.groups())
+        yield Claim(f"the build string is {package.build}", major, minor)
     compiler = package.variant.get("cuda_compiler_version", "None")
     if release(compiler) and "cpu" not in package.build:
-        yield Claim(f"cuda_compiler_version is {compiler}", release(compiler)[0])
+        major, minor, *_ = *release(compiler), None
+        yield Claim(f"cuda_compiler_version is {compiler}", major, minor)
     if package.requirements_on("__cuda"):
         yield Claim("it depends on __cuda")
     if framework and (major := framework.marked_major(package.key)):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 from urllib.parse import unquote, urlsplit
 
 import requests
@@ -15,39 +15,17 @@ from conda_package_streaming.lazy_wheel import HTTPRangeRequestUnsupported, Lazy
 
 from recipe_lint.ecosystems.conda.archive import read_info, read_info_of
 from recipe_lint.ecosystems.conda.channels.index import Record
+from recipe_lint.ecosystems.conda.channels.session import Session
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
 from recipe_lint.ecosystems.conda.metadata import Info
 from recipe_lint.support import limits
-from recipe_lint.support.about import VERSION
 from recipe_lint.support.cache import cache_folder, replacing, scratch_folder, temporary_folder
 from recipe_lint.support.compression import open_zip, reading_archive
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.progress import progress
 from recipe_lint.support.text import local_path
 
-_TIMEOUT_SECONDS = 60
 _ATTEMPTS = 3
-
-
-class _Session(requests.Session):
-    def __init__(self, settings: ChannelSettings) -> None:
-        super().__init__()
-        self._settings = settings
-        self.headers["User-Agent"] = f"recipe-lint/{VERSION}"
-        retry = urllib3.Retry(
-            total=4,
-            connect=1,
-            backoff_factor=0.5,
-            status_forcelist=(429, 500, 502, 503, 504),
-            raise_on_status=False,
-        )
-        for scheme in ("http://", "https://"):
-            self.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
-
-    def request(self, *arguments: Any, **options: Any) -> requests.Response:
-        options |= {"timeout": _TIMEOUT_SECONDS, "verify": self._settings.certificates}
-        options["proxies"] = dict(self._settings.proxies)
-        return super().request(*arguments, **options)
 
 
 class _CutShortError(Exception):
@@ -68,7 +46,7 @@ def _fetching(url: str) -> Iterator[None]:
     except (requests.exceptions.ChunkedEncodingError, urllib3.exceptions.ProtocolError):
         raise _CutShortError from None
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-        cause = re.search(r"\[(?:Errno|SSL)[^\]]*\] ([^'\"]+)", str(error))
+        cause = re.search(r"(?:\[(?:Errno|SSL)[^\]]*\] |(?=Read timed out))([^'\"]+)", str(error))
         raise CheckError(f"cannot download {url}: {cause[1] if cause else error}") from None
 
 
@@ -85,7 +63,10 @@ def _expected(record: Record) -> tuple[str, str] | None:
 def download(record: Record, settings: ChannelSettings, folder: Path | None = None) -> Path:
     """The file at the record's "url". Only one with a known hash is ever taken from the cache."""
     url, expected = record["url"], _expected(record)
-    name = expected[1] if expected else hashlib.sha256(url.encode(errors="replace")).hexdigest()
+    # Only an index can tell that a URL has the content which is cached under a hash.
+    key = f"{url} {expected}".encode(errors="replace")
+    is_indexed = expected and not record.get("unindexed")
+    name = expected[1] if expected and is_indexed else hashlib.sha256(key).hexdigest()
     if path := local_path(url):
         _verify(url, expected, file_digest(path, expected[0]) if expected else "")
         return path
@@ -118,7 +99,7 @@ def _length(response: requests.Response) -> int | None:
 
 def _copy(url: str, file: IO[bytes], settings: ChannelSettings, algorithm: str) -> str:
     digest = hashlib.new(algorithm)
-    with _Session(settings) as session, session.get(url, stream=True) as response:
+    with Session(settings) as session, session.get(url, stream=True) as response:
         response.raise_for_status()
         name = os.path.basename(urlsplit(url).path)
         with progress(f"downloading {name}", _length(response)) as advance:
@@ -137,7 +118,7 @@ def remote_info(record: Record, settings: ChannelSettings) -> Info:
     if path := local_path(url):
         return read_info_of(path)
     for _ in range(_ATTEMPTS):
-        with suppress(_CutShortError), _fetching(url), _Session(settings) as session:
+        with suppress(_CutShortError), _fetching(url), Session(settings) as session:
             try:
                 return _partial_info(url, session)
             except HTTPRangeRequestUnsupported:

@@ -15,7 +15,7 @@ from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.model.package import Platform
 from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.errors import CheckError, UnsolvableError, log, redact
-from recipe_lint.support.processes import run_child, tail
+from recipe_lint.support.processes import Watchdog, run_child, tail
 from recipe_lint.support.progress import progress
 
 # One build, as a channel's index has it, with "fn" and "url".
@@ -64,17 +64,33 @@ def record_of_url(url: str, settings: ChannelSettings) -> Record:
     except ValueError:
         # Its words could hold a password.
         raise CheckError("it is not a valid URL") from None
-    record: Record = {}
+    record, hashes = {}, _hashes_in(fragment)
     match = re.fullmatch(rf"(.+)/({SUBDIR.pattern})/([^/]+)-[^/-]+-[^/-]+\.(conda|tar\.bz2)", url)
     if match:
         with suppress(CheckError):
             builds = ask(settings, [match[1]], [match[2]], [match[4]])
             record = next((build for build in builds if build["fn"] == name), {})
-    if digest := re.fullmatch(
-        r"(?:sha256[=:])?([0-9a-f]{64})|(?:md5[=:])?([0-9a-f]{32})", fragment.lower()
-    ):
-        record |= {"sha256": digest[1], "md5": digest[2]}
+    if hashes:
+        is_confirmed = all(record.get(algorithm) == digest for algorithm, digest in hashes.items())
+        record |= {"sha256": None, "md5": None, **hashes}
+        record |= {"demanded": True, "unindexed": not is_confirmed}
     return record | {"url": url, "fn": name or redact(url)}
+
+
+def _hashes_in(fragment: str) -> dict[str, str]:
+    """By algorithm. One that cannot be verified is refused, since the user relies on it."""
+    hashes = {}
+    for part in filter(None, unquote(fragment).lower().split("&")):
+        if match := re.fullmatch(r"(?:sha256[=:])?([0-9a-f]{64})|(?:md5[=:])?([0-9a-f]{32})", part):
+            hashes["sha256" if match[1] else "md5"] = match[1] or match[2]
+        elif not part.startswith(("egg=", "subdirectory=")):  # pip's, which are no hashes.
+            raise CheckError(
+                f"#{part[:80]} cannot be verified: write #sha256= and 64 hexadecimal digits, or "
+                "#md5= and 32"
+            )
+    if len(hashes) > 1:
+        raise CheckError("give one hash after the #, not two")
+    return hashes
 
 
 def ask(
@@ -92,13 +108,14 @@ def ask(
         "alias": settings.alias,
         "mirrors": settings.mirrors,
         "priority": settings.priority,
+        "verifies": settings.verifies,
         "subdirs": subdirs,
         "specs": specs,
         **more,
     }
     with scratch_folder() as scratch, progress(doing):
         answer = _run_worker(scratch, request, cache_folder("index"), settings)
-        if "error" in answer and "prefix" not in request:
+        if "error" in answer and "prefix" not in request and "stalled" not in answer:
             # The cached index may be what is damaged.
             answer = _run_worker(scratch, request, scratch / "index", settings)
     if "unsolvable" in answer:
@@ -112,7 +129,7 @@ def ask(
 def _run_worker(
     scratch: Path, request: dict[str, Any], index_cache: Path, settings: ChannelSettings
 ) -> dict[str, Any]:
-    question, answer, log = (scratch / name for name in ("request.json", "answer.json", "log"))
+    question, answer, output = (scratch / name for name in ("request.json", "answer.json", "log"))
     question.write_text(json.dumps({**request, "index_cache": str(index_cache)}), encoding="ascii")
     answer.unlink(missing_ok=True)
     worker = Path(__file__).with_name("rattler_worker.py")
@@ -120,7 +137,12 @@ def _run_worker(
     # Wrappers such as Nix's put our dependencies on sys.path alone.
     path = ":".join(folder for folder in sys.path if folder.startswith("/"))
     variables = settings.variables() | {"PYTHONPATH": path, "TMPDIR": str(scratch)}
-    ending = run_child(command, log, variables)
+    ending = run_child(command, output, variables, Watchdog(settings.patience))
+    if ending.status is None:
+        return {
+            "error": f"the server gave no answer for {2 * settings.patience:.0f} s",
+            "stalled": 1,
+        }
     if ending.status != 0:
-        return {"error": f"py-rattler {ending}: {tail(log).strip().rpartition(chr(10))[2]}"}
+        return {"error": f"py-rattler {ending}: {tail(output).strip().rpartition(chr(10))[2]}"}
     return dict(json.loads(answer.read_bytes()))

@@ -45,7 +45,8 @@ def read_published(record: Record, request: ReadRequest, folder: Path | None = N
     label = record["fn"]
     log.debug("chose %s", record["url"])
     patched = {key: record.get(key, []) for key in ("depends", "constrains") if "depends" in record}
-    if request.quick and label.endswith((".conda", ".tar.bz2")):
+    # A hash that the user gave covers the whole file, so a part of it will not do.
+    if request.quick and label.endswith((".conda", ".tar.bz2")) and not record.get("demanded"):
         package = remote_info(record, load_settings()).package(patched)
         return conda_source(label, package, None, None)
     path = download(record, load_settings(), folder)

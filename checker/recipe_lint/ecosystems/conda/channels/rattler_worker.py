@@ -70,6 +70,15 @@ async def _solve(request: dict[str, Any], gateway: rattler.Gateway) -> list[ratt
     raise failure
 
 
+def _client(request: dict[str, Any], timeout: int | None = None) -> rattler.Client:
+    if request["verifies"]:
+        return rattler.Client.default_client(timeout=timeout)
+    if not hasattr(rattler.Client, "from_config"):
+        raise ValueError("this py-rattler always verifies certificates; give ssl_verify a file")
+    config = rattler.Config.from_toml("tls-no-verify = true")
+    return rattler.Client.from_config(config, timeout=timeout)
+
+
 async def _install(request: dict[str, Any], records: list[rattler.RepoDataRecord]) -> None:
     # Local archives stay out of the shared cache: a rebuilt one has its predecessor's name.
     shared = [record for record in records if not record.url.startswith("file:")]
@@ -81,12 +90,12 @@ async def _install(request: dict[str, Any], records: list[rattler.RepoDataRecord
             platform=_PLATFORM(request["subdirs"][0]),
             execute_link_scripts=False,
             show_progress=False,
-            client=rattler.Client.default_client(),
+            client=_client(request),
         )
 
 
 async def _answer(request: dict[str, Any]) -> dict[str, Any]:
-    client = rattler.Client.default_client(timeout=_INDEX_SECONDS)
+    client = _client(request, _INDEX_SECONDS)
     gateway = rattler.Gateway(cache_dir=Path(request["index_cache"]), client=client)
     if "virtual" not in request:
         specs = [rattler.MatchSpec(spec) for spec in request["specs"]]

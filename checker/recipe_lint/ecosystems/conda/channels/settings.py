@@ -1,6 +1,8 @@
 """The user's channel settings, from conda's, mamba's and pixi's configuration."""
 
 import os
+import re
+import shutil
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +13,8 @@ from recipe_lint.support.errors import CheckError
 from recipe_lint.support.yaml_nodes import Node, read_yaml
 
 DEFAULT_CHANNEL = "conda-forge"
+# The most specific first.
+_CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _PRIORITIES = {name: name for name in ("strict", "flexible", "disabled")}
 _PRIORITIES |= {"true": "flexible", "false": "disabled"}
 
@@ -25,7 +29,11 @@ class ChannelSettings:
     # From the start of a URL to that of its mirror.
     mirrors: dict[str, str] = field(default_factory=dict)
     proxies: dict[str, str] = field(default_factory=dict)
+    # A file or folder of the authorities to trust, in place of each client's own.
     certificates: str | None = None
+    verifies: bool = True
+    # The seconds for which a server may be silent. It is then given one more chance.
+    patience: float = 30
 
     def expand(self, channels: Sequence[str] = ()) -> list[str]:
         """These channels, or else the configured ones, with groups and local paths spelled out."""
@@ -45,7 +53,9 @@ class ChannelSettings:
         for scheme, proxy in self.proxies.items():
             variables[f"{scheme}_proxy"] = variables[f"{scheme.upper()}_PROXY"] = proxy
         if self.certificates:
-            variables["SSL_CERT_FILE"] = self.certificates
+            variables.pop("SSL_CERT_FILE", None)
+            name = "SSL_CERT_DIR" if os.path.isdir(self.certificates) else "SSL_CERT_FILE"
+            variables[name] = self.certificates
         return variables
 
 
@@ -58,6 +68,11 @@ def _absolute(channel: str) -> str:
 
 def load_settings() -> ChannelSettings:
     settings = ChannelSettings()
+    # Each client would heed only some of these.
+    named = (os.environ.get(name) for name in _CERTIFICATE_VARIABLES)
+    settings.certificates = next(
+        map(os.path.abspath, filter(os.path.exists, filter(None, named))), None
+    )
     for path in filter(os.path.isfile, _pixi_files()):
         apply_pixi(settings, Path(path))
     for path in filter(os.path.isfile, _condarc_files()):
@@ -67,7 +82,25 @@ def load_settings() -> ChannelSettings:
     settings.alias = os.environ.get("CONDA_CHANNEL_ALIAS") or settings.alias
     priority = os.environ.get("CONDA_CHANNEL_PRIORITY", "").lower()
     settings.priority = _PRIORITIES.get(priority, settings.priority)
+    _apply_ssl_verify(settings, os.environ.get("CONDA_SSL_VERIFY"))
+    _apply_patience(settings, os.environ.get("CONDA_REMOTE_READ_TIMEOUT_SECS"))
     return settings
+
+
+def _apply_ssl_verify(settings: ChannelSettings, value: str | None) -> None:
+    if not (word := (value or "").strip()):
+        return
+    settings.verifies = word.lower() not in ("false", "no", "off", "0")
+    if os.path.exists(path := os.path.expanduser(word)):
+        settings.certificates = os.path.abspath(path)
+    elif settings.verifies and word.lower() not in ("true", "yes", "on", "1", "truststore"):
+        raise CheckError(f"conda's ssl_verify names {word}, which does not exist")
+
+
+def _apply_patience(settings: ChannelSettings, seconds: str | None) -> None:
+    if seconds and not (re.fullmatch(r"\d{1,6}(\.\d*)?", seconds) and float(seconds)):
+        raise CheckError(f"conda's remote_read_timeout_secs must be above zero, not '{seconds}'")
+    settings.patience = float(seconds or settings.patience)
 
 
 def _config_home() -> str:
@@ -76,11 +109,18 @@ def _config_home() -> str:
 
 def _condarc_files() -> Iterator[str]:
     """Weakest first."""
-    roots = [os.environ.get(name) for name in ("CONDA_ROOT", "MAMBA_ROOT_PREFIX")]
-    folders = ["/etc/conda", *roots, f"{_config_home()}/conda", "~/.conda", "~"]
-    for folder in filter(None, [*folders, os.environ.get("CONDA_PREFIX")]):
-        for name in (".condarc", "condarc", ".mambarc"):
-            yield os.path.expanduser(f"{folder}/{name}")
+    # Only conda itself sets CONDA_ROOT. Its program is in bin/ or condabin/ of that folder.
+    conda = os.environ.get("CONDA_EXE") or shutil.which("conda")
+    root = os.environ.get("CONDA_ROOT") or (
+        conda and str(Path(os.path.realpath(conda)).parent.parent)
+    )
+    folders = ["/etc/conda", "/var/lib/conda", root, os.environ.get("MAMBA_ROOT_PREFIX")]
+    folders += [f"{_config_home()}/conda", "~/.conda", "~", os.environ.get("CONDA_PREFIX")]
+    for folder in map(os.path.expanduser, filter(None, folders)):
+        yield from (f"{folder}/{name}" for name in (".condarc", "condarc"))
+        parts = sorted(Path(folder, "condarc.d").glob("*")) if os.access(folder, os.X_OK) else ()
+        yield from (str(path) for path in parts if path.suffix in (".yml", ".yaml"))
+        yield f"{folder}/.mambarc"
     yield from filter(None, map(os.environ.get, ("CONDARC", "MAMBARC")))
 
 
@@ -121,8 +161,8 @@ def _apply_keys(settings: ChannelSettings, condarc: dict[str, Any]) -> None:
     groups |= {name: [u.strip() for u in urls] for name, urls in mapping("custom_multichannels")}
     groups |= {name: [urls[0].strip()] for name, urls in mapping("mirrored_channels")}
     settings.proxies |= {key: url.strip() for key, url in proxies if key in ("http", "https")}
-    if os.path.isfile(condarc.get("ssl_verify") or ""):
-        settings.certificates = condarc["ssl_verify"]
+    _apply_ssl_verify(settings, condarc.get("ssl_verify"))
+    _apply_patience(settings, condarc.get("remote_read_timeout_secs"))
 
 
 def apply_pixi(settings: ChannelSettings, path: Path) -> None:
@@ -131,6 +171,7 @@ def apply_pixi(settings: ChannelSettings, path: Path) -> None:
         channels = config.get("default-channels", settings.channels)
         mirrors, proxies = config.get("mirrors", {}).items(), config.get("proxy-config", {})
         settings.channels = [name.strip() for name in channels]
+        settings.verifies = not config.get("tls-no-verify", not settings.verifies)
         settings.mirrors |= {url.rstrip("/"): to[0].rstrip("/") for url, to in mirrors if to}
         settings.proxies |= {k: proxies[k].strip() for k in ("http", "https") if k in proxies}
     except (OSError, ValueError, AttributeError, TypeError, LookupError, RecursionError) as error:

@@ -17,17 +17,6 @@ _SINE = """module @probe {
     func.return %y : tensor<8xf32>
   }
 }"""
-_GPU = """gpu_device_info {{
-  threads_per_block_limit: 1024 threads_per_warp: 32 threads_per_core_limit: 2048
-  shared_memory_per_block: 49152 shared_memory_per_block_optin: 166912
-  shared_memory_per_core: 167936 core_count: 108 fpus_per_core: 64
-  block_dim_limit_x: 2147483647 block_dim_limit_y: 65535 block_dim_limit_z: 65535
-  memory_bandwidth: 2000000000000 l2_cache_size: 41943040 clock_rate_ghz: 1.4
-  device_memory_size: 40000000000
-  cuda_compute_capability {{ major: {major} minor: {minor} }}
-}}
-platform_name: "CUDA" dnn_version_info {{ major: 9 minor: 10 }} device_description_str: "virtual"
-"""
 
 
 def tasks(plan: Plan) -> Iterator[Task]:
@@ -44,7 +33,7 @@ def _compile(api: Any, arch: int) -> None:
 
 
 def _describe_gpu(api: Any, arch: int) -> Any:
-    description = _GPU.format(major=arch // 10, minor=arch % 10)
+    description = xla.gpu_description(arch)
     try:
         return xla.xla_client().make_c_api_device_topology(
             api, "probe", target_config=description, topology="1x1x1"

@@ -20,7 +20,7 @@ def tasks(plan: Plan) -> Iterator[Task]:
     jax = importlib.import_module("jax")
     cases = problems()
     for index, device in enumerate(devices):
-        for name, function in _functions(jax).items():
+        for name, function in functions(jax).items():
             yield Task(f"{name}:{index}", partial(_solve, jax, function, cases[name], device))
     for first, second in itertools.permutations(range(len(devices)), 2):
         pair = devices[first], devices[second]
@@ -33,14 +33,23 @@ def tasks(plan: Plan) -> Iterator[Task]:
 
 def _start_backend(devices: list[Any]) -> dict[str, Any]:
     jax = importlib.import_module("jax")
-    backend = jax.default_backend()
-    if backend not in ("gpu", "cuda"):
-        raise RuntimeError(f"jax fell back to its {backend} backend")
+    logged = xla.logged_errors()
+    try:
+        backend = jax.default_backend()
+        if backend not in ("gpu", "cuda"):
+            raise RuntimeError(f"jax fell back to its {backend} backend")
+    except Exception as error:
+        # What jax raises here is only the consequence, and may have no words at all.
+        if logged:
+            raise logged[0] from error
+        if isinstance(error, AssertionError):
+            raise RuntimeError("jax started no backend: it finds no GPU's device node") from error
+        raise
     devices.extend(jax.local_devices())
     return {"devices": [device.device_kind for device in devices]}
 
 
-def _functions(jax: Any) -> dict[str, Callable[..., Any]]:
+def functions(jax: Any) -> dict[str, Callable[..., Any]]:
     def sparse_product(data: Any, columns: Any, row_starts: Any, vector: Any) -> Any:
         sparse = importlib.import_module("jax.experimental.sparse")
         matrix = sparse.CSR((data, columns, row_starts), shape=(vector.size, vector.size))

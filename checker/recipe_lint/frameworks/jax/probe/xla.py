@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import importlib
+import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -13,6 +14,37 @@ from recipe_lint.runtime.probe.journal import Plan, UnknownApiError
 from recipe_lint.runtime.probe.problems import compare
 
 SINE = '"DIALECT.sine"(%a0)'
+
+
+_GPU = """gpu_device_info {{
+  threads_per_block_limit: 1024 threads_per_warp: 32 threads_per_core_limit: 2048
+  shared_memory_per_block: 49152 shared_memory_per_block_optin: 166912
+  shared_memory_per_core: 167936 core_count: 108 fpus_per_core: 64
+  block_dim_limit_x: 2147483647 block_dim_limit_y: 65535 block_dim_limit_z: 65535
+  memory_bandwidth: 2000000000000 l2_cache_size: 41943040 clock_rate_ghz: 1.4
+  device_memory_size: 40000000000
+  cuda_compute_capability {{ major: {major} minor: {minor} }}
+}}
+platform_name: "CUDA" dnn_version_info {{ major: 9 minor: 10 }} device_description_str: "virtual"
+"""
+
+
+def gpu_description(arch: int) -> str:
+    """A GPU to compile for where there is none."""
+    return _GPU.format(major=arch // 10, minor=arch % 10)
+
+
+def logged_errors() -> list[BaseException]:
+    """A list that gets each exception of a plugin's from now on: jax logs it, and goes on."""
+    errors: list[BaseException] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.exc_info and record.exc_info[1]:
+            errors.append(record.exc_info[1])
+        return True
+
+    logging.getLogger("jax._src.xla_bridge").addFilter(note)
+    return errors
 
 
 @contextlib.contextmanager

@@ -1,77 +1,18 @@
-"""Whether the label, the binaries and the libraries fit in their CUDA and cuDNN versions."""
+"""Whether the label, the binaries and the libraries are for one CUDA major."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import CannotTell, Context, DoesNotApply, Results, check
+from recipe_lint.checks.base import NEEDS_PAYLOAD, CannotTell, Context, Examined, Results, check
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.facts import GpuLibrary, stem_of, suffix_of
 from recipe_lint.model.report import Hit
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing
-from recipe_lint.support.versions import Versions, dotted, release, within
+from recipe_lint.vendors.nvidia.checks.library_versions import Cudnn, old_libraries
 
 _MAJORS = range(7, 40)
-
-
-class Cudnn(NamedTuple):
-    packages: tuple[str, ...]
-    # By framework, then by a range of its versions: the oldest cuDNN that it accepts.
-    floors: Mapping[str, Mapping[Versions, str]] = {}
-
-
-def old_cudnn(context: Context, cudnn: Cudnn) -> Iterator[Hit]:
-    subject = context.subject
-    needs = [n for p in subject.packages for n in p.depends if _is_cudnn(n.name, cudnn)]
-    wanted = max(_cudnn_floors(context, cudnn), default=None)
-    if not wanted or not (subject.claims or subject.backends):
-        return
-    floor, reason = wanted
-    found = [f"it depends on {need.text}" for need in needs if not need.range.reaches(floor)]
-    file = None
-    for edge in () if context.source.quick else context.graph.edges:
-        lookup = edge.lookup
-        if stem_of(lookup.name) == "libcudnn" and lookup.path and lookup.opened_as:
-            owner_of = context.environment.owner
-            owner = owner_of(lookup.path) or owner_of(lookup.opened_as)
-            in_name = release(suffix_of(lookup.path))
-            version = in_name if in_name[1:] else release(owner.version if owner else "")
-            if version and version[:2] < floor:
-                found.append(f"{context.source.show(lookup.path)} is cuDNN {dotted(version)}")
-                file = lookup.requester
-    if found:
-        values = {"found": found[-1], "floor": dotted(floor), "reason": reason}
-        lines = (*dict.fromkeys(found), f"{reason} cuDNN {dotted(floor)}")
-        yield Hit(values, file, lines, "cudnn", ("cuDNN",))
-
-
-def _is_cudnn(name: str, cudnn: Cudnn) -> bool:
-    return re.sub(r"-cu\d+$", "", name) in cudnn.packages
-
-
-def _cudnn_floors(context: Context, cudnn: Cudnn) -> Iterator[tuple[tuple[int, ...], str]]:
-    """Each (major, minor) that cuDNN has to reach, and who says so."""
-    subject = context.subject
-    by_version = cudnn.floors.get(subject.framework.name, {}) if subject.framework else {}
-    core = subject.packages[0]
-    # The Python code enforces the floor, so the version that Python sees is the one that counts.
-    folders = context.source.in_site(f"{core.key}-*.dist-info")
-    seen = folders[0].removesuffix(".dist-info").rpartition("-")[2] if folders else core.version
-    for versions, floor in by_version.items():
-        if within(seen, versions):
-            yield release(floor)[:2], f"{core} needs"
-    for package in subject.packages:
-        for need in package.depends:
-            if _is_cudnn(need.name, cudnn) and need.range.low:
-                yield (*need.range.low, 0)[:2], f"{package.name} asks for"
-        # The rendered recipe lists the host environment's exact builds.
-        for text in package.recipe.values():
-            for version in re.findall(
-                r"(?:- |fn: )(?:lib)?cudnn[ -](\d{1,4}\.\d{1,4})[.\d]{0,20}[ -]h\w{1,40}_\d", text
-            ):
-                yield release(version), "it was built against"
 
 
 class VersionFacts(NamedTuple):
@@ -93,12 +34,21 @@ class Statement(NamedTuple):
 def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
     statements = [*_labels(context, versions)]
     if context.source.quick:
-        yield CannotTell("--quick does not see which CUDA the binaries ask for")
+        yield CannotTell(
+            "--quick does not see which CUDA the binaries ask for", NEEDS_PAYLOAD.without
+        )
+    elif context.subject.why_unread:
+        yield CannotTell(context.subject.why_unread)
     else:
         statements += _libraries(context, versions)
     statements = list(dict.fromkeys(statement for statement in statements if statement.majors))
+    yield from old_libraries(context, versions.cudnn)
+    # The user's own word is no evidence.
+    is_demanded = "expect-major" in context.options.demands
+    yield Examined(len(statements) - is_demanded, "version")
+    if is_demanded and not statements[1:]:
+        yield CannotTell("nothing in it says which CUDA major it is for")
     if not statements:
-        yield DoesNotApply()
         return
     agreed = [statements[0]]
     disagreeing: list[Statement] = []
@@ -111,7 +61,6 @@ def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
         about = tuple(key for statement in statements for key in statement.about)
         lines = tuple(map(_said, [*agreed[:4], *disagreeing]))
         yield Hit(values, disagreeing[0].file or first.file, lines, about=about)
-    yield from old_cudnn(context, versions.cudnn)
 
 
 def _said(statement: Statement) -> str:
@@ -141,13 +90,9 @@ def _labels(context: Context, versions: VersionFacts) -> Iterator[Statement]:
             yield Statement(f"it has {name}", frozenset([major]), file=path)
 
 
-def _majors_of(library: GpuLibrary, name: str) -> frozenset[int]:
-    number = release(suffix_of(name))[:1]
-    return frozenset(major for major, soname in library.sonames.items() if (soname,) == number)
-
-
 def _libraries(context: Context, versions: VersionFacts) -> Iterator[Statement]:
-    needed = context.graph.lookups(needed_only=True)
+    edges = (edge for edge in context.graph.edges if edge.need != "optional")
+    needed = (edge.lookup for edge in edges if not edge.is_guessed)
     own = (lookup for lookup in needed if lookup.requester in context.subject.binaries)
     by_library = grouped(own, lambda lookup: stem_of(lookup.name))
     provided: list[Statement] = []
@@ -159,7 +104,7 @@ def _libraries(context: Context, versions: VersionFacts) -> Iterator[Statement]:
         first, about = lookups[0], context.catalog.keys_of(stem)
         binary = evidence.name_of(first.requester)
         # A package may ship a variant of a binary for each major.
-        majors = frozenset(m for lookup in lookups for m in _majors_of(library, lookup.name))
+        majors = frozenset(m for lookup in lookups for m in library.majors_of(lookup.name))
         names = listing(lookup.name for lookup in lookups if suffix_of(lookup.name))
         yield Statement(f"{binary} asks for {names}", majors, about, first.requester)
         if says := _provided(first, library, versions, context):
@@ -174,7 +119,7 @@ def _provided(
     environment = context.environment
     if facts := context.graph.facts.get(lookup.path or ""):
         soname = facts.soname or ""
-        return (f"gets {soname}", _majors_of(library, soname)) if soname != lookup.name else None
+        return (f"gets {soname}", library.majors_of(soname)) if soname != lookup.name else None
     if not environment.is_complete and not lookup.failed:
         paths = f"lib/{stem_of(lookup.name)}.so.0", f"lib/{lookup.name}"
         names = {name for path in paths for name in context.catalog.providers_of(path)}
@@ -194,5 +139,5 @@ def _provided(
         for path in environment.tree.glob(folder, f"{stem_of(lookup.name)}.so.*")
         if environment.tree.find(path)
     ]
-    majors = frozenset(major for name in others for major in _majors_of(library, name))
+    majors = frozenset(major for name in others for major in library.majors_of(name))
     return (f"finds only {min(others, key=len)}", majors) if others else None

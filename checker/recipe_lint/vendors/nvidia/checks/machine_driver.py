@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from recipe_lint.checks.base import CannotTell, Context, NoParameters, Results, check
+from recipe_lint.checks.base import CannotTell, Context, Examined, NoParameters, Results, check
 from recipe_lint.model.report import Hit
 from recipe_lint.model.rule import FaultPlace
 from recipe_lint.runtime.machine.facts import Machine
@@ -30,6 +30,7 @@ class DriverFacts(NamedTuple):
 def driver_present(context: Context, _: NoParameters) -> Results:
     assert context.machine
     machine = context.machine
+    yield Examined(1, "machine")
     if case := _what_is_absent(machine):
         name = "NVIDIA_VISIBLE_DEVICES"
         values = {
@@ -95,6 +96,7 @@ def _entry(driver: Driver) -> str:
 def driver_is_no_stub(context: Context, _: NoParameters) -> Results:
     assert context.machine
     driver = nvidia_setup(context.machine).driver
+    yield Examined(driver.init is not None, "driver")
     if driver.is_stub and driver.path:
         place: FaultPlace = "packages" if context.is_packaged(driver.path) else "machine"
         place = "variables" if driver.via in context.machine.variables else place
@@ -116,6 +118,7 @@ def driver_works(context: Context, facts: DriverFacts) -> Results:
         return
     if driver.init.status != 0 or not driver.gpus:
         yield _init_failure(machine, driver.init, facts, state)
+    yield Examined(1, "driver")
     yield from _too_old(context, facts, state)
     failed: dict[Call, list[str]] = {}
     for index, gpu in enumerate(driver.gpus):

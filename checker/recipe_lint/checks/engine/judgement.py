@@ -1,0 +1,84 @@
+"""One rule on one subject: a check's answers, and the outcome that they earn."""
+
+from typing import NamedTuple
+
+from recipe_lint.checks.base import (
+    NEEDS_PAYLOAD,
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Examined,
+    Results,
+)
+from recipe_lint.checks.engine.findings import make_finding
+from recipe_lint.checks.engine.selection import BoundRule
+from recipe_lint.frameworks.interface import framework_of
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.report import Finding, Hit, Outcome
+from recipe_lint.model.rule import When
+from recipe_lint.support.text import listing, matches, plural
+from recipe_lint.support.versions import within
+
+_SILENCE = CannotTell("its check did not say what it examined")
+
+
+class Judgement(NamedTuple):
+    findings: list[Finding]
+    doubts: list[CannotTell]
+    # What the check looked at, in words.
+    examined: str
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.findings or self.doubts:
+            return "failed" if self.findings else "unchecked"
+        return "passed" if self.examined else "not-applicable"
+
+    def joined_with(self, installed: "Judgement") -> "Judgement":
+        """An archive's, with that of the same package installed. Installing hides no finding."""
+        new = [
+            each for each in installed.findings if not any(_same(each, f) for f in self.findings)
+        ]
+        examined = installed.examined or ("" if self.doubts else self.examined)
+        return Judgement(self.findings + new, installed.doubts, examined)
+
+
+def _same(first: Finding, second: Finding) -> bool:
+    return not set(first.about).isdisjoint(second.about) or not (first.about or second.about)
+
+
+def judge(bound: BoundRule, context: Context) -> Judgement:
+    answers = list(_answers(bound, context)) or [_SILENCE]
+    findings = [make_finding(bound.rule, hit, context) for hit in answers if isinstance(hit, Hit)]
+    doubts = list(dict.fromkeys(each for each in answers if isinstance(each, CannotTell)))
+    examined = [each for each in answers if isinstance(each, Examined) and each.number]
+    return Judgement(findings, doubts, listing(plural(*each) for each in examined))
+
+
+def _answers(bound: BoundRule, context: Context) -> Results:
+    subject, reads = context.subject, bound.check.reads
+    needs_machine = reads == "machine" and context.machine is None
+    reads_payload = reads in ("payload", "binaries")
+    if needs_machine or reads == "configuration" or not _applies(bound.rule.when, subject):
+        yield DoesNotApply()
+    elif reads == "runtime" and not context.runtime:
+        is_probed = framework_of(subject) and bound.rule.check != "gpu-ran"
+        yield CannotTell("needs --runtime", "--runtime") if is_probed else DoesNotApply()
+    elif reads_payload and subject.why_unread:
+        yield CannotTell(subject.why_unread)
+    elif reads_payload and subject.source.quick:
+        yield NEEDS_PAYLOAD
+    elif reads == "binaries" and not (subject.binaries or subject.foreign):
+        yield CannotTell("its binaries are damaged") if subject.damaged else DoesNotApply()
+    else:
+        yield from bound.check.run(context, bound.parameters)
+
+
+def _applies(when: When, subject: Subject) -> bool:
+    named = [p for p in subject.packages if not when.packages or matches(p.key, when.packages)]
+    return (
+        any(within(package.version, when.versions) for package in named)
+        and when.framework in (None, subject.framework and subject.framework.name)
+        and when.cuda in (None, bool(subject.claims))
+        and (not when.ecosystems or subject.ecosystem in when.ecosystems)
+    )

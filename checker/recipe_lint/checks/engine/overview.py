@@ -1,0 +1,73 @@
+"""What a report says besides its findings: the GPU support it found, and what was left out."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from recipe_lint.checks.absences import Absence, judge_absence
+from recipe_lint.checks.base import Context
+from recipe_lint.model.binary import is_library_name
+from recipe_lint.model.report import GpuSupport, LeftOut, Needed
+from recipe_lint.support.groups import grouped
+
+
+def gpu_support(context: Context) -> GpuSupport | None:
+    subject = context.subject
+    if context.source.quick or not subject.binaries:
+        return None
+    holders, needs = subject.gpu_code_holders, tuple(_needs(context))
+    if not (holders or needs or subject.backends):
+        return None
+    archs = sorted({arch for binary in holders for arch in binary.facts.gpu_archs})
+    backends = (context.source.site_relative(b.opened_as) for b in subject.backends or holders)
+    versions = [claim.version for claim in subject.claims if claim.major and not claim.is_demand]
+    majors = [subject.major_of(package) for package in subject.packages]
+    version = max(versions, key=len, default=None) or next(map(str, filter(None, majors)), None)
+    return GpuSupport(version, tuple(backends), tuple(map(str, archs)), needs)
+
+
+def _needs(context: Context) -> Iterator[Needed]:
+    """The GPU's libraries and tools that the subject's own binaries ask for."""
+    environment, catalog = context.environment, context.catalog
+    lookups = (
+        lookup
+        for lookup in context.graph.lookups(needed_only=True)
+        if lookup.requester in context.subject.binaries and context.is_for_gpu(lookup)
+    )
+    by_name = grouped(lookups, lambda lookup: catalog.library_key(lookup.name))
+    for name in sorted(by_name, key=str.lower):
+        # One that any binary lacks counts as absent.
+        lookup = max(by_name[name], key=lambda each: each.failed)
+        paths = () if lookup.failed else filter(None, (lookup.opened_as, lookup.path))
+        owner = next(filter(None, map(environment.owner, paths)), None)
+        is_left = lookup.outcome == "system" or name in environment.left_to_machine
+        provider, from_machine = owner.name if owner else None, is_left and not owner
+        is_missing = lookup.failed and isinstance(judge_absence(lookup, context), Absence)
+        kind: Literal["library", "tool"] = "tool" if lookup.kind == "exec" else "library"
+        yield Needed(name, kind, provider, from_machine, is_missing)
+
+
+def left_out(context: Context) -> tuple[LeftOut, ...]:
+    subject, source = context.subject, context.source
+    inert = (source.show(path) for path in subject.inert)
+    return (
+        *source.left_out,
+        *(LeftOut(name, "only for linking, tests or debugging, by its path") for name in inert),
+        *(
+            LeftOut(folder, f"the files of the editable install {package.name}")
+            for package in subject.packages
+            if (folder := package.editable_in)
+        ),
+        *_other_packages(context),
+    )
+
+
+def _other_packages(context: Context) -> Iterator[LeftOut]:
+    """Those with libraries, that are neither a subject nor among this one's dependencies."""
+    if context.options.packages or context.machine or not context.source.installed:
+        return
+    for package in sorted(context.source.in_use(), key=lambda each: each.key):
+        is_seen = package in context.environment.closure or context.catalog.framework_of(
+            package.name
+        )
+        if not is_seen and any(map(is_library_name, package.paths)):
+            yield LeftOut(package.name, "no part of this subject; --package NAME checks one")

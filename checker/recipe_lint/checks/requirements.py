@@ -1,0 +1,37 @@
+"""Installed packages in a version that the subject says it cannot use."""
+
+from recipe_lint.checks.base import Context, DoesNotApply, Examined, NoParameters, Results, check
+from recipe_lint.model.package import Requirement
+from recipe_lint.model.report import Hit
+from recipe_lint.support.groups import grouped
+
+
+@check("requirements-met", NoParameters, "metadata")
+def requirements_met(context: Context, _: NoParameters) -> Results:
+    source, framework = context.source, context.subject.framework
+    if not source.installed:
+        yield DoesNotApply()
+        return
+    companions = map(source.named, framework.companions if framework else ())
+    needs = [
+        (package, need, installed)
+        for package in dict.fromkeys([*context.subject.packages, *filter(None, companions)])
+        for need in package.depends
+        if _is_judged_here(need, context) and (installed := source.named(need.name))
+    ]
+    yield Examined(len(needs), "requirement")
+    unmet = [each for each in needs if each[2].version and each[2].version not in each[1].range]
+    for installed, same in grouped(unmet, lambda each: each[2]).items():
+        package, need, _installed = same[0]
+        values = {"installed": installed, "package": package, "requirement": need.text}
+        lines = tuple(f"{package} requires {need.text}" for package, need, _ in same)
+        libraries = filter(None, map(context.catalog.gpu_library, installed.paths))
+        titles = sorted({library.title for library in libraries})
+        yield Hit(values, None, lines, about=(installed.key, *titles))
+
+
+def _is_judged_here(need: Requirement, context: Context) -> bool:
+    """The framework's own parts have a rule that knows which versions go together."""
+    framework = context.subject.framework
+    is_own = framework and context.catalog.framework_of(need.name) is framework
+    return bool(need.range.text) and not (need.extra or need.is_conditional or is_own)
