@@ -218,6 +218,14 @@ def test_a_changed_compiler_api_is_inconclusive(copy):
     assert (run.code, run.errors, run.stages[1:3]) == (2, [], ("passed", "inconclusive")), run
 
 
+def test_a_plugin_that_compiles_only_for_a_real_gpu_is_skipped(copy):
+    refusal = "def refuse(*a, **k): raise RuntimeError('No visible GPU devices.')"
+    replacing = "xla_client.make_c_api_device_topology = refuse"
+    at_start_up(copy, f"from jaxlib import xla_client\n{refusal}\n{replacing}")
+    run = lint(copy, "--runtime")
+    assert (run.code, run.stages[1:3]) == (0, ("passed", "skipped")), run
+
+
 def test_a_driver_with_no_gpu_changes_nothing(tmp_path):
     variables = {"LD_LIBRARY_PATH": stand_in_driver(tmp_path / "driver", gpus=0)}
     run = lint(environment("conda-0.9.2"), "--require-gpu", env=variables)

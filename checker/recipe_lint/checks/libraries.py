@@ -137,13 +137,16 @@ def tools_resolve(context: Context, _: NoParameters) -> Results:
         return
     yield Examined(len({lookup.name for lookup in lookups}), "tool")
     groups: dict[tuple[str, str | None], list[tuple[Lookup, Absence]]] = {}
+    unknown: dict[str, list[str]] = {}
     for tool in framework.tools:
         for lookup in (each for each in lookups if each.name == tool.name and each.failed):
             verdict = judge_absence(lookup, context)
             if isinstance(verdict, CannotTell):
-                yield CannotTell(verdict.reason.replace("{names}", tool.name))
+                unknown.setdefault(verdict.reason, []).append(tool.name)
             elif verdict:
                 groups.setdefault((verdict.case, verdict.package), []).append((lookup, verdict))
+    for reason, names in unknown.items():
+        yield CannotTell(reason.replace("{names}", listing(names)))
     for (case, package), group in groups.items():
         yield _tool_hit(group, case, package, context)
 

@@ -29,6 +29,11 @@ def refused_flag(task: TaskResult) -> str | None:
     return refusal[0] if refusal else None
 
 
+def needs_gpu_to_compile(task: TaskResult) -> bool:
+    """Early plugins ignore the description of a GPU, and look for a real one."""
+    return task.outcome == "not tried" and "No visible GPU devices" in task.error
+
+
 def failures(tasks: Sequence[TaskResult], target: Analysis) -> list[Failure]:
     """One failure for each cause, however many tasks it broke."""
     found = [failure for task in tasks for failure in _judge(task, target)]

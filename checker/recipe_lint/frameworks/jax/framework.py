@@ -79,6 +79,8 @@ class JaxSteps(Steps):
             run = self._compile("compile_with_jax", plan, None)
         if run is None or any(task.outcome == "not tried" for task in run.tasks):
             run = self._compile("compile", plan, self._toolkit_flag())
+        if any(map(causes.needs_gpu_to_compile, run.tasks)):
+            return StepResult("skipped", "this plugin cannot compile without a GPU")
         result = self.judge(run, f"for {listing(map(str, gpus), 12)}")
         unseen = [tool for tool in _TOOLS if tool not in result.origins]
         if result.status == "passed" and unseen:
