@@ -121,8 +121,11 @@ from recipe_lint.runtime.probe.problems import problems
 
 gpu, calls = compile_with_jax.described_gpu(80), {}
 for name, function in device.functions(jax).items():
-    text = compile_with_jax.compiled(function, problems()[name].arguments, gpu).as_text()
-    calls[name] = re.findall(r'custom_call_target="([^"]+)"| (fft)\\(', text)
+    try:
+        text = compile_with_jax.compiled(function, problems()[name].arguments, gpu).as_text()
+        calls[name] = re.findall(r'custom_call_target="([^"]+)"| (fft)\\(', text)
+    except RuntimeError as error:  # cuSPARSE is called while compiling, and then wants a GPU.
+        calls[name] = "cusparse" if "gpusparseCreate" in str(error) else str(error)
 print(json.dumps(calls))
 """
 

@@ -213,7 +213,8 @@ def test_a_gpu_that_ptxas_does_not_know():
 
 
 def test_a_changed_compiler_api_is_inconclusive(copy):
-    at_start_up(copy, "from jaxlib import xla_client\ndel xla_client.make_c_api_device_topology")
+    changed = "xla_client.make_c_api_device_topology = lambda: None"
+    at_start_up(copy, f"from jaxlib import xla_client\n{changed}")
     run = lint(copy, "--runtime")
     assert (run.code, run.errors, run.stages[1:3]) == (2, [], ("passed", "inconclusive")), run
 

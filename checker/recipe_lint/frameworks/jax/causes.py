@@ -65,7 +65,7 @@ def _judge(task: TaskResult, target: Analysis) -> Iterator[Failure]:
         failure = failure._replace(summary=f"{about[0]} could not be opened")
     elif kind == "compile":
         failure = _compile_cause(failure, task, target)
-    elif kind in ("use", "round-trip", "initialize"):
+    elif kind in ("cpu", "use", "round-trip", "initialize"):
         users = ["jax", *(package.key for package in target.subject.packages)]
         failure = with_package_cause(failure, task, target, users)
     if absent := re.search(r"No module named '(jax_cuda\w+)'", task.error):

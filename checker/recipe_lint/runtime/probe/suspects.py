@@ -7,6 +7,7 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator
+from itertools import zip_longest
 from types import ModuleType
 from typing import Any
 
@@ -19,7 +20,9 @@ def suspects(error: BaseException) -> list[str]:
     while current and current not in chain:
         chain.append(current)
         current = current.__cause__ or current.__context__
-    return list(dict.fromkeys(path for each in reversed(chain) for path in _of(each)))[:64]
+    # Each error's best suspect before any one's second, since a cause may be a mere copy.
+    ranks = zip_longest(*map(_of, reversed(chain)))
+    return list(dict.fromkeys(path for rank in ranks for path in rank if path))[:64]
 
 
 def _of(error: BaseException) -> Iterator[str]:

@@ -14,17 +14,19 @@ from . import xla
 
 def tasks(plan: Plan) -> Iterator[Task]:
     yield Task("use:jax", partial(importlib.import_module, "jax"), setup=True)
-    yield Task("use:jax.scipy.linalg", partial(_import_linalg, plan["has_linalg"]))
     logged = xla.logged_errors()
     yield Task("round-trip", _round_trip, setup=True)
+    yield Task("use:jax.scipy.linalg", partial(_use_linalg, plan["has_linalg"]))
     if plan["judges_plugins"]:
         yield Task("initialize", partial(_raise_first, logged))
 
 
-def _import_linalg(is_listed: bool) -> None:
+def _use_linalg(is_listed: bool) -> None:
     if not is_listed:
         raise UnknownApiError("this jax has no jax.scipy.linalg")
-    importlib.import_module("jax.scipy.linalg")
+    # jaxlib takes its LAPACK from SciPy, but only for the first factorisation.
+    identity = importlib.import_module("numpy").eye(2, dtype="float32")
+    compare(importlib.import_module("jax.scipy.linalg").cholesky(4 * identity), 2 * identity)
 
 
 def _round_trip() -> None:
