@@ -1,6 +1,6 @@
 """Speed and memory on jaxlib 0.9.2, each against its yardstick in the same run.
 
-python -m benchmarks.run [--repeats N] [archive] [installed] [runtime] [nix] [scaling]
+python -m benchmarks.run [--repeats N] [archive] [recipe] [installed] [runtime] [nix] [scaling]
 """
 
 import argparse
@@ -14,8 +14,12 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
+
+import yaml
+from conda_package_handling.api import extract
 
 import recipe_lint
 from fixtures import published
@@ -84,6 +88,23 @@ def archive(scratch: Path, repeats: int) -> None:
     # In rounds of its own: the disk is still busy with its files when it has ended.
     extract = [cph, "extract", package, "--dest", "{empty}/out"]
     compare(yardstick | {"cph extract": extract}, min(repeats, 3))
+
+
+def recipe(scratch: Path, repeats: int) -> None:
+    """Its own recipe as a feedstock: four Pythons, with and without CUDA, on two CPUs."""
+    package = published.archive(published.BENCHMARK)
+    extract(str(package), str(scratch / "package"), "info")
+    folder = (scratch / "package/info/recipe").rename(scratch / "recipe")
+    settings = yaml.safe_load((folder / "variant_config.yaml").read_text())
+    for name in ("variant_config.yaml", "rendered_recipe.yaml"):
+        (folder / name).unlink()
+    choices = product(("linux-64", "linux-aarch64"), ("12.9", "None"), range(11, 15))
+    for target, cuda, minor in choices:
+        own = {"target_platform": target, "cuda_compiler_version": cuda, "python": f"3.{minor}.*"}
+        lists = {name: [value] for name, value in (settings | own).items()}
+        write(scratch / f".ci_support/{target}_{cuda}_{minor}.yaml", yaml.safe_dump(lists))
+    yardstick = ["zstd", "-q", "-t", payload_of(package, scratch)]
+    compare({"zstd -t": yardstick, "recipe-lint RECIPE, 16 variants": [*COMMAND, folder]}, repeats)
 
 
 def installed(scratch: Path, repeats: int) -> None:
@@ -155,7 +176,7 @@ def scaling(scratch: Path, repeats: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (archive, installed, runtime, nix, scaling)}
+    parts = {part.__name__: part for part in (archive, recipe, installed, runtime, nix, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts)
     parser.add_argument("--repeats", type=int, default=15)

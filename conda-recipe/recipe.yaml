@@ -34,6 +34,7 @@ requirements:
     - click >=8.2
     - conda-package-handling >=2.6
     - conda-package-streaming >=0.13
+    - jinja2 >=3.1.6
     - networkx >=3.2
     - packaging >=24
     - py-rattler >=0.26
@@ -41,13 +42,12 @@ requirements:
     - pyyaml >=6
     - requests >=2.31
     - rich >=13.7
+  # Only for rendering a recipe.yaml. Not every mirror of conda-forge has it.
+  run_constraints:
+    - py-rattler-build >=0.70
 
 tests:
-  - requirements:
-      run:
-        - pip
-    script:
-      - pip check
+  - script:
       - recipe-lint explain pjrt-plugin-missing
       - recipe-lint "$PREFIX" --package recipe-lint
 

@@ -1,14 +1,12 @@
-"""conda's and pip's metadata, dependency and channel specs, and a recipe's lines.
+"""conda's and pip's metadata, and dependency and channel specs.
 
 The first byte chooses the file or the text that the rest stands for.
 """
 
 import json
 
-from recipe_lint.checks.gpu_archs import _recipe_lists
 from recipe_lint.ecosystems.conda.channels.index import ChannelSpec
 from recipe_lint.ecosystems.conda.metadata import Info, conda_package, subdir_of
-from recipe_lint.ecosystems.conda.recipe_lines import find_line
 from recipe_lint.ecosystems.pip.metadata import read_distribution
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
@@ -33,9 +31,6 @@ _VALID = {
     "info/paths.json": json.dumps({"paths": [_PATH]}),
     "info/hash_input.json": '{"cuda_compiler_version": "12.9", "other": [1, 2.5, null]}',
     "info/files": "lib/a.so\nsite-packages/b.py\n",
-    "info/recipe/build.sh": 'export TORCH_CUDA_ARCH_LIST="8.0;9.0a+PTX"\n-DCUDAARCHS=75-real # x\n',
-    "info/recipe/recipe.yaml": "context:\n  n: demo\noutputs:\n  - package:\n      name: ${{ n }}\n"
-    "    build:\n      script: b.sh\n    requirements:\n      run: # x\n{% set a = 'b' %}\n",
     "METADATA": "Name: demo\nVersion: 1.0\nRequires-Dist: a[b] (>=1,<2); extra == 'c'\n"
     "Requires-Dist: d~=1.2; sys_platform == 'linux' and platform_machine != 'x86_64'\n\nText",
     "WHEEL": "Tag: cp311-cp311-manylinux_2_17_x86_64.manylinux2014_x86_64\nTag: py3-none-any\n",
@@ -80,6 +75,4 @@ def _use(package: Package) -> None:
         assert package.version not in allowed or allowed.reaches(release(package.version))
         allowed.allows_major(12)
     subdir_of(package.platform)
-    find_line(["run:"], package)
     VENDOR.claims([package], None)
-    list(_recipe_lists(package.recipe, ("CUDA_ARCH_LIST", "CUDAARCHS")))

@@ -31,6 +31,7 @@ python3Packages.buildPythonApplication {
       click
       conda-package-handling
       conda-package-streaming
+      jinja2
       networkx
       packaging
       (python3Packages.py-rattler or (callPackage ./py-rattler.nix { }))
@@ -39,7 +40,11 @@ python3Packages.buildPythonApplication {
       requests
       rich
     ]
+    ++ lib.optionals (python3Packages ? py-rattler-build) [ python3Packages.py-rattler-build ]
     ++ lib.optionals (pythonOlder "3.14") [ backports-zstd ];
+
+  # Without it only a recipe.yaml cannot be rendered, and the report says so.
+  pythonRemoveDeps = [ "py-rattler-build" ];
 
   # nixpkgs lags behind our floors, which matter only for packing an extracted conda package.
   pythonRelaxDeps = [

@@ -105,6 +105,18 @@ rules:
       installed:
         message: "the record of {package} disagrees with the disk in {count}: {first}"
         fix: reinstall {package}
+      script:
+        message: "the Python metadata of {subject} will have a .dev version: {problem}"
+        fix: add `export JAX_RELEASE=$PKG_VERSION` to the build script
+        recipe-line: ['build/build\.py', '^\s*version:']
+    before-build:
+      check: script-takes-steps
+      with:
+        steps:
+          - what: mark the build as a release
+            packages: jaxlib
+            versions: ">=0.4.16"
+            has: 'JAX(LIB)?_RELEASE=.|ML_WHEEL_TYPE=release'
     recipe-line: ['^\s*version:']
     doctor: {skip: true}
     explanation: |

@@ -14,6 +14,16 @@ rules:
       nix: >-
         check that cudaSupport reaches the build system's own CUDA switch; for today's JAX, use
         jax with cudaSupport = true
+    cases:
+      recipe:
+        message: "{subject} is meant to use CUDA, but is built without it"
+        fix: add compiler('cuda') to requirements.build for the CUDA variants
+        recipe-line: ['compiler\(', '^\s*requirements:']
+    before-build:
+      check: recipe-uses-cuda
+      with:
+        cpu: ["gcc-*", "gxx-*", "clang*", "gfortran-*"]
+        cuda: ["nvcc-*", "cuda-nvcc*"]
     recipe-line: ['compiler\(.cuda.\)', 'cuda_compiler_version']
     doctor:
       fix: install JAX into a new environment, and if that fails too, send this to its packager
@@ -24,6 +34,52 @@ rules:
       fault, nor, without `--expect`, is one with no binaries.
 
       To confirm: `readelf -S LIBRARY | grep nv_fatbin` and `readelf -d LIBRARY | grep libcu`.
+
+  - id: cuda-marker-missing
+    severity: warning
+    summary: A CUDA variant that outranks its CPU sibling does not depend on __cuda.
+    when: {cuda: true, ecosystems: conda}
+    check: cuda-marker-present
+    with:
+      package: __cuda
+      cpu-settings: {cuda_compiler: None, cuda_compiler_version: None}
+    before-build: {}
+    message: "{subject} does not depend on {marker}, so machines with no GPU get the CUDA build"
+    fix: add {marker} to requirements.run of the CUDA variants
+    recipe-line: &run ['^\s*run:', '^\s*requirements:']
+    doctor: {skip: true}
+    explanation: |
+      Of two builds of one version, installers take the higher build number, and chance decides
+      between equal ones. Only `__cuda` keeps gigabytes of CUDA off a machine with no driver. The
+      sibling is found by rendering the recipe with `cuda_compiler_version: None`.
+
+      To confirm: `CONDA_OVERRIDE_CUDA= conda create --dry-run -n test NAME`.
+
+  - id: dependency-unused
+    severity: note
+    summary: Nothing links, opens or runs a GPU dependency.
+    when: {ecosystems: conda}
+    check: gpu-dependencies-used
+    before-build: {}
+    message: "no binary of {subject} links, opens or runs anything of {package}"
+    fix: >-
+      unless Python code or compiling at run time needs it, take it out of requirements.run, or list
+      it under ignore_run_exports
+    cases:
+      collection:
+        message: "{subject} depends on all of {package}, and uses only {instead}"
+        fix: depend on {instead} instead, best through their -dev packages in requirements.host
+      cpu-variant:
+        message: "a CPU variant of {subject} depends on {package}"
+        fix: make that dependency conditional on cuda_compiler_version
+    recipe-line: ['^\s*host:', '^\s*run:']
+    doctor: {skip: true}
+    explanation: |
+      CUDA's libraries take hundreds of megabytes each. A library counts as used if a binary links
+      it, opens it, or so much as has its name or that of its first function. What Python code loads
+      is not seen, so this is only a note.
+
+      To confirm: `grep -rl libNAME` in the extracted package.
 
   - id: cuda-library-missing
     severity: error
@@ -62,14 +118,29 @@ rules:
       several-gpus:
         severity: warning
         message: "{library} {is} {how} by {binary} to use several GPUs, but cannot be found"
+      through-host:
+        fix: add {named} to requirements.host, which puts {package} in requirements.run with its pin
+        recipe-line: ['^\s*host:', '^\s*run:', '^\s*requirements:']
+      export-ignored:
+        fix: take {named} out of ignore_run_exports, so that {package} is in requirements.run
+        recipe-line: ['ignore_run_exports', '^\s*run:']
+      usual:
+        message: "{subject} needs {library}, but no run dependency provides it"
+      usual-several-gpus:
+        severity: warning
+        message: "{subject} needs {library} to use several GPUs, but no run dependency provides it"
+      needed-before:
+        severity: warning
+        message: "the last published build needs {library}, but no run dependency provides it"
       suffix-unknown:
         severity: warning
         message: >-
           only the versioned {library} {is} provided, and {binary} may ask for the bare name:
           its suffix cannot be read
         fix: add {package} to requirements.run, or settle it with --runtime
-    explains: [metadata-mismatch]
-    recipe-line: ['^\s*run:']
+    before-build: {check: usual-libraries-provided, quick: true}
+    explains: [metadata-mismatch, recipe-mismatch]
+    recipe-line: *run
     doctor:
       causes: {rules: runtime-load-failed, scope: linking}
       left-to-machine:
@@ -110,7 +181,11 @@ rules:
         fix:
           nix: link bin/ptxas and nvvm of cudaPackages.cuda_nvcc into jax_plugins/nvidia/cuda_nvcc
           any: reinstall {package}, or link it into one of the folders that were searched
-    recipe-line: ['^\s*run:']
+      usual:
+        message: "{subject} compiles with {tool}, which no run dependency provides"
+    before-build: {check: usual-tools-provided, quick: true}
+    explains: [recipe-mismatch]
+    recipe-line: *run
     doctor:
       left-to-machine:
         fix: >-
@@ -136,6 +211,8 @@ rules:
         packages: [cudnn, libcudnn, nvidia-cudnn]
         floors:
           jax: {">=0.4.26": "8.9", ">=0.4.31": "9.1"}
+        first-for-cuda: {12: "8.8", 13: "9.12"}
+    before-build: {}
     message: "the CUDA majors disagree: {first}, but {second}"
     fix:
       conda: use one CUDA major in cuda_compiler_version, cuda-version and the host libraries
@@ -160,7 +237,7 @@ rules:
         message: "{library} is refused on machines with several GPUs: {found}, but {why}"
         fix: use {library} {floor} or later
     explains: [cuda-library-missing, requirement-unmet]
-    recipe-line: ['cuda-version', 'cudatoolkit']
+    recipe-line: ['cuda-version', 'cudatoolkit', 'compiler\(.cuda.\)']
     doctor: {order: 30}
     explanation: |
       Sonames do not follow the CUDA major: CUDA 12 has cuFFT 11, and CUDA 13 has cuFFT 12. A
@@ -192,6 +269,7 @@ rules:
           versions: "==0.4.31"
           problem: skips CUDA where there is no /dev/nvidia0, as in many containers
           remedy: use jax 0.4.33 or later
+    before-build: {}
     message: "{component} {problem}"
     fix: "{remedy}"
     recipe-line: ['^\s*run:']
@@ -208,13 +286,45 @@ rules:
     decides: gpu-arch
     with:
       variables:
-        [CUDA_COMPUTE_CAPABILITIES, CUDA_ARCH_LIST, CUDA_ARCHITECTURES, CUDAARCHS, GPU_COMPUTE_VER]
+        [CUDA_COMPUTE_CAPABILITIES, COMPUTE_CAPABILITY, CUDA_ARCH_LIST, CUDA_ARCHITECTURES, CUDA_ARCHS,
+         CUDAARCHS, GPU_COMPUTE_VER]
+      portable-in: [CUDA_ARCHITECTURES, CUDAARCHS]
       oldest: {11: 35, 12: 50, 13: 75}
+      introduced:
+        {80: "11.0", 86: "11.1", 87: "11.4", 89: "11.8", 90: "11.8", 100: "12.8", 101: "12.8", 120: "12.8",
+         103: "12.9", 121: "12.9", 88: "13.0", 110: "13.0"}
+      generations: [80, 90, 100]
+      # From the activation scripts of conda-forge's packages.
+      compiler-default:
+        package: cuda-nvcc-linux-64
+        variable: CUDAARCHS
+        lists:
+          "12.8": 50-real;52-real;60-real;61-real;70-real;75-real;80-real;86-real;89-real;90-real;100-real;101-real;120
+          "12.9":
+            - 50-real;52-real;60-real;61-real;70-real;75-real;80-real;86-real;89-real;90-real;100-real;101-real;103-real;120-real;121
+            - 50-real;52-real;60-real;61-real;70-real;75-real;80-real;86-real;89-real;90a-real;100f-real;103f-real;120a-real;121f-real;121-virtual
+          ">=13,<13.4": 75-real;80-real;86-real;89-real;90a-real;100f-real;103f-real;120a-real;121f-real;121-virtual
+    before-build: {}
     message: "there is no GPU code that runs on {missing}, which {asker} asks for"
     fix:
       nix: add {missing} to cudaCapabilities
       any: add {missing} to the build's list of architectures, and check that the list reaches the compiler
     cases:
+      other-kind:
+        severity: warning
+        message: "{asker} asks for {missing}, but the GPU code is {built}"
+        fix: check how the project rewrites the list, and ask for {missing} in a way that reaches the compiler
+      other-cpu:
+        severity: warning
+        message: "the list has {foreign}, which only {cpu} boards have, and nothing that runs on {missing}"
+        fix: put {missing} in place of {foreign}
+      refused:
+        message: "{platform} cannot compile for {missing}, which the list asks for"
+        fix: take {missing} out of the list for {platform}
+      behind:
+        severity: warning
+        message: "{platform} compiles for {missing}, but the list ends before it"
+        fix: add {missing} and the later architectures to the list
       cpu-build:
         message: "{subject} is a CPU build, and so runs on no {missing}, which --gpu-arch asks for"
         fix: check the CUDA variant instead, or turn CUDA on in the build
@@ -224,8 +334,10 @@ rules:
       fix: install a JAX that is built for this GPU; an old GPU needs an older CUDA
     explanation: |
       Machine code runs on GPUs of the same major with an equal or higher minor; PTX runs on
-      any later GPU. On any other, users get "no kernel image is available". The code is held
-      against `--gpu-arch`, or else against the recipe. Where the recipe has several lists,
-      covering one is enough; `all-major` and `native` name no list.
+      any later GPU. Jetson's GPUs take only their own machine code. On any other, users get "no
+      kernel image is available". The code is held against `--gpu-arch`, or else against the list
+      that the build script sets in this variant; `all-major` and `native` name no list. PTX, or an
+      `a` or `f` suffix, that was asked for and is absent is a warning. In a recipe, the list has
+      to fit the CUDA version.
 
       To confirm: `cuobjdump --list-elf --list-ptx LIBRARY`.

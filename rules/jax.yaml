@@ -38,6 +38,19 @@ frameworks:
       - {library: cuFFT, versions: "<0.4.26", at-least-built: true}
       - {library: cuSOLVER, versions: "<0.4.26", at-least-built: true}
       - {library: cuSPARSE, versions: "<0.4.26", at-least-built: true}
+    # Since XLA's hermetic CUDA rules, a build against local libraries leaves out their versions.
+    usual-builds:
+      - ecosystem: conda
+        packages: jaxlib
+        versions: ">=0.4.32"
+        libraries: libcudart
+        bare-names: [libcublas, libcufft, libcusolver, libcusparse, libcupti, libcudnn, libnccl]
+        tools: [ptxas, libdevice]
+      - ecosystem: conda
+        packages: jaxlib
+        versions: "<0.4.32"
+        libraries: [libcudart, libcublas, libcufft, libcusolver, libcusparse, libcupti, libcudnn, libnccl]
+        tools: ptxas
     texts: [jaxlib/version.py, jax_cuda*_plugin/version.py, jax_plugins/xla_cuda*/version.py]
     probe: jax
 
@@ -69,6 +82,30 @@ rules:
       nix: >-
         use jax with cudaSupport = true, and keep jax-cuda{cuda}-pjrt in the dependencies of
         jax-cuda{cuda}-plugin
+    before-build:
+      check: script-takes-steps
+      with:
+        steps:
+          - what: build the plugin's wheel
+            packages: jaxlib
+            command: 'build\.py'
+            has: '--build_gpu_(kernel_)?plugin|--wheels[= ]\S*jax-cuda-plugin'
+            from: jax-cuda*-plugin
+          - what: build the PJRT wheel
+            packages: jaxlib
+            command: 'build\.py'
+            has: '--build_gpu_(pjrt_)?plugin|--wheels[= ]\S*jax-cuda-pjrt'
+            from: jax-cuda*-pjrt
+          - what: install the plugin's wheel
+            packages: jaxlib
+            command: &install 'pip\S* (\S+ )?install|unzip|installer'
+            has: 'jax.cuda\S{0,80}plugin|(jax.cuda|jax|[/ ])[-_0-9]*\*(\.whl)?( |$)'
+            from: jax-cuda*-plugin
+          - what: install the PJRT wheel
+            packages: jaxlib
+            command: *install
+            has: 'jax.cuda\S{0,80}pjrt|(jax.cuda|jax|[/ ])[-_0-9]*\*(\.whl)?( |$)'
+            from: jax-cuda*-pjrt
     explains: [metadata-mismatch]
     recipe-line: ['--wheels=', 'build/build\.py', 'pip install']
     doctor:

@@ -26,6 +26,12 @@ rules:
         message: "{library} {is} {how} by {binary}, but {is} missing from {package} itself"
         fix: restore {name} to the package, or reinstall it
         recipe-line: ['^\s*files:', 'pip install']
+      through-host:
+        fix: add {named} to requirements.host, which puts {package} in requirements.run with its pin
+        recipe-line: ['^\s*host:', '^\s*run:', '^\s*requirements:']
+      export-ignored:
+        fix: take {named} out of ignore_run_exports, so that {package} is in requirements.run
+        recipe-line: ['ignore_run_exports', '^\s*run:']
       not-promised:
         severity: warning
         message: "{binary} leaves {name} to the machine, and no manylinux tag promises it"
@@ -39,7 +45,7 @@ rules:
         message: "{library} {is} {how} by {binary}, and found only through the run path of the loading program"
         fix: give {binary} a run path to lib/, relative to $ORIGIN
         recipe-line: ['rpaths?:', 'LDFLAGS']
-    explains: [metadata-mismatch]
+    explains: [metadata-mismatch, recipe-mismatch]
     recipe-line: ['^\s*run:']
     doctor:
       causes: {rules: runtime-load-failed, scope: linking}
@@ -84,8 +90,12 @@ rules:
     severity: error
     summary: The channels cannot satisfy the package's dependencies.
     check: solvable
+    before-build: {}
     message: "{subject} cannot be installed: the channels cannot satisfy {blockers}"
-    fix: correct requirements.run, or name the channel that has them with -c
+    fix: correct the requirements, or name the channel that has them with -c
+    cases:
+      recipe:
+        message: "{subject} cannot be built and installed: the channels cannot satisfy {blockers}"
     recipe-line: ['^\s*run:']
     doctor: {skip: true}
     explanation: |
@@ -93,6 +103,30 @@ rules:
       that cannot be reached is no finding, but exit status 2.
 
       To confirm: `CONDA_OVERRIDE_CUDA=12 conda create --dry-run -n test -c LOCAL_CHANNEL NAME`.
+
+  - id: recipe-mismatch
+    severity: error
+    summary: The package lacks a run dependency or a file that its own recipe declares.
+    when: {ecosystems: conda}
+    check: recipe-followed
+    message: "the recipe gives {subject} the run dependency {name}, which the package lacks"
+    fix: rebuild it from this recipe, without editing or repacking it afterwards
+    cases:
+      file:
+        message: "the recipe says that {subject} has {name}, which the package lacks"
+        fix: install it in the build script, or correct package_contents
+        recipe-line: ['site_packages:|files:']
+      file-unwanted:
+        message: "{subject} has {name}, which its recipe rules out"
+        fix: leave it out of the package, or correct package_contents
+    recipe-line: ['^\s*run:']
+    doctor: {skip: true}
+    explanation: |
+      A cross build skips its tests, and a package may be edited after its build. The recipe is
+      the one in `info/recipe/`, in the package cache, or under `--recipe`. A dependency that a
+      channel has patched away is no fault.
+
+      To confirm: compare `info/index.json` and `info/paths.json` with `info/recipe/`.
 
   - id: requirement-unmet
     severity: warning

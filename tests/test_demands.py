@@ -120,7 +120,8 @@ def test_a_metapackage_is_answered_for_by_the_output_beside_it(package, tmp_path
 
 @pytest.mark.parametrize("format_name", ["text", "markdown", "github", "junit", "sarif"])
 def test_every_format_tells_of_an_undecided_demand(jaxlib, format_name):
-    result = run(jaxlib.conda(), "--quick", "--gpu-arch", "sm_90", "--format", format_name)
+    archive = jaxlib.add(*small_jax.OTHER_LIBRARIES).conda()
+    result = run(archive, "--quick", "--gpu-arch", "sm_90", "--format", format_name)
     assert result.code == 2 and "--gpu-arch sm_90 cannot be decided" in result.out
 
 

@@ -20,7 +20,7 @@ from fixtures.published import cached, install_conda
 
 FORMATS = ("text", "json", "sarif", "junit", "github", "markdown")
 HOSTILE = "lib<b>&`|[a](b){0}%0A\n::error::x\r\x1b[31m##[error]##vso[x]]]>\udcff.so"
-RECIPE = "package:\n  name: demo\nrequirements:\n  run:\n    - zlib\n"
+RECIPE = "package:\n  name: demo\nrequirements:\n  run:\n    - __glibc\n"
 CONFIGURATION = """\
 format: 1
 waivers:

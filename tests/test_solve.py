@@ -1,6 +1,7 @@
 """--solve, against channels on the loopback address."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -105,6 +106,7 @@ def test_the_solve_is_for_any_users_machine(package, server):
 
 def test_a_package_for_a_newer_glibc_is_skipped_at_run_time(tmp_path, server):
     package = small_jax.cpu_jaxlib(tmp_path / "jaxlib").drop("python").add("__glibc >=2.90")
+    shutil.rmtree(package / "info/recipe")
     run = lint(package.conda(), "--runtime", "-c", f"{server.url}/empty")
     assert (run.errors, run.stages[1]) == ([], "skipped"), run
 

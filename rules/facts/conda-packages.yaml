@@ -1,6 +1,7 @@
 # Who provides what on conda-forge, for checking an archive without --solve.
 # A name without a slash is a file in lib/. `depends` lists what any version of a package may
-# bring, so that a library is only called missing when no version would provide it.
+# bring, so that a library is only called missing when no version would provide it. `exports` is the
+# run dependency that comes of being built against it.
 format: 1
 
 conda-packages:
@@ -8,37 +9,44 @@ conda-packages:
   cuda-version: {}
   cuda-pathfinder: {depends: python}
   cuda-cudart: {files: libcudart.so.*, cuda: ">=12", depends: [libgcc, libstdcxx]}
-  cuda-cudart-dev: {files: libcudart.so, cuda: ">=12", depends: cuda-cudart}
+  cuda-cudart-dev: {files: libcudart.so, cuda: ">=12", depends: cuda-cudart, exports: cuda-cudart}
   cuda-cupti: {files: libcupti.so.*, cuda: ">=12", depends: [libgcc, libstdcxx]}
-  cuda-cupti-dev: {files: [libcupti.so, libnvperf_*.so], cuda: ">=12", depends: cuda-cupti}
+  cuda-cupti-dev: {files: [libcupti.so, libnvperf_*.so], cuda: ">=12", depends: cuda-cupti, exports: cuda-cupti, exports-with: ">=12.4"}
   cuda-nvrtc: {files: libnvrtc*.so.*, cuda: ">=12", depends: [libgcc, libstdcxx]}
-  cuda-nvrtc-dev: {files: libnvrtc*.so, cuda: ">=12", depends: cuda-nvrtc}
+  cuda-nvrtc-dev: {files: libnvrtc*.so, cuda: ">=12", depends: cuda-nvrtc, exports: cuda-nvrtc}
   cuda-nvtx: {files: [libnvToolsExt.so.*, libnvtx3interop.so.*], cuda: ">=12"}
-  cuda-nvtx-dev: {files: [libnvToolsExt.so, libnvtx3interop.so], cuda: ">=12", depends: cuda-nvtx}
+  cuda-nvtx-dev: {files: [libnvToolsExt.so, libnvtx3interop.so], cuda: ">=12", depends: cuda-nvtx, exports: cuda-nvtx}
   libcublas: {files: [libcublas.so.*, libcublasLt.so.*, libnvblas.so.*], cuda: ">=12", depends: cuda-nvrtc}
-  libcublas-dev: {files: [libcublas.so, libcublasLt.so, libnvblas.so], cuda: ">=12", depends: libcublas}
+  libcublas-dev: {files: [libcublas.so, libcublasLt.so, libnvblas.so], cuda: ">=12", depends: libcublas, exports: libcublas}
   libcufft: {files: [libcufft.so.*, libcufftw.so.*], cuda: ">=12", depends: [libgcc, libstdcxx]}
-  libcufft-dev: {files: [libcufft.so, libcufftw.so], cuda: ">=12", depends: libcufft}
+  libcufft-dev: {files: [libcufft.so, libcufftw.so], cuda: ">=12", depends: libcufft, exports: libcufft}
   libcurand: {files: libcurand.so.*, cuda: ">=12", depends: [libgcc, libstdcxx]}
-  libcurand-dev: {files: libcurand.so, cuda: ">=12", depends: libcurand}
+  libcurand-dev: {files: libcurand.so, cuda: ">=12", depends: libcurand, exports: libcurand}
   libcusolver: {files: libcusolver*.so.*, cuda: ">=12", depends: [libcublas, libcusparse, libnvjitlink]}
-  libcusolver-dev: {files: libcusolver*.so, cuda: ">=12", depends: libcusolver}
+  libcusolver-dev: {files: libcusolver*.so, cuda: ">=12", depends: libcusolver, exports: libcusolver}
   libcusparse: {files: libcusparse.so.*, cuda: ">=12", depends: libnvjitlink}
-  libcusparse-dev: {files: libcusparse.so, cuda: ">=12", depends: libcusparse}
+  libcusparse-dev: {files: libcusparse.so, cuda: ">=12", depends: libcusparse, exports: libcusparse}
   libnvjitlink: {files: libnvJitLink.so.*, depends: [libgcc, libstdcxx]}
-  libnvjitlink-dev: {files: libnvJitLink.so, depends: libnvjitlink}
+  libnvjitlink-dev: {files: libnvJitLink.so, depends: libnvjitlink, exports: libnvjitlink}
   libcufile: {files: libcufile*.so.*, depends: [libgcc, libstdcxx, rdma-core]}
-  libcufile-dev: {files: libcufile*.so, depends: libcufile}
+  libcufile-dev: {files: libcufile*.so, depends: libcufile, exports: libcufile}
   libnpp: {files: libnpp*.so.*, cuda: ">=12"}
-  libnpp-dev: {files: libnpp*.so, cuda: ">=12", depends: libnpp}
+  libnpp-dev: {files: libnpp*.so, cuda: ">=12", depends: libnpp, exports: libnpp}
   libnvjpeg: {files: libnvjpeg.so.*, cuda: ">=12"}
-  libnvjpeg-dev: {files: libnvjpeg.so, cuda: ">=12", depends: [libnvjpeg, cuda-cudart-dev]}
-  cuda-nvcc-tools: {files: [bin/ptxas, nvvm/libdevice/libdevice.10.bc], depends: cuda-nvvm-tools}
-  cuda-nvvm-tools: {files: nvvm/libdevice/libdevice.10.bc}
+  libnvjpeg-dev: {files: libnvjpeg.so, cuda: ">=12", depends: [libnvjpeg, cuda-cudart-dev], exports: libnvjpeg}
+  cuda-nvcc-tools: {files: [bin/ptxas, nvvm/libdevice/libdevice.10.bc], cuda: ">=12", depends: cuda-nvvm-tools}
+  cuda-nvvm-tools: {files: nvvm/libdevice/libdevice.10.bc, cuda: ">=12"}
   cuda-nvcc-impl: {depends: [cuda-nvcc-tools, cuda-cudart-dev]}
   cuda-nvcc: {depends: [cuda-nvcc-impl, gcc_linux-64]}
-  cuda-nvcc_linux-64: {depends: cuda-nvcc-impl}
-  cuda-nvcc_linux-aarch64: {depends: cuda-nvcc-impl}
+  cuda-nvcc_linux-64: &nvcc {depends: cuda-nvcc-impl, exports: cuda-version, exports-strongly: true}
+  cuda-nvcc_linux-aarch64: *nvcc
+  cuda-nvcc_linux-ppc64le: *nvcc
+  # Headers, link-time stubs and static libraries.
+  cuda-cccl: {}
+  cuda-driver-dev: {}
+  cuda-nvml-dev: {}
+  cuda-profiler-api: {}
+  cuda-cudart-static: {}
   cuda-compiler: {depends: cuda-nvcc}
   cuda-libraries:
     depends: [cuda-cudart, cuda-nvrtc, libcufft, libcufile, libcurand, libcusolver, libnpp, libnvjpeg]
@@ -58,15 +66,24 @@ conda-packages:
        libcusparse.so*, libcupti.so*, libnvrtc*.so*, libnvToolsExt.so*, libnpp*.so*, libnvjpeg.so*]
     depends: [libgcc, libstdcxx]
 
+  nvcc_linux-64: &old-nvcc {exports: cudatoolkit, exports-strongly: true}
+  nvcc_linux-aarch64: *old-nvcc
+  nvcc_linux-ppc64le: *old-nvcc
+
   # Older cudnn packages hold everything; newer ones bring libcudnn-dev.
-  cudnn: {depends: libcudnn-dev, files: libcudnn*.so*}
+  cudnn: {depends: libcudnn-dev, files: libcudnn*.so*, exports: cudnn}
   libcudnn: {files: libcudnn*.so.*, depends: [libcublas, libzlib]}
-  libcudnn-dev: {files: libcudnn*.so, depends: libcudnn}
-  nccl: {files: libnccl.so*, depends: [libgcc, libstdcxx]}
+  libcudnn-dev: {files: libcudnn*.so, depends: libcudnn, exports: libcudnn}
+  nccl: {files: libnccl.so*, depends: [libgcc, libstdcxx], exports: nccl}
   libnvshmem3: {files: libnvshmem_host.so.*, depends: [cuda-cudart, nccl]}
   cusparselt: {files: libcusparseLt.so*}
-  cutensor: {files: libcutensor*.so*, depends: libcublas}
+  cutensor: {files: libcutensor*.so*, depends: libcublas, exports: cutensor}
   libcudss: {files: libcudss*.so.*, depends: libcublas}
+  libcudss-dev: {files: libcudss*.so, depends: libcudss, exports: libcudss}
+  libnvshmem-dev: {files: libnvshmem_host.so, depends: libnvshmem3, exports: libnvshmem3}
+
+  # AMD's runtime, which CUDA packages link for an optional plugin.
+  hip-runtime-amd: {files: [libamdhip64.so*, libhiprtc*.so*]}
 
   # Compiler runtimes.
   libgcc: {files: [libgcc_s.so*, libatomic.so*, libquadmath.so*, libitm.so*], depends: _openmp_mutex}
@@ -82,20 +99,20 @@ conda-packages:
 
   # What jaxlib and its neighbours depend on.
   libzlib: {files: libz.so.*, depends: libgcc}
-  zlib: {files: libz.so, depends: libzlib}
-  openssl: {files: [libssl.so*, libcrypto.so*], depends: libgcc}
-  libabseil: {files: libabsl_*.so*, depends: libstdcxx}
+  zlib: {files: libz.so, depends: libzlib, exports: libzlib}
+  openssl: {files: [libssl.so*, libcrypto.so*], depends: libgcc, exports: openssl}
+  libabseil: {files: libabsl_*.so*, depends: libstdcxx, exports: libabseil}
   abseil-cpp: {depends: libabseil}
-  libprotobuf: {files: [libprotobuf*.so*, libprotoc.so*, libutf8_*.so*], depends: [libabseil, libzlib]}
+  libprotobuf: {files: [libprotobuf*.so*, libprotoc.so*, libutf8_*.so*], depends: [libabseil, libzlib], exports: libprotobuf}
   libgrpc:
     files: [libgrpc*.so*, libgpr.so*, libupb*.so*, libaddress_sorting.so*, libutf8_range_lib.so*]
     depends: [libprotobuf, re2, c-ares, openssl]
   grpc-cpp: {depends: libgrpc}
-  c-ares: {files: libcares.so*, depends: libgcc}
+  c-ares: {files: libcares.so*, depends: libgcc, exports: c-ares}
   libre2-11: {files: libre2.so.*, depends: libabseil}
   re2: {files: libre2.so, depends: libre2-11}
-  flatbuffers: {files: libflatbuffers.so*, depends: libstdcxx}
-  onednn: {files: libdnnl.so*, depends: libstdcxx}
+  flatbuffers: {files: libflatbuffers.so*, depends: libstdcxx, exports: flatbuffers}
+  onednn: {files: libdnnl.so*, depends: libstdcxx, exports: onednn}
   onednn-cpu-threadpool: {depends: onednn}
   libblas: {files: libblas.so*, depends: libgfortran}
   libcblas: {files: libcblas.so*, depends: libblas}

@@ -22,6 +22,7 @@ cuda-libraries:
     packages: {pip: nvidia-cuda-runtime, nix: cuda_cudart}
   - title: cuBLAS
     stems: [libcublas, libcublasLt, libnvblas]
+    telltale: cublasCreate_v2
     sonames: {10: 10, 11: 11, 12: 12, 13: 13}
     soname-minors: *minors
     version-getter: cublas
@@ -29,6 +30,7 @@ cuda-libraries:
     packages: {pip: nvidia-cublas, nix: libcublas}
   - title: cuFFT
     stems: [libcufft, libcufftw]
+    telltale: cufftDestroy
     sonames: {10: 10, 11: 10, 12: 11, 13: 12}
     soname-minors: *minors
     version-getter: cufft
@@ -36,6 +38,7 @@ cuda-libraries:
     packages: {pip: nvidia-cufft, nix: libcufft}
   - title: cuSOLVER
     stems: [libcusolver, libcusolverMg]
+    telltale: cusolverDnCreate
     sonames: {11: 11, 12: 11, 13: 12}
     soname-minors: *minors
     version-getter: cusolver
@@ -43,6 +46,7 @@ cuda-libraries:
     packages: {pip: nvidia-cusolver, nix: libcusolver}
   - title: cuSPARSE
     stems: libcusparse
+    telltale: cusparseCreate
     sonames: {10: 10, 11: 11, 12: 12, 13: 12}
     soname-minors: *minors
     version-getter: cusparse
@@ -50,6 +54,7 @@ cuda-libraries:
     packages: {pip: nvidia-cusparse, nix: libcusparse}
   - title: cuRAND
     stems: libcurand
+    telltale: curandCreateGenerator
     suffixes: 10
     packages: {pip: nvidia-curand, nix: libcurand}
   - title: CUPTI
@@ -61,6 +66,7 @@ cuda-libraries:
     packages: {pip: nvidia-cuda-cupti, nix: cuda_cupti}
   - title: cuDNN
     stems: [libcudnn, libcudnn_*]
+    telltale: cudnnCreate
     suffixes: [9, 8]
     version-getter: cudnn
     version-scale: 10000
@@ -68,6 +74,7 @@ cuda-libraries:
     packages: {pip: nvidia-cudnn, nix: cudnn}
   - title: NCCL
     stems: libnccl
+    telltale: ncclCommDestroy
     need: several-gpus
     suffixes: 2
     packages: {pip: nvidia-nccl, nix: nccl}
@@ -77,6 +84,7 @@ cuda-libraries:
     packages: {pip: nvidia-nvjitlink, nix: libnvjitlink}
   - title: NVRTC
     stems: [libnvrtc, libnvrtc-builtins]
+    telltale: nvrtcCreateProgram
     need: optional
     sonames: {10: 10, 11: 11, 12: 12, 13: 13}
     soname-minors: *minors

@@ -5,6 +5,10 @@ frameworks:
     packages: [pytorch, libtorch, torch]
     backends: [lib/libtorch_cuda.so, torch/lib/libtorch_cuda.so]
     own-libraries: [libtorch*.so, libc10*.so, libcaffe2_nvrtc.so, libshm.so]
+    usual-builds:
+      - ecosystem: conda
+        packages: libtorch
+        libraries: [libcudart, libcublas, libcufft, libcurand, libcusolver, libcusparse, libcudnn]
     preloads:
       - {paths: torch/lib/libtorch_global_deps.so, global: true}
 

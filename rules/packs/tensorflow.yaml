@@ -9,6 +9,11 @@ frameworks:
     tools:
       - {name: ptxas, path: bin/ptxas, program: true, versions: ">=2.16", packages: {pip: nvidia-cuda-nvcc, nix: cuda_nvcc}}
       - {name: libdevice, path: nvvm/libdevice/libdevice.10.bc, versions: ">=2.16", packages: {pip: nvidia-cuda-nvcc, nix: cuda_nvcc}}
+    usual-builds:
+      - ecosystem: conda
+        packages: tensorflow-base
+        libraries: [libcudart, libcublas, libcufft, libcusolver, libcusparse, libcudnn]
+      - {ecosystem: conda, packages: tensorflow-base, versions: ">=2.16", tools: [ptxas, libdevice]}
     tool-roots:
       - {path: nvidia/cuda_nvcc, relative-to: site-packages}
       - {path: ., relative-to: prefix}

@@ -17,7 +17,7 @@ ARCH = "gpu-arch-missing"
 @pytest.mark.parametrize("quick", [[], ["--quick"]])
 def test_plugin_folder_removed(jaxlib, quick):
     shutil.rmtree(jaxlib / SITE / "jax_plugins")
-    result = lint(jaxlib.conda(), *quick)
+    result = lint(jaxlib.add(*small_jax.OTHER_LIBRARIES).conda(), *quick)
     assert (result.code, result.errors) == (1, [PLUGIN])
     assert "xla_cuda_plugin.so is missing" in result.finding(PLUGIN)["message"]
 

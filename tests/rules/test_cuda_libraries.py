@@ -68,8 +68,10 @@ def links_cublas(package):
 
 
 def test_linked_library_in_any_package(links_cublas):
-    assert "add libcublas to" in lint(links_cublas.conda()).finding(RULE)["fix"]
-    lint(links_cublas.add("libcusolver").conda()).assert_clean(RULE)
+    assert (
+        "add libcublas-dev to requirements.host" in lint(links_cublas.conda()).finding(RULE)["fix"]
+    )
+    lint(links_cublas.add("libcusolver").conda(), "--select", RULE).assert_clean(RULE)
 
 
 def test_constrained_library_is_optional(links_cublas):
@@ -156,7 +158,7 @@ def test_tools_dropped_from_the_dependencies(jaxlib):
     finding = lint(jaxlib.drop("cuda-nvcc-tools").conda()).finding("cuda-tool-missing")
     assert "ptxas and libdevice" in finding["message"]
     assert finding["fix"] == "add cuda-nvcc-tools to requirements.run"
-    lint(jaxlib.add("cuda-nvcc").conda()).assert_clean("cuda-tool-missing")
+    lint(jaxlib.add("cuda-nvcc").conda(), "--select", finding["rule"]).assert_clean(finding["rule"])
 
 
 @pytest.mark.parametrize(

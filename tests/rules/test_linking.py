@@ -85,7 +85,7 @@ def test_run_path_that_the_installer_rewrites(package):
 def test_archive_is_judged_by_the_provider_table(package):
     library(package / "lib/libdemo.so", links=["libz.so.1", "libmystery.so.3"], rpath="$ORIGIN")
     result = lint(package.conda())
-    assert result.finding("library-missing")["fix"] == "add libzlib to requirements.run"
+    assert result.finding("library-missing")["fix"].startswith("add zlib to requirements.host")
     assert "libmystery.so.3" in result.unchecked("library-missing")
     lint(package.add("libzlib").conda()).assert_clean()
 

@@ -45,7 +45,7 @@ def test_backend_must_hold_gpu_code(tmp_path, name, backend, others, rule):
     for path in others:
         library(package / path, links=["libcuda.so.1"])
     library(package / backend, gpu=["sm_80"])
-    lint(package.conda()).assert_clean(f"{rule}-backend-missing")
+    lint(package.conda(), "--ignore", "dependency-unused").assert_clean(f"{rule}-backend-missing")
     library(package / backend, links=["libcuda.so.1"])
     assert lint(package.conda()).errors == [f"{rule}-backend-missing"]
 
@@ -66,4 +66,4 @@ def test_the_guides_example(tmp_path):
     )
     library(provider, gpu=["sm_80"])
     assert lint(package.conda(), "--rules", rules).errors == ["onnxruntime-provider-missing"]
-    lint(package.conda()).assert_clean()
+    lint(package.drop("cudnn").conda()).assert_clean()

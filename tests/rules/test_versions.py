@@ -43,7 +43,10 @@ def test_dependency_for_another_version(jaxlib, name, spec, errors):
 
 
 def test_cudnn_older_than_the_one_built_against(jaxlib):
-    write(jaxlib / "info/recipe/meta.yaml", "  host:\n    - cudnn 9.7.1.26 h969bcc4_0\n")
+    shutil.rmtree(jaxlib / "info/recipe")
+    rendered = "# This file created by conda-build\npackage: {name: jaxlib, version: 0.9.2}\n"
+    rendered += "requirements:\n  host:\n    - cudnn 9.7.1.26 h969bcc4_0\n"
+    write(jaxlib / "info/recipe/meta.yaml", rendered)
     lint(jaxlib.conda()).assert_clean(MISMATCH)
     message = lint(jaxlib.drop("cudnn").add("cudnn 9.2.*").conda()).finding(MISMATCH)["message"]
     assert "built against 9.7" in message

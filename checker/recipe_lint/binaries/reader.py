@@ -8,7 +8,7 @@ from elftools.elf.enums import ENUM_DT_FLAGS_1
 
 from recipe_lint.binaries.dynamic import Dynamic
 from recipe_lint.binaries.image import Image
-from recipe_lint.binaries.scanning import ScannedFile, find_strings
+from recipe_lint.binaries.scanning import ScannedFile, find_strings, whole_strings
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, Symbols
 from recipe_lint.support import allowance as cost
 from recipe_lint.support.allowance import Allowance
@@ -56,6 +56,10 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     queried = [q.prefix for q in request.symbols if any(matches(n, [q.if_linking]) for n in needed)]
     file = ScannedFile(image, request.contents, queried)
     scans = [scan(file) for scan in request.scanners]
+    has_gpu_code = any(scan.has_gpu_code for scan in scans)
+    stubs = tuple(stub for scan in scans for stub in scan.stubs)
+    # Stubs say what is opened, and spare a search through the largest binaries.
+    may_hide_names = request.contents and has_gpu_code and symbols.calls_dlopen and not stubs
     return ElfFacts(
         machine=image.machine,
         kind="executable" if is_program else "library",
@@ -68,11 +72,12 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         executable_stack=_wants_executable_stack(image),
         symbols=symbols,
         stripped=image.section(".symtab") is None,
-        has_gpu_code=any(scan.has_gpu_code for scan in scans),
+        has_gpu_code=has_gpu_code,
         gpu_archs=frozenset(arch for scan in scans for arch in scan.gpu_archs),
-        stubs=tuple(stub for scan in scans for stub in scan.stubs),
+        stubs=stubs,
         built_with={title: v for scan in scans for title, v in scan.built_with.items()},
         library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),
+        telltales=whole_strings(image, request.telltales if may_hide_names else ()),
         found_symbols={prefix: _starting_with(prefix, file, symbols) for prefix in queried},
     )
 

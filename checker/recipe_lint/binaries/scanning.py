@@ -66,6 +66,14 @@ def find_strings(image: Image, needle: bytes, pattern: re.Pattern[bytes]) -> set
     return found
 
 
+def whole_strings(image: Image, texts: Sequence[str]) -> frozenset[str]:
+    """Those of `texts` that are among the constant strings, or end one."""
+    if not texts or not (section := image.section(".rodata")):
+        return frozenset()
+    hits = occurrences(image, section.offset, section.size, *(f"{t}\0".encode() for t in texts))
+    return frozenset(decode(image.peek(hit, _LONGEST_STRING).partition(b"\0")[0]) for hit in hits)
+
+
 def find_symbols(image: Image, prefixes: Sequence[str]) -> list[Symbol]:
     """The defined symbols of `.symtab` whose names start with one of `prefixes`."""
     table = image.section(".symtab")

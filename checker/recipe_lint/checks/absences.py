@@ -8,7 +8,7 @@ from recipe_lint.checks.base import CannotTell, Context
 from recipe_lint.checks.evidence import name_of
 from recipe_lint.ecosystems.interface import Wanted
 from recipe_lint.linking.loader import Lookup
-from recipe_lint.model.facts import stem_of
+from recipe_lint.model.facts import Tool, stem_of
 from recipe_lint.model.package import EcosystemName, Package
 from recipe_lint.support.text import listing, matches
 from recipe_lint.vendors.interface import vendors
@@ -22,10 +22,32 @@ class Absence(NamedTuple):
     evidence: tuple[str, ...] = ()
 
 
+class Remedy(NamedTuple):
+    """How to get the package that is absent."""
+
+    values: dict[str, str]
+    # The rule's case that words the edit, and the dependency that a channel could add instead.
+    case: str | None = None
+    adds: tuple[str, ...] = ()
+
+
+def remedy(absence: Absence, context: Context) -> Remedy:
+    if not absence.package or absence.case not in ("default", "several-gpus"):
+        return Remedy({"package": absence.package} if absence.package else {})
+    case, named = context.ecosystem.how_to_add(absence.package, context)
+    recipe = context.subject.packages[0].recipe
+    pinned = (need.text for need in (recipe.run if recipe else ()) if need.name == absence.package)
+    package, named = (context.catalog.spellings.get(n, n) for n in (absence.package, named))
+    return Remedy({"package": package, "named": named}, case, tuple(pinned) or (package,))
+
+
 def wanted_by(lookup: Lookup, context: Context) -> Wanted:
     if lookup.kind != "exec":
         return wanted_library(lookup.name, context)
-    tool = next(tool for tool in context.subject.tools if tool.name == lookup.name)
+    return wanted_tool(next(t for t in context.subject.tools if t.name == lookup.name), context)
+
+
+def wanted_tool(tool: Tool, context: Context) -> Wanted:
     return Wanted(tool.path, _provider(tool.path, tool.packages, context), True, tool.name)
 
 
@@ -47,12 +69,34 @@ def _provider(path: str, known: Mapping[EcosystemName, str], context: Context) -
 def judge_absence(lookup: Lookup, context: Context) -> Absence | CannotTell | None:
     """For a lookup that failed. None means that what it asks for is optional on purpose."""
     wanted = wanted_by(lookup, context)
-    if _is_optional(wanted, context):
+    if _is_optional(wanted, context) or is_meant_to_lack(lookup, wanted.provider, context):
         return None
     if context.subject.is_noarch:
         return CannotTell("a noarch package cannot depend on the provider of {names}")
     name = posixpath.basename(wanted.path)
     return _out_of_reach(lookup, name, context) or _not_provided(wanted, context)
+
+
+def judge_wanted(wanted: Wanted, context: Context) -> Absence | CannotTell | None:
+    """The same for what no dependency has, where it is not known which binary asks for it."""
+    return None if _is_optional(wanted, context) else _not_provided(wanted, context)
+
+
+def is_meant_to_lack(lookup: Lookup, provider: str | None, context: Context) -> bool:
+    """By its recipe. That cannot excuse what a framework's backend needs."""
+    subject, graph = context.subject, context.graph
+    binary = subject.binaries.get(lookup.requester)
+    if not binary or not (recipe := binary.package.recipe):
+        return False
+    loaders = [subject.binaries[path] for path in graph.roots_loading(binary.path)]
+    if binary.facts.stubs or any(each in subject.backends for each in loaders):
+        return False
+    if recipe.allows_missing(lookup.name):
+        return True
+    # An export is also ignored by mistake, which shows if an import or a program then fails.
+    table, ignored = context.catalog.known_packages, set(recipe.ignored_exports)
+    ignored |= {table[n].exports or n if n in table else n for n in recipe.ignored_exporters}
+    return provider in ignored and not any(map(subject.is_entry_point, loaders))
 
 
 def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | CannotTell | None:

@@ -60,6 +60,9 @@ NEEDS_INSTALLING = CannotTell("needs an installed environment", "an installed en
 NEEDS_PAYLOAD = CannotTell("--quick does not read the payload", "the payload, which --quick skips")
 
 
+NEEDS_BUILDING = CannotTell("needs the built package", "the built package")
+
+
 class DoesNotApply(NamedTuple):
     pass
 

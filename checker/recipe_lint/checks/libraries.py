@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.absences import Absence, judge_absence, wanted_library
+from recipe_lint.checks.absences import Absence, judge_absence, remedy, wanted_library
 from recipe_lint.checks.base import (
     CannotTell,
     Context,
@@ -102,8 +102,9 @@ def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
         "it": "it" if len(names) == 1 else "them",
         "how": _HOW[first.kind],
         "binary": listing(evidence.name_of(lookup.requester) for lookup in lookups),
-        "package": absence.package or f"the package that has {first.name}",
+        "package": f"the package that has {first.name}",
     }
+    edit = remedy(absence, context)
     lines = [
         *evidence.requests(lookups, context),
         *(evidence.places_searched(first, context) if first.failed else ()),
@@ -112,7 +113,8 @@ def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
     ]
     about = tuple(dict.fromkeys(key for name in names for key in context.catalog.keys_of(name)))
     files = [lookup.requester for lookup in lookups]
-    return Hit(values, first.requester, tuple(lines), absence.case, about, files=files)
+    hit = Hit(values | edit.values, first.requester, tuple(lines), absence.case, about, files=files)
+    return hit._replace(adds=edit.adds, fix_case=edit.case)
 
 
 def _versioned_instead(lookup: Lookup, context: Context) -> Iterator[str]:
@@ -167,4 +169,5 @@ def _tool_hit(
         "binary": evidence.name_of(lookups[0].requester),
         "package": package or f"the {context.subject.gpu.name} compiler",
     }
-    return Hit(values, lookups[0].requester, tuple(dict.fromkeys(lines)), case, names)
+    adds = remedy(Absence(case, package), context).adds
+    return Hit(values, lookups[0].requester, tuple(dict.fromkeys(lines)), case, names, adds=adds)

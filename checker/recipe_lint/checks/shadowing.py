@@ -3,6 +3,7 @@
 import posixpath
 
 from recipe_lint.checks import evidence
+from recipe_lint.checks.absences import is_meant_to_lack
 from recipe_lint.checks.base import (
     NEEDS_INSTALLING,
     CannotTell,
@@ -147,7 +148,8 @@ def providers_declared(context: Context, _: NoParameters) -> Results:
         values["package"] = owner.name if owner else ""
         case = "wheel" if lists == "partial" else "default"
         case, files = case if owner else f"unowned-{case}", [each.requester for each in lookups]
-        yield Hit(values, files[0], tuple(lines), case, files=files)
+        adds = (owner.name,) if owner else ()
+        yield Hit(values, files[0], tuple(lines), case, files=files, adds=adds)
 
 
 def _undeclared_owners(lookup: Lookup, context: Context) -> list[Package | None]:
@@ -166,4 +168,8 @@ def _undeclared_owners(lookup: Lookup, context: Context) -> list[Package | None]
     # Files outside the prefix are the base Python's.
     paths = (p for p in (lookup.opened_as, lookup.path) if not source.show(p).startswith("/"))
     outsiders = (p for p in map(environment.owner, paths) if p not in environment.closure)
-    return [owner for owner in outsiders if not (owner and owner.key in environment.optional)][:1]
+
+    def is_optional(owner: Package) -> bool:
+        return owner.key in environment.optional or is_meant_to_lack(lookup, owner.key, context)
+
+    return [owner for owner in outsiders if not (owner and is_optional(owner))][:1]

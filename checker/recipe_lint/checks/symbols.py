@@ -53,7 +53,8 @@ def above_the_floor(context: Context, ceilings: Ceilings) -> Iterator[Hit | Cann
         values = {"binary": name, "version": newest, "number": dotted(release(numbered(newest)))}
         values |= {"floor": floor, "limit": f"{family}_{limit}"}
         files = [each.path for each, _ in needs]
-        yield Hit(values, binary.path, tuple(lines), "floor", (newest,), files=files)
+        adds = context.ecosystem.glibc_requirement(values["number"]) if family == "GLIBC" else ()
+        yield Hit(values, binary.path, tuple(lines), "floor", (newest,), files=files, adds=adds)
 
 
 def _allowed(binary: Binary, ceilings: Ceilings) -> dict[str, str]:

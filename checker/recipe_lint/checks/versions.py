@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from recipe_lint.checks.arch_lists import ArchSettings, arch_lists
 from recipe_lint.checks.base import (
     EVERYTHING,
+    NEEDS_BUILDING,
     NEEDS_INSTALLING,
     CannotTell,
     Context,
@@ -16,9 +18,9 @@ from recipe_lint.checks.base import (
 from recipe_lint.model.package import Package, canonical
 from recipe_lint.model.report import Hit
 from recipe_lint.support.errors import CheckError
-from recipe_lint.support.records import Regex
+from recipe_lint.support.records import Regex, decode_record
 from recipe_lint.support.text import header_values, listing, matches
-from recipe_lint.support.versions import ANY_VERSION, Versions, comparable, release, within
+from recipe_lint.support.versions import ANY_VERSION, Versions, comparable, dotted, release, within
 
 
 class Family(NamedTuple):
@@ -121,6 +123,9 @@ class FaultyVersions(NamedTuple):
 
 @check("no-faulty-version", FaultyVersions, "binaries")
 def no_faulty_version(context: Context, known: FaultyVersions) -> Results:
+    if context.source.unbuilt:
+        yield from _faulty_pins(context, known)
+        return
     if not context.environment.is_complete:
         without = "--solve" if context.ecosystem.can_solve else NEEDS_INSTALLING.without
         yield CannotTell("needs the versions that get installed; rerun with --solve", without)
@@ -138,6 +143,35 @@ def no_faulty_version(context: Context, known: FaultyVersions) -> Results:
                 line = f"{package} is what this environment has"
                 yield Hit(values, None, (line,), about=(package.key,))
                 break
+
+
+def _faulty_pins(context: Context, known: FaultyVersions) -> Results:
+    """A build takes the newest version that its pin allows, and users get no older one."""
+    recipe = context.subject.packages[0].recipe
+    assert recipe
+    rules = (rule for rule in context.catalog.rules.values() if rule.check == "gpu-archs-covered")
+    settings = [decode_record(ArchSettings, rule.with_) for rule in rules if rule.with_]
+    lists = [each.archs for one in settings for each in arch_lists(context.subject, one)]
+    yield Examined(len(recipe.host), "requirement")
+    for faulty in known.components:
+        targets = [any(within(arch.version, faulty.gpu_archs) for arch in each) for each in lists]
+        pins = [need for need in recipe.host if matches(need.name, faulty.packages)]
+        for need in pins[:1]:
+            newest = min(each.range.high for each in pins if each.name == need.name)
+            solved = recipe.built_with.get(need.name)
+            if not within(solved or dotted(newest), faulty.versions):
+                continue
+            if faulty.gpu_archs and not (lists and all(lists)):
+                yield NEEDS_BUILDING
+            elif not faulty.gpu_archs or all(targets):
+                component = f"{need.name} {solved}" if solved else f"the newest of {need.text}"
+                values = {
+                    "component": component,
+                    "problem": faulty.problem,
+                    "remedy": faulty.remedy,
+                }
+                lines, line = (f"it is built against {need.text}",), recipe.line_naming(need.name)
+                yield Hit(values, None, lines, about=(need.name,), recipe=line)
 
 
 def _in_use(faulty: Faulty, context: Context) -> Iterator[Package]:

@@ -34,6 +34,8 @@ class Choices(TypedDict, total=False):
     expect: str | None
     gpu_arch: Names
     root: StrPath | None
+    variant_config: Paths
+    recipe: StrPath | None
     rules: Paths
     select: Names
     ignore: Names
@@ -53,7 +55,7 @@ def check(target: StrPath | Iterable[StrPath], **choices: Unpack[Choices]) -> Re
     if not arguments:
         raise CheckError("nothing to check: no target was given")
     options = make_options(**choices)
-    targets, left_out = search(arguments, options.root)
+    targets, left_out = search(arguments, options)
     report = Pipeline(options, targets).run(left_out)
     if all(each.error for each in report.reports):
         raise CheckError("; ".join(f"{each.target}: {each.error}" for each in report.reports))
@@ -75,6 +77,8 @@ def make_options(**choices: Unpack[Choices]) -> Options:
         expect=None if expect is None else parse_expectation(expect),
         gpu_archs=tuple(map(parse_gpu_arch, _words(choices.get("gpu_arch", ())))),
         root=_path(choices.get("root")),
+        variant_config=tuple(map(Path, _paths(choices.get("variant_config")))),
+        recipe=_path(choices.get("recipe")),
         rules=tuple(map(Path, _paths(choices.get("rules", ())))),
         select=_words(choices.get("select", ())),
         ignore=_words(choices.get("ignore", ())),
@@ -132,7 +136,7 @@ def run_check(
     **given: Any,
 ) -> int:
     options = make_options(**given)
-    found, left_out = search(targets, options.root)
+    found, left_out = search(targets, options)
     destinations = plan_destinations((format_name, output), also, targets, found)
     report = Pipeline(options, found).run(left_out)
     for path in report.ignored_configurations:

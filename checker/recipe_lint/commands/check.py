@@ -17,6 +17,7 @@ from recipe_lint.support.registry import import_from_each
 @switch("--require-gpu", "As --runtime, and fail unless a GPU ran it.")
 @option("--timeout SECONDS", "The limit for each runtime task.", type=float, default=TASK_SECONDS)
 @flags.subject_options
+@flags.recipe_options
 @flags.rule_options
 @flags.fail_on_option
 @flags.output_options(*FORMATS, writing="Write the report to FILE, and print it as text.")
@@ -24,11 +25,11 @@ from recipe_lint.support.registry import import_from_each
 @option("--recipe-dir DIR", "The recipe's folder, for annotations and SARIF.", default="recipe")
 @option("-j --jobs N", "Check N packages at once.  [default: one per CPU, at most 4]", type=int)
 def check(targets: tuple[str, ...], **given: Any) -> int:
-    """Check packages or environments.
+    """Check recipes, packages or environments.
 
-    A TARGET is a .conda or .tar.bz2 file, an extracted package, a folder of packages, a URL, a
-    channel spec (conda-forge::jaxlib=0.9.2=cuda*), wheels, a conda prefix, a virtual environment
-    or a Nix store path.
+    A TARGET is a feedstock or a recipe, a .conda or .tar.bz2 file, an extracted package, a folder
+    of packages, a URL, a channel spec (conda-forge::jaxlib=0.9.2=cuda*), wheels, a conda prefix, a
+    virtual environment or a Nix store path.
     """
     is_alone = len(targets) == 1 and not given["quick"]
     with ExitStack() as started:

@@ -55,6 +55,16 @@ subject_options = _together(
     option("--root DIR", "Look absolute paths up under DIR.", type=click.Path()),
 )
 
+recipe_options = _together(
+    option(
+        "-m --variant-config FILE",
+        "A variant file of the recipe.  [default: those for Linux in .ci_support/]",
+        type=click.Path(),
+        multiple=True,
+    ),
+    option("--recipe PATH", "The recipe of a built package that has none.", type=click.Path()),
+)
+
 configuration_options = _together(
     option("--config FILE", "Use FILE instead of the nearest recipe-lint.yaml.", type=click.Path()),
     switch("--no-config", "Do not look for recipe-lint.yaml."),

@@ -12,6 +12,7 @@ from recipe_lint.checks.engine.idle_entries import with_idle_entries
 from recipe_lint.checks.engine.selection import read_request
 from recipe_lint.checks.engine.setup import Setup
 from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
+from recipe_lint.commands.recipes import RecipeSteps, with_recipes
 from recipe_lint.commands.targets import folders_among
 from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.model.options import Options
@@ -31,13 +32,15 @@ from recipe_lint.support.workers import default_jobs, map_in_processes
 
 class Pipeline:
     def __init__(self, options: Options, targets: Sequence[Target] = ()) -> None:
-        self._setup = Setup(options, folders_among(targets) if targets else None)
+        recipes = [target.recipe_folder for target in targets if target.recipe_folder]
+        self._setup = Setup(options, folders_among(targets) if targets else None, recipes[:1])
         # With the configuration applied.
         self.options = self._setup.options
         self.catalog = self._setup.catalog
         self.rules = self._setup.rules
         self.request = read_request(self.rules, self.catalog, options.quick)
         self._targets = targets
+        self._recipes = RecipeSteps(self.options, self.catalog, self.request)
 
     def run(self, left_out: Sequence[LeftOut] = ()) -> Report:
         """Check every target. `left_out` is what the search for them passed over."""
@@ -70,13 +73,14 @@ class Pipeline:
     def contexts(self, source: Source) -> Iterator[Context]:
         """Each subject of a source, ready for rules or for a look at its graph."""
         catalog, request = self.catalog, self.request.elf
+        source, unbuildable = self._recipes.prepare(source)
         for packages in choose_packages(source, catalog, self.options.packages):
             options = self._setup.options_for(packages)
             subject = make_subject(source, packages, catalog, request, options.expect)
             log.debug("chose %s as a subject", ", ".join(map(str, packages)))
-            providers, solved, unsolvable = self._providers_for(source), None, None
+            providers, solved, unsolvable = self._providers_for(source), None, unbuildable
             try:
-                if options.solve:
+                if options.solve and not unbuildable:
                     solved = ecosystems()[source.ecosystem].solve(source, providers)
                     unsolvable = None if solved is None else ""
             except UnsolvableError as error:
@@ -119,6 +123,9 @@ class Pipeline:
         return sources
 
     def _providers_for(self, source: Source) -> Providers:
+        if source.unbuilt:
+            outputs = [replace(source, packages=(each,)) for each in source.built_beside]
+            return Providers(outputs, self.options.channels)
         others = () if source.installed else self._siblings
         siblings = [other for other in others if other.ecosystem == source.ecosystem]
         return Providers(siblings, self.options.channels)
@@ -129,6 +136,8 @@ class Pipeline:
 
         installed = None
         try:
+            if context.source.unbuilt:
+                raise CannotRunHereError("a recipe cannot be run; check the built package")
             framework = require_runnable(context.subject)
             if not context.source.installed:
                 installed = self._install(context, scratch)
@@ -150,8 +159,9 @@ class Pipeline:
         source = ecosystems()[context.source.ecosystem].install(context, providers, scratch)
         # Installing drops the recipe and its variant, and with that one of the claims.
         recipes = {package.key: package.recipe for package in original.packages}
-        everyone = tuple(replace(p, recipe=recipes.get(p.key, p.recipe)) for p in source.packages)
-        source = replace(source, packages=everyone)
+        source = replace(
+            source, packages=with_recipes(source.packages, lambda p: recipes.get(p.key))
+        )
         packages = choose_packages(source, catalog, [original.packages[0].name])[0]
         subject = make_subject(source, packages, catalog, request)
         subject = replace(subject, gpu=original.gpu, claims=original.claims)

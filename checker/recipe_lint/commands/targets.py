@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
 from recipe_lint.ecosystems.interface import ecosystems, recognise
+from recipe_lint.model.options import Options
+from recipe_lint.model.package import canonical
 from recipe_lint.model.report import LeftOut
 from recipe_lint.model.source import ReadRequest, Source, Target
 from recipe_lint.model.tree import Found
@@ -29,16 +31,27 @@ class Search(NamedTuple):
 
 
 def find_targets(arguments: Sequence[str], root: Path | None = None) -> list[Target]:
-    return search(arguments, root).targets
+    """For a command that needs binaries."""
+    return _search(arguments, _Finder(root, None))
 
 
-def search(arguments: Sequence[str], root: Path | None = None) -> Search:
-    finder = _Finder(root)
+def search(arguments: Sequence[str], options: Options) -> Search:
+    finder = _Finder(options.root, options.variant_config)
+    targets = _search(arguments, finder)
+    if options.variant_config and not (finder.has_seen_recipe or options.recipe):
+        raise CheckError("-m gives the variants of a recipe, and no target is one")
+    if wanted := set(map(canonical, options.packages)):
+        others = [t for t in targets if t.recipe_folder and t.output not in wanted]
+        targets = [each for each in targets if each not in others] or targets[:1]
+    return Search(targets, finder.left_out)
+
+
+def _search(arguments: Sequence[str], finder: "_Finder") -> list[Target]:
     targets = [target for argument in arguments for target in finder.find(argument)]
     for ecosystem in ecosystems().values():
         targets = ecosystem.combine(targets)
     log.debug("targets: %s", "; ".join(target.label for target in targets))
-    return Search(targets, finder.left_out)
+    return targets
 
 
 def folders_among(targets: Sequence[Target]) -> list[Path]:
@@ -47,8 +60,10 @@ def folders_among(targets: Sequence[Target]) -> list[Path]:
 
 
 class _Finder:
-    def __init__(self, root: Path | None) -> None:
-        self._root = root
+    def __init__(self, root: Path | None, variant_files: Sequence[Path] | None) -> None:
+        """Where `variant_files` is None, a recipe is no target."""
+        self._root, self._variant_files = root, variant_files
+        self.has_seen_recipe = False
         self._shared: dict[object, Any] = {}
         self.left_out: list[LeftOut] = []
 
@@ -75,8 +90,20 @@ class _Finder:
                 why = f"it cannot be opened: {found}"
                 why = "no such file or folder" if found == "absent" else why
                 raise CheckError(why + (f" under {self._root}" if tree.root else ""))
+            recipe = None if self._root else self._recipe(argument)
+            if recipe is not None and not place.on_disk.is_dir():
+                return recipe or _refuse_recipe()
             target = recognise(place)
-            return [target] if target else self._in_folder(argument, place.on_disk)
+            return [target] if target else self._in_folder(argument, place.on_disk, recipe)
+
+    def _recipe(self, argument: str) -> list[Target] | None:
+        """None if there is none at that place."""
+        for ecosystem in ecosystems().values():
+            if file := ecosystem.recipe_at(Path(argument)):
+                self.has_seen_recipe, variants = True, self._variant_files
+                render = partial(ecosystem.recipe_targets, file, variants or ())
+                return [] if variants is None else _guarded(argument, render)
+        return None
 
     def _locate(self, argument: str) -> tuple[DiskTree, str]:
         """Under --root a target may be given by its path inside the root, or by its real one."""
@@ -93,9 +120,9 @@ class _Finder:
             return tree, output.removeprefix(tree.root)
         return (DiskTree(), absolute) if os.path.isfile(absolute) else (tree, f"/{argument}")
 
-    def _in_folder(self, label: str, folder: Path) -> list[Target]:
+    def _in_folder(self, label: str, folder: Path, recipe: list[Target] | None) -> list[Target]:
         links = (os.path.join(label, link.relative_to(folder)) for link in _links_in(folder))
-        targets = [target for link in links for target in self.find(link)]
+        targets = [*(recipe or ()), *(target for link in links for target in self.find(link))]
         left_out = []
         for found in _packages_in(label, folder):
             if isinstance(found, LeftOut):
@@ -103,11 +130,17 @@ class _Finder:
             else:
                 targets += _guarded(found.label, partial(_as_list, found))
         self.left_out += left_out if targets else ()
+        if not targets and recipe is not None:
+            _refuse_recipe()
         if not targets:
             state = "has no package, and is no environment" if any(folder.iterdir()) else "is empty"
             aside = "".join(f". Left out: {name}, {reason}" for name, reason in left_out[:4])
             raise UnrecognisedError(f"nothing to check: the folder {state}{aside}")
         return targets
+
+
+def _refuse_recipe() -> NoReturn:
+    raise CheckError("it is a recipe, and this command needs a built package")
 
 
 def _is_pipe(argument: str) -> bool:

@@ -16,7 +16,8 @@ from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package
-from recipe_lint.model.report import Hit, RecipeLine
+from recipe_lint.model.recipe import Recipe
+from recipe_lint.model.report import Hit
 from recipe_lint.model.source import ReadRequest, Source, Target
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.registry import import_from_each
@@ -35,6 +36,15 @@ class Wanted(NamedTuple):
     is_gpu: bool
     # A GPU library's title, or a tool's name.
     title: str = ""
+
+
+class Addition(NamedTuple):
+    """The edit by which a recipe gets a dependency."""
+
+    # The case of the rule that words it.
+    case: Literal["default", "through-host", "export-ignored"]
+    # The package that the edit names.
+    package: str
 
 
 class Providers(NamedTuple):
@@ -101,11 +111,53 @@ class Ecosystem(ABC):
         """The targets of a run, with those joined that are checked together."""
         return targets
 
+    # Recipes.
+
+    def recipe_at(self, path: Path) -> Path | None:
+        """The recipe's main file, if the path is that, its folder, or its repository's root."""
+        return None
+
+    def recipe_targets(self, file: Path, variant_files: Sequence[Path]) -> list[Target]:
+        """One for each output of each variant."""
+        raise NotImplementedError
+
+    def recipe_for(
+        self, package: Package, file: Path, variant_files: Sequence[Path]
+    ) -> Recipe | None:
+        """The output that made a built package, or None if none has its name."""
+        raise NotImplementedError
+
+    def with_run_dependencies(
+        self, source: Source, catalog: Catalog, channels: Sequence[str] | None
+    ) -> Source:
+        """A recipe's output with all that its build would add. Raises UnsolvableError.
+
+        Without `channels`, the table has to do.
+        """
+        return source
+
+    def how_to_add(self, provider: str, analysis: Analysis) -> Addition:
+        return Addition("default", provider)
+
+    def glibc_requirement(self, version: str) -> tuple[str, ...]:
+        """The dependency by which a package asks for this glibc, if there is one."""
+        return ()
+
+    # Published builds.
+
+    def last_published(self, subject: Subject, channels: Sequence[str]) -> Build | None:
+        """The newest of the subject's name and platform, for the same major of the GPU platform."""
+        return None
+
+    def patch(self, builds: Sequence[tuple[Build, Sequence[str]]]) -> str:
+        """In the channel's own format: add these dependencies to these builds."""
+        raise NotImplementedError
+
     def find_builds(self, spec: str) -> list[Build]:
         """For `audit`: the published builds that match, oldest first."""
         return []
 
-    def read_build(self, build: Build, request: ReadRequest, folder: Path) -> Source:
+    def read_build(self, build: Build, request: ReadRequest, folder: Path | None) -> Source:
         raise NotImplementedError
 
     # Who provides what.
@@ -138,9 +190,6 @@ class Ecosystem(ABC):
     def metadata_conflicts(self, package: Package, analysis: Analysis) -> Iterator[Hit]:
         """Where the package's own metadata contradicts that of the Python package in it."""
         return iter(())
-
-    def recipe_line(self, patterns: Sequence[str], package: Package) -> RecipeLine | None:
-        return None
 
     # Running.
 

@@ -11,7 +11,7 @@ from recipe_lint.linking.search import Attempt, Candidate, Search
 from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.model.binary import ElfFacts, Stub
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.facts import Need, Preload, Tool, suffix_of
+from recipe_lint.model.facts import Need, Preload, Tool, UsualBuild, suffix_of
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found
@@ -103,6 +103,26 @@ def _of_stub(stub: Stub, catalog: Catalog, major: int | None, may_be_bare: bool)
         return versioned
     names = tuple(dict.fromkeys((f"{stem}.so", *versioned.names)))
     return versioned._replace(names=names, suffix_unknown=True)
+
+
+def usual_libraries(subject: Subject, catalog: Catalog) -> list[str]:
+    """The GPU libraries that such a build asks for, by the table and without its binaries."""
+    names: list[str] = []
+    for build in usual_builds(subject):
+        names += (f"{stem}.so" for stem in build.bare_names)
+        for stem in build.libraries:
+            names += _versioned(stem, catalog, subject.gpu_major).names[:1]
+    return names
+
+
+def usual_builds(subject: Subject) -> list[UsualBuild]:
+    builds = subject.framework.usual_builds if subject.framework and subject.claims else ()
+    return [
+        build
+        for build in builds
+        if (package := subject.package(*build.packages)) and within(package.version, build.versions)
+        if package.ecosystem == build.ecosystem
+    ]
 
 
 def preloaded_paths(source: Source, preload: Preload) -> Iterator[str]:

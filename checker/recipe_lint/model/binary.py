@@ -50,6 +50,21 @@ class GpuArch(ABC):
     @abstractmethod
     def runs_on(self, gpu: "GpuArch") -> bool: ...
 
+    @property
+    def is_specific(self) -> bool:
+        """Whether it may use features that later GPUs lack."""
+        return False
+
+    @property
+    def only_beside(self) -> str | None:
+        """The CPU, for a GPU that exists only on one chip with it."""
+        return None
+
+    @property
+    def counterpart(self) -> "GpuArch":
+        """For such a GPU, the card of its generation."""
+        return self.gpu
+
     def sort_key(self) -> tuple[Release, str]:
         return release(self.version), str(self)
 
@@ -76,6 +91,8 @@ class ElfRequest(NamedTuple):
     # Sonames whose strings are searched for library names even without `contents`.
     names_in: tuple[str, ...] = ()
     symbols: tuple[SymbolQuery, ...] = ()
+    # Functions' names, for the strings of GPU code that may put a library's name together.
+    telltales: tuple[str, ...] = ()
     # See binaries/scanning.py.
     scanners: tuple[Callable[[Any], "Scan"], ...] = ()
     # The ELF machine types of code that no CPU runs. Such a file is not read any further.
@@ -154,6 +171,7 @@ class ElfFacts:
     stubs: tuple[Stub, ...] = ()
     built_with: Mapping[str, str] = field(default_factory=dict)
     library_names: frozenset[str] = frozenset()
+    telltales: frozenset[str] = frozenset()
     # The answers to the request's symbol queries, by prefix.
     found_symbols: Mapping[str, frozenset[str]] = field(default_factory=dict)
 

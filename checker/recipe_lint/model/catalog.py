@@ -63,6 +63,8 @@ class Catalog:
         self._inert_files = tuple(item for file in files for item in file.inert_files)
         self.cpu_packages = {name: v for file in files for name, v in file.cpu_packages.items()}
         self.plugin_entry_points = tuple(i for file in files for i in file.plugin_entry_points)
+        # The table's names are compared loosely, but a fix has to spell `_openmp_mutex` right.
+        self.spellings = {canonical(name): name for file in files for name in file.conda_packages}
         self.known_packages = {
             canonical(name): item for file in files for name, item in file.conda_packages.items()
         }
@@ -109,6 +111,13 @@ class Catalog:
         """Of another package's, that is: the vendor's own libraries do not count."""
         return package in self.known_packages or matches(package, self.cpu_packages)
 
+    def is_gpu_package(self, name: str) -> bool:
+        """Whether the table gives it, or what it brings, a GPU library or a tool."""
+        tools = {tool.path for framework in self.frameworks for tool in framework.tools}
+        packages = filter(None, map(self.known_packages.get, self.brought_by([name])))
+        files = (file for package in packages for file in package.files)
+        return any(file in tools or self.gpu_library(file.replace("*", "")) for file in files)
+
     def is_driver(self, name: str) -> bool:
         library = self.gpu_library(name)
         return library is not None and library.driver
@@ -141,7 +150,9 @@ class Catalog:
 
     def known_closure(self, requirements: Iterable[Requirement]) -> set[str]:
         """The names that these requirements bring, as far as the table knows."""
-        names = (need.name for need in requirements if not need.name.startswith("__"))
+        return self.brought_by(n.name for n in requirements if not n.name.startswith("__"))
+
+    def brought_by(self, names: Iterable[str]) -> set[str]:
         return set(reachable(self._known_dependencies, names))
 
     def gpu_dependencies(self, packages: Iterable[Package]) -> Iterator[Requirement]:

@@ -33,6 +33,8 @@ class GpuLibrary(NamedTuple):
     stems: tuple[str, ...]
     # The name of its stub, if it is not the first stem without "lib".
     stub: str | None = None
+    # A function that all its users call. Whoever has this name among its strings looks it up.
+    telltale: str | None = None
     # How much it is needed where it is opened at run time. A linked library is always required.
     need: Need = "required"
     # It comes with the GPU driver, and so from the user's machine.
@@ -138,6 +140,19 @@ class LibraryFloor(NamedTuple):
     need: Need = "required"
 
 
+class UsualBuild(NamedTuple):
+    """What a framework's GPU builds ask for, for judging one whose binaries are not at hand."""
+
+    ecosystem: EcosystemName
+    packages: tuple[str, ...]
+    versions: Versions = ANY_VERSION
+    # Stems: those that are asked for under their soname, and those under the bare name.
+    libraries: tuple[str, ...] = ()
+    bare_names: tuple[str, ...] = ()
+    # The names of those of the framework's tools that it does not bring along.
+    tools: tuple[str, ...] = ()
+
+
 class FrameworkFacts(NamedTuple):
     name: str
     # The packages that are checked as one subject.
@@ -154,6 +169,7 @@ class FrameworkFacts(NamedTuple):
     tools: tuple[Tool, ...] = ()
     tool_roots: tuple[ToolRoot, ...] = ()
     library_floors: tuple[LibraryFloor, ...] = ()
+    usual_builds: tuple[UsualBuild, ...] = ()
     # Small text files under site-packages that rules read.
     texts: tuple[str, ...] = ()
     # The name of the framework, in `frameworks/`, whose probe --runtime runs.
@@ -173,6 +189,11 @@ class KnownPackage(NamedTuple):
     depends: tuple[str, ...] = ()
     # The majors of the GPU platform for which it is the package to add.
     cuda: Versions = ANY_VERSION
+    # The run dependency that a package gets by being built against it, under these versions of the
+    # GPU platform. A strong export comes from a build tool too.
+    exports: str | None = None
+    exports_with: Versions = ANY_VERSION
+    exports_strongly: bool = False
 
 
 class SystemLibraries(NamedTuple):

@@ -24,6 +24,9 @@ class Options:
     expect: str | None = None
     gpu_archs: tuple[GpuArch, ...] = ()
     root: Path | None = None
+    # The variant files of a recipe, and the recipe of a built package that has none.
+    variant_config: tuple[Path, ...] = ()
+    recipe: Path | None = None
     rules: tuple[Path, ...] = ()
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()

@@ -1,11 +1,15 @@
 """A package's own account of itself, in the same terms for every ecosystem."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, NewType
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, NewType
 
 from recipe_lint.support.versions import VersionRange
+
+if TYPE_CHECKING:
+    from recipe_lint.model.recipe import Recipe
 
 # The name of a folder in `ecosystems/`. It is validated where a rule file gives one.
 EcosystemName = NewType("EcosystemName", str)
@@ -76,8 +80,12 @@ class Package:
     folder: str | None = None
     # The settings that it was built with, such as its compilers' versions.
     variant: Mapping[str, str] = field(default_factory=dict)
-    # The embedded recipe's text files, by their path in the recipe folder.
-    recipe: Mapping[str, str] = field(default_factory=dict)
+    download_size: int | None = None
+    read_recipe: Callable[[], "Recipe | None"] = lambda: None
+
+    @cached_property
+    def recipe(self) -> "Recipe | None":
+        return self.read_recipe()
 
     @property
     def key(self) -> str:

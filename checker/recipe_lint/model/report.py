@@ -99,6 +99,8 @@ class Finding:
     fault_in: FaultPlace | None = None
     # Every file that has this fault. `file` is the first.
     files: tuple[str, ...] = ()
+    # The dependencies that would mend it, as the package's metadata spells them.
+    adds: tuple[str, ...] = ()
 
 
 class Waived(NamedTuple):
@@ -181,6 +183,9 @@ class SubjectReport:
     left_out: tuple[LeftOut, ...] = ()
     # No rule was decided, although the subject is not one that we leave alone on purpose.
     decided_nothing: bool = False
+    # For an output of a recipe: the recipe's file, and the variant's name.
+    recipe_file: str | None = None
+    variant: str | None = None
 
     @classmethod
     def failure(cls, target: str, error: str) -> "SubjectReport":
@@ -260,3 +265,6 @@ class Hit(NamedTuple):
     fault_in: FaultPlace | None = None
     # Where several files have this fault: all of them. A waiver has to name each.
     files: Sequence[str] = ()
+    adds: tuple[str, ...] = ()
+    # A case whose fix and recipe line take the place of those of `case`.
+    fix_case: str | None = None

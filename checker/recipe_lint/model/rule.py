@@ -76,6 +76,16 @@ class Doctor(NamedTuple):
     no_provider: Case = Case()
 
 
+class BeforeBuild(NamedTuple):
+    """How a rule judges a recipe. Without this it waits for the built package."""
+
+    # By default the rule's own, with the rule's own parameters.
+    check: str | None = None
+    with_: Node | None = None
+    # It needs no recipe, and so also judges a package under --quick.
+    quick: bool = False
+
+
 class Rule(NamedTuple):
     node: Node
     id: str
@@ -96,4 +106,5 @@ class Rule(NamedTuple):
     decides: tuple[Demand, ...] = ()
     # Former ids.
     aliases: tuple[str, ...] = ()
+    before_build: BeforeBuild | None = None
     doctor: Doctor = Doctor()

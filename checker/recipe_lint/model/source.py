@@ -1,12 +1,13 @@
 """Everything that a reader found in one target."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.package import Package
+from recipe_lint.model.recipe import Unbuilt
 from recipe_lint.model.report import LeftOut
 from recipe_lint.model.tree import FileTree, is_under
 from recipe_lint.support.errors import CheckError
@@ -55,6 +56,11 @@ class Source:
     anomalies: tuple[str, ...] = ()
     # Parts of the target that the reader passed over.
     left_out: tuple[LeftOut, ...] = ()
+    # For a package that exists only as a recipe: where, and the other outputs of its variant.
+    unbuilt: Unbuilt | None = None
+    built_beside: tuple[Package, ...] = ()
+    # With --solve: the GPU libraries that its last published build needed, each with that build.
+    needed_before: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def members(self) -> tuple[Package, ...]:
@@ -108,3 +114,6 @@ class Target:
     read: Callable[[ReadRequest], Source]
     # It is one package on this machine, and can provide for the others of its ecosystem.
     is_sibling: bool = False
+    # For an output of a recipe: its name as it is compared, and where the recipe is.
+    output: str | None = None
+    recipe_folder: Path | None = None

@@ -43,9 +43,8 @@ def place_in_repository(finding: "Finding", recipe_dir: str) -> RepositoryLine |
         return RepositoryLine(finding.file, finding.line)
     if not finding.recipe:
         return None
-    # conda-build renames the recipe as it embeds it.
-    name = finding.recipe.file.removeprefix("parent/").removesuffix(".template")
-    return RepositoryLine(posixpath.normpath(posixpath.join(recipe_dir, name)), finding.recipe.line)
+    path = posixpath.normpath(posixpath.join(recipe_dir, finding.recipe.file))
+    return RepositoryLine(path, finding.recipe.line)
 
 
 def description(finding: "Finding") -> list[str]:

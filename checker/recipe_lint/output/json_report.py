@@ -29,6 +29,8 @@ def subject_as_json(report: SubjectReport) -> dict[str, Any]:
         "details": {stage: detail for stage, detail in report.details.items() if detail},
         "origins": {step: dict(origins) for step, origins in report.origins.items()},
         "error": report.error,
+        "recipe_file": report.recipe_file,
+        "variant": report.variant,
         "examined": dict(report.examined),
         "undecided": [each._asdict() for each in report.undecided],
         "left_out": [each._asdict() for each in report.left_out],
@@ -52,5 +54,6 @@ def finding_as_json(finding: Finding) -> dict[str, Any]:
         "about": [name for name in finding.about if name != EVERYTHING],
         "evidence": list(finding.evidence),
         "fix": finding.fix,
+        "adds": list(finding.adds),
         "recipe": finding.recipe._asdict() if finding.recipe else None,
     }

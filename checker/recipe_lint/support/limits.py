@@ -22,5 +22,12 @@ ELF_ENTRIES = 4096
 # In the units of support/allowance.py.
 READING_WORK = 750_000_000
 LOADING_WORK = 1_200_000_000
+# Of one recipe: its variants, the CPU time for rendering each, and the memory for all.
+VARIANTS = 512
+RENDER_SECONDS = 2
+RENDER_BYTES = GIB
+DECLARED_FILES = 1000
+# The characters that following one build script may read and expand.
+SCRIPT_WORK = 1_000_000
 # For each task of a runtime step, unless --timeout is given.
 TASK_SECONDS = 120

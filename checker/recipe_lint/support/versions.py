@@ -89,6 +89,14 @@ class VersionRange(ABC):
     def low(self) -> Release:
         return self.lowest_from(()) or ()
 
+    @property
+    def high(self) -> Release:
+        """The highest allowed release, with 9999 for a number that is left open."""
+        bounds = {(), *map(release, _NUMBERS.findall(self.text))}
+        below = {(*b[:-1], b[-1] - 1, 9999) for b in map(comparable, bounds) if b}
+        candidates = bounds | below | {(*bound, 9999) for bound in bounds}
+        return max((each for each in candidates if each and dotted(each) in self), default=())
+
     def reaches(self, floor: Release) -> bool:
         return self.lowest_from(floor) is not None
 

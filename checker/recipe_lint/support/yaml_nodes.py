@@ -1,7 +1,7 @@
 """YAML as a tree of text with line numbers. No tag is run, and no scalar is guessed at."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,15 +43,30 @@ def read_yaml(path: Path) -> Node:
     return parse_yaml(content, str(path))
 
 
-def parse_yaml(content: bytes, file: str) -> Node:
+def parse_yaml(
+    content: bytes, file: str, numbers: Sequence[int] = (), last_key_wins: bool = False
+) -> Node:
+    """For the result of a template, `numbers` says where each of its lines is written."""
+    composer = _Composer(yaml.parse(content, _Loader), file, numbers, last_key_wins)
     try:
-        return _Composer(yaml.parse(content, _Loader), file).document()
+        return composer.document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = _likely_cause(content, line) or error.problem
-        raise CheckError(f"{file}:{line}: this is not valid YAML: {problem}") from None
+        raise composer.at(line).error(f"this is not valid YAML: {problem}") from None
     except (yaml.YAMLError, UnicodeError):
         raise CheckError(f"{file}: this is not UTF-8 or UTF-16 text") from None
+
+
+def plain(node: Node) -> Any:
+    """As text, lists and dicts, with YAML's `<<` merged in."""
+    if isinstance(node.value, list):
+        return list(map(plain, node.value))
+    if not isinstance(node.value, dict):
+        return node.value
+    values = {key: plain(value) for key, (_, value) in node.value.items()}
+    merged = values.pop("<<", None)
+    return merged | values if isinstance(merged, dict) else values
 
 
 def _likely_cause(content: bytes, line: int) -> str | None:
@@ -64,11 +79,18 @@ def _likely_cause(content: bytes, line: int) -> str | None:
 
 
 class _Composer:
-    def __init__(self, events: Iterator[Any], file: str) -> None:
+    def __init__(
+        self, events: Iterator[Any], file: str, numbers: Sequence[int], last_key_wins: bool
+    ) -> None:
+        self._numbers, self._last_key_wins = numbers, last_key_wins
         self._events = events
         self._file = file
         self._anchors: dict[str, tuple[Node, int]] = {}
         self._count = 0
+
+    def at(self, line: int) -> Node:
+        numbers = self._numbers
+        return Node(None, self._file, numbers[min(line, len(numbers)) - 1] if numbers else line)
 
     def document(self) -> Node:
         root = Node(None, self._file, 1)
@@ -81,7 +103,7 @@ class _Composer:
         return root
 
     def _node(self, event: Any, depth: int) -> Node:
-        here = Node(None, self._file, event.start_mark.line + 1)
+        here = self.at(event.start_mark.line + 1)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise here.error(f"*{event.anchor} names no anchor; put a pattern in quotes")
@@ -117,7 +139,7 @@ class _Composer:
         for key, value in zip(items[::2], items[1::2], strict=True):
             if not isinstance(key.value, str):
                 raise key.error("a key must be text")
-            if key.value in mapping:
+            if key.value in mapping and not self._last_key_wins:
                 raise key.error(f"'{key.value}' is given twice")
             mapping[key.value] = key, value
         return mapping

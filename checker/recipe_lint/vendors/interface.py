@@ -33,6 +33,8 @@ class Vendor(ABC):
     expectation_examples: str
     # Every toolkit compiles for this GPU, so a failure to do so says something of any GPU.
     common_gpu: GpuArch
+    # All its GPUs, oldest first.
+    gpus: tuple[GpuArch, ...] = ()
     # Where a machine's own toolkit is usually installed.
     toolkits: tuple[str, ...] = ()
     # Variables: those that `doctor` shows, and shell patterns for those that an isolated probe
@@ -43,6 +45,13 @@ class Vendor(ABC):
 
     @abstractmethod
     def parse_arch(self, text: str) -> GpuArch | None: ...
+
+    def listed_archs(self, word: str, bare_has_ptx: bool) -> tuple[GpuArch, ...]:
+        """The code that one word of a build's list of architectures asks for."""
+        return tuple(filter(None, [self.parse_arch(word)]))
+
+    def gpus_beside(self, cpu: str | None) -> list[GpuArch]:
+        return [gpu for gpu in self.gpus if gpu.only_beside in (None, cpu)]
 
     @abstractmethod
     def parse_expectation(self, text: str) -> str | None:

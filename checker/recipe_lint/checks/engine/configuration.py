@@ -77,8 +77,13 @@ class Discovery(NamedTuple):
     passed_over: tuple[Path, ...] = ()
 
 
-def discover(options: Options, checked: Sequence[Path] | None) -> Discovery:
-    """`checked` are the targets that are folders. Where None, any package may be one of them."""
+def discover(
+    options: Options, checked: Sequence[Path] | None, recipes: Sequence[Path] = ()
+) -> Discovery:
+    """`checked` are the targets that are folders. Where None, any package may be one of them.
+
+    `recipes` are the folders of the recipes that are checked. A recipe's own file comes first.
+    """
     if options.no_config:
         return Discovery()
     if options.config:
@@ -89,7 +94,7 @@ def discover(options: Options, checked: Sequence[Path] | None) -> Discovery:
             )
         return Discovery(options.config)
     passed_over: list[Path] = []
-    for path in _candidates():
+    for path in _candidates(recipes):
         if not _is_untrusted(path, options.root, checked):
             return Discovery(path, tuple(passed_over))
         passed_over.append(path)
@@ -107,12 +112,17 @@ def _folders_above(path: Path) -> list[Path]:
     return [folder for place in places for folder in place.parents]
 
 
-def _candidates() -> Iterator[Path]:
+def _candidates(recipes: Sequence[Path]) -> Iterator[Path]:
     try:
         here = Path.cwd()
     except FileNotFoundError:
         return
+    folders = [here / each for each in recipes]
     for folder in (here, *here.parents):
+        # A feedstock's tools admit no file at its root, so it keeps this one beside the recipe.
+        files = (each.recipe_at(folder) for each in ecosystems().values())
+        folders += [folder, *(file.parent for file in files if file)]
+    for folder in dict.fromkeys(folders):
         for name in FILE_NAMES:
             if os.path.lexists(folder / name):
                 yield Path(os.path.relpath(folder / name))

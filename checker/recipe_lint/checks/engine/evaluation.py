@@ -73,6 +73,8 @@ def evaluate(
         undecided=undecided(context, rules, judged),
         left_out=left_out(context),
         decided_nothing=not decided and not is_excused,
+        recipe_file=unbuilt.file if (unbuilt := context.source.unbuilt) else None,
+        variant=unbuilt.variant if unbuilt else None,
     )
 
 
@@ -95,4 +97,6 @@ def _static_stage(context: Context, has_decided: bool) -> tuple[Status, str]:
         return "skipped", why
     if not has_decided:
         return "skipped", "no static rule could be decided"
+    if context.source.unbuilt:
+        return "passed", "the recipe only; nothing was built"
     return "passed", "metadata only; no binary was read" if context.source.quick else ""

@@ -1,12 +1,13 @@
 """From hits to findings: one for each cause, in the words of its rule."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from recipe_lint.checks.base import EVERYTHING, Context
-from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.linking.subject import Subject
+from recipe_lint.model.package import canonical
 from recipe_lint.model.report import Finding, Hit
 from recipe_lint.model.rule import SEVERITIES, Case, Effect, Fix, FixKey, Rule
 from recipe_lint.support.errors import redact
@@ -18,21 +19,34 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
     subject, package = context.subject, context.subject.packages[0]
     case = rule.cases.get(hit.case, Case())
     values = {**subject_values(subject), **hit.values}
-    fix = fix_for(case.fix, subject.ecosystem) or fix_for(rule.fix, subject.ecosystem)
-    patterns = case.recipe_line or rule.recipe_line
+    cases = (rule.cases.get(hit.fix_case or "", Case()), case, rule)
+    fix = next(filter(None, (fix_for(each.fix, subject.ecosystem) for each in cases)), "")
+    patterns = next(filter(None, (each.recipe_line for each in cases)), ())
     paths = dict.fromkeys(filter(None, (hit.file, *hit.files)))
+    line = hit.recipe or (package.recipe and package.recipe.find_line(patterns))
+    line = line._replace(text=line.text.strip()) if line else None
+    file, unbuilt = context.source.show(hit.file) if hit.file else None, context.source.unbuilt
+    if unbuilt:
+        file = posixpath.join(posixpath.dirname(unbuilt.file), line.file) if line else unbuilt.file
     return Finding(
         rule=rule.id,
         severity=case.severity or rule.severity,
-        message=redact(fill(case.message or rule.message, values)),
-        file=context.source.show(hit.file) if hit.file else None,
-        evidence=tuple(map(redact, hit.evidence)),
+        message=_clean(fill(case.message or rule.message, values)),
+        file=file,
+        line=(line.line if line else 1) if unbuilt else None,
+        evidence=tuple(map(_clean, hit.evidence)),
         fix=fill(fix, values),
-        recipe=hit.recipe or ecosystems()[package.ecosystem].recipe_line(patterns, package),
+        recipe=line,
+        adds=hit.adds,
         about=hit.about,
         fault_in=hit.fault_in,
         files=tuple(map(context.source.show, paths)),
     )
+
+
+def _clean(text: str) -> str:
+    """Build tools pad their prefix to 255 characters, so that installers can overwrite it."""
+    return re.sub(r"(?:_placehold){2,}\w*", "_placehold...", redact(text))
 
 
 def subject_values(subject: Subject) -> dict[str, object]:
@@ -65,7 +79,10 @@ def without_effects(
         if effect.scope == "all" or EVERYTHING in cause.about:
             return True
         linking = reachable(context.linked_by, cause.about) if effect.scope == "linking" else ()
-        return not {*cause.about, *linking}.isdisjoint(finding.about)
+        added = (canonical(spec.split()[0]) for spec in cause.adds)
+        return not {*cause.about, *linking, *context.catalog.brought_by(added)}.isdisjoint(
+            finding.about
+        )
 
     causes = [(cause, effect) for cause in findings for effect in effects_of(cause)]
     return [each for each in findings if not any(is_effect(each, *pair) for pair in causes)]

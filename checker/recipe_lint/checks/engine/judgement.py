@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from recipe_lint.checks.base import (
+    NEEDS_BUILDING,
     NEEDS_PAYLOAD,
     CannotTell,
     Context,
@@ -61,6 +62,12 @@ def _answers(bound: BoundRule, context: Context) -> Results:
     reads_payload = reads in ("payload", "binaries")
     if needs_machine or reads == "configuration" or not _applies(bound.rule.when, subject):
         yield DoesNotApply()
+    elif subject.source.unbuilt:
+        early = bound.before_build
+        if subject.why_unread or not early:
+            yield CannotTell(subject.why_unread) if subject.why_unread else NEEDS_BUILDING
+        else:
+            yield from early.check.run(context, early.parameters)
     elif reads == "runtime" and not context.runtime:
         is_probed = framework_of(subject) and bound.rule.check != "gpu-ran"
         yield CannotTell("needs --runtime", "--runtime") if is_probed else DoesNotApply()
@@ -68,6 +75,11 @@ def _answers(bound: BoundRule, context: Context) -> Results:
         yield CannotTell(subject.why_unread)
     elif reads_payload and subject.source.quick:
         yield NEEDS_PAYLOAD
+        early, section = bound.before_build, bound.rule.before_build
+        if early and section and section.quick:
+            # Only a fault counts: the binaries may well need more than the table knows.
+            answers = early.check.run(context, early.parameters)
+            yield from (answer for answer in answers if isinstance(answer, Hit))
     elif reads == "binaries" and not (subject.binaries or subject.foreign):
         yield CannotTell("its binaries are damaged") if subject.damaged else DoesNotApply()
     else:

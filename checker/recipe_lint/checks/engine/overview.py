@@ -57,8 +57,15 @@ def left_out(context: Context) -> tuple[LeftOut, ...]:
             for package in subject.packages
             if (folder := package.editable_in)
         ),
+        *_optional_libraries(context),
         *_other_packages(context),
     )
+
+
+def _optional_libraries(context: Context) -> Iterator[LeftOut]:
+    absent = [lookup for lookup in context.graph.lookups(needed_only=True) if lookup.failed]
+    names = {lookup.name for lookup in absent if judge_absence(lookup, context) is None}
+    return (LeftOut(name, "absent, and optional by the recipe") for name in sorted(names))
 
 
 def _other_packages(context: Context) -> Iterator[LeftOut]:

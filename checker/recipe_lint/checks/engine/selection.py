@@ -71,6 +71,8 @@ class BoundRule(NamedTuple):
     parameters: Any
     # If not, it runs only for a subject of which something is demanded that it decides.
     is_selected: bool = True
+    # The same rule with the check that it has for a recipe.
+    before_build: "BoundRule | None" = None
 
 
 def bind_rules(catalog: Catalog) -> list[BoundRule]:
@@ -78,7 +80,19 @@ def bind_rules(catalog: Catalog) -> list[BoundRule]:
         _require_known("probe", probe.text, frameworks(), probe.node)
     for rule in catalog.rules.values():
         _require_known_names(rule, catalog)
-    return [_bind(rule, rule.check, rule.with_) for rule in catalog.rules.values()]
+    return [
+        _bind(rule, rule.check, rule.with_)._replace(before_build=_bind_before_build(rule))
+        for rule in catalog.rules.values()
+    ]
+
+
+def _bind_before_build(rule: Rule) -> BoundRule | None:
+    if not (section := rule.before_build):
+        return None
+    if not section.check:
+        return _bind(rule, rule.check, section.with_ or rule.with_)
+    _require_known("check", section.check, all_checks(), rule.node, "before-build", "check")
+    return _bind(rule, section.check, section.with_)
 
 
 def _bind(rule: Rule, name: str, parameters: Node | None) -> BoundRule:
@@ -145,6 +159,7 @@ def read_request(rules: Iterable[BoundRule], catalog: Catalog, quick: bool) -> R
     elf = ElfRequest(
         names_in=tuple(name for opens in catalog.opens if opens.mentions for name in opens.by),
         symbols=tuple(dict.fromkeys(queries)),
+        telltales=tuple(filter(None, (each.telltale for each in catalog.gpu_libraries))),
         scanners=tuple(chain.from_iterable(scanners)),
         device_machines=tuple(m for each in vendors().values() for m in each.device_machines),
     )

@@ -28,9 +28,11 @@ class _Expected(NamedTuple):
 
 
 class Setup:
-    def __init__(self, options: Options, checked: Sequence[Path] | None) -> None:
-        """`checked` is as for `discover`."""
-        self.discovery = configuration.discover(options, checked)
+    def __init__(
+        self, options: Options, checked: Sequence[Path] | None, recipes: Sequence[Path] = ()
+    ) -> None:
+        """`checked` and `recipes` are as for `discover`."""
+        self.discovery = configuration.discover(options, checked, recipes)
         file = self.discovery.file
         log.debug("configuration: %s", file or "none")
         written = (

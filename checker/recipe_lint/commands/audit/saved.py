@@ -39,6 +39,8 @@ _READERS = (
     "PyYAML",
     "conda-package-streaming",
     "py-rattler",
+    "py-rattler-build",
+    "Jinja2",
 )
 
 
@@ -132,5 +134,6 @@ def _finding(saved: dict[str, Any]) -> Finding:
         evidence=tuple(saved["evidence"]),
         about=tuple(saved["about"]),
         files=tuple(saved["files"]),
+        adds=tuple(saved["adds"]),
         recipe=saved["recipe"] and RecipeLine(*saved["recipe"]),
     )

@@ -110,7 +110,8 @@ def _relocate(tree: MemoryTree, package: Package) -> None:
         if placeholder and isinstance(facts, ElfFacts):
             rpath = _relocated(facts.rpath, placeholder)
             runpath = facts.runpath and _relocated(facts.runpath, placeholder)
-            tree.binaries[path] = replace(facts, rpath=rpath, runpath=runpath)
+            needed = _relocated(facts.needed, placeholder)
+            tree.binaries[path] = replace(facts, rpath=rpath, runpath=runpath, needed=needed)
 
 
 def _relocated(entries: tuple[str, ...], placeholder: str) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
-"""What only a conda package can get wrong: its solve, and the Python metadata inside it."""
+"""What only a conda package can get wrong: its solve, its recipe, and its Python metadata."""
 
+import fnmatch
 import re
 from collections.abc import Iterator
 
@@ -15,10 +16,20 @@ from recipe_lint.checks.base import (
 from recipe_lint.ecosystems.pip.metadata import read_distribution, wheel_tags
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.package import Package, canonical
+from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.report import Hit
+from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing
 from recipe_lint.support.versions import comparable, release
+
+# How the solver names what is at fault, the most telling first.
+_BLOCKERS = (
+    r"they require conflicting versions of (\S+)",
+    r"No candidates were found for (.+?)(?: \*)?\.?$",
+    r"([\w.+-]+ [^,\n]*), for which no candidates",
+)
 
 
 @check("solvable", NoParameters, "metadata")
@@ -30,11 +41,64 @@ def solvable(context: Context, _: NoParameters) -> Results:
     elif not context.unsolvable:
         yield Examined(1, "solution")
     else:
-        lines = [line.rstrip() for line in context.unsolvable.splitlines() if line.strip()]
-        blockers = re.findall(r"([\w.+-]+ [^,\n]*), for which no candidates", context.unsolvable)
-        needs = (need.name for need in context.subject.packages[0].depends)
-        blockers = blockers or [name for name in needs if f" {name} " in context.unsolvable]
-        yield Hit({"blockers": listing(blockers, 3) or "its dependencies"}, None, tuple(lines[:40]))
+        yield _unsolvable(context.unsolvable, context)
+
+
+def _unsolvable(explanation: str, context: Context) -> Hit:
+    package = context.subject.packages[0]
+    # The channel's own copy of the package is passed over on purpose.
+    lines = [each.rstrip() for each in explanation.splitlines() if "not in requested" not in each]
+    needs = [need.name for need in package.depends if f" {need.name} " in explanation]
+    named = (re.findall(pattern, explanation, re.M) for pattern in _BLOCKERS)
+    blockers = next(filter(None, named), needs)
+    names = (each.split()[0] for each in blockers)
+    line = package.recipe.line_naming(*names) if package.recipe else None
+    values = {"blockers": listing(blockers, 3) or "its dependencies"}
+    case = "recipe" if context.source.unbuilt else "default"
+    return Hit(values, None, tuple(filter(None, lines))[:40], case, recipe=line)
+
+
+@check("recipe-followed", NoParameters, "metadata")
+def recipe_followed(context: Context, _: NoParameters) -> Results:
+    for package in (each for each in context.subject.packages if each.ecosystem == "conda"):
+        recipe = package.recipe
+        if recipe and recipe.problem and not recipe.name:
+            yield CannotTell(f"its recipe cannot be read: {recipe.problem}")
+        elif not recipe or canonical(recipe.name) != package.key:
+            yield CannotTell("its recipe is not at hand; name it with --recipe", "--recipe")
+        else:
+            yield Examined(len(recipe.run), "dependency")
+            yield from _lost_dependencies(package, recipe)
+            if context.subject.is_for_linux:
+                yield Examined(len(recipe.contents), "file")
+                yield from _wrong_contents(package, recipe, context)
+
+
+def _lost_dependencies(package: Package, recipe: Recipe) -> Iterator[Hit]:
+    """A channel may add or drop a dependency afterwards, and either is on purpose."""
+    present = {*recipe.packaged_with, *(need.name for need in package.depends)}
+    lost = (need for need in recipe.run if need.name not in present)
+    for name, same in grouped(lost, lambda need: need.name).items():
+        specs = tuple(need.text for need in same)
+        lines = (f"the recipe gives it {listing(specs)}", f"{package} does not depend on {name}")
+        line = recipe.line_naming(specs[0].split()[0])
+        yield Hit({"name": name}, None, lines, about=(name,), recipe=line, adds=specs)
+
+
+def _wrong_contents(package: Package, recipe: Recipe, context: Context) -> Iterator[Hit]:
+    tree, is_installed = context.source.tree, context.source.installed
+    paths = [path for path in package.paths if not is_installed or tree.find(path)]
+    names = sorted(map(context.source.show, paths))
+    for content in recipe.contents[: limits.DECLARED_FILES]:
+        patterns = re.compile("|".join(map(fnmatch.translate, content.patterns)))
+        found = next(filter(patterns.match, names), None)
+        if bool(found) != content.is_wanted:
+            values = {"name": found or content.written}
+            line = recipe.line_naming(content.written.rpartition("/")[2])
+            case = "file-unwanted" if found else "file"
+            about = (content.written.rpartition("/")[2].partition(".")[0],)
+            lines = (f"package_contents has {content.written}",)
+            yield Hit(values, None, lines, case, about, recipe=line)
 
 
 def python_conflicts(package: Package, analysis: Analysis) -> Iterator[Hit]:

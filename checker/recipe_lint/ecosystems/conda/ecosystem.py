@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,22 +13,32 @@ from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
 from recipe_lint.ecosystems.conda import archive
 from recipe_lint.ecosystems.conda.checks import python_conflicts
+from recipe_lint.ecosystems.conda.patches import repodata_patch
 from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
-from recipe_lint.ecosystems.conda.providers import around_archive, in_prefix, unknown_provider
-from recipe_lint.ecosystems.conda.recipe_lines import find_line
-from recipe_lint.ecosystems.interface import Build, Ecosystem, Providers, Wanted
+from recipe_lint.ecosystems.conda.providers import (
+    addition,
+    around_archive,
+    in_prefix,
+    unknown_provider,
+)
+from recipe_lint.ecosystems.conda.recipes.exports import from_table, with_exports
+from recipe_lint.ecosystems.interface import Addition, Build, Ecosystem, Providers, Wanted
 from recipe_lint.ecosystems.pip.installed import find_site_folders
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment
+from recipe_lint.linking.subject import Subject
+from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package
-from recipe_lint.model.report import Hit, RecipeLine
+from recipe_lint.model.recipe import Recipe
+from recipe_lint.model.report import Hit
 from recipe_lint.model.source import ReadRequest, Source, Target
 from recipe_lint.support import limits
 from recipe_lint.support.compression import BZ2_MAGIC
 from recipe_lint.support.errors import CheckError, redact
 from recipe_lint.support.text import listing
 
-_RECIPES = ("meta.yaml", "recipe.yaml")
+# Where a folder has both, conda-forge builds the first.
+_RECIPES = ("recipe.yaml", "meta.yaml")
 
 
 class Conda(Ecosystem):
@@ -66,9 +77,10 @@ class Conda(Ecosystem):
         if place.has("pixi.toml") or place.has("pixi.lock") or place.on_disk.stem == "pixi":
             advice = "run `pixi install`, then check .pixi/envs/default"
             return CheckError(f"it is of a pixi project, and no environment; {advice}")
-        if _is_recipe(place):
-            advice = "build it, then check the .conda file"
-            return CheckError(f"it is a recipe, not a built package; {advice}")
+        if re.search(rb"(?i)package:|\{% set", place.head):
+            return CheckError(
+                "it looks like a recipe, which has to be named recipe.yaml or meta.yaml"
+            )
         return error
 
     def is_package(self, place: Place) -> bool:
@@ -77,12 +89,61 @@ class Conda(Ecosystem):
         is_named = place.path.lower().endswith(self.archive_endings)
         return super().is_package(place) and (is_named or not _is_other_bzip2(place))
 
+    def recipe_at(self, path: Path) -> Path | None:
+        files = [path, *(path / each / name for each in (".", "recipe") for name in _RECIPES)]
+        return next(
+            (each for each in files if each.name in _RECIPES and os.path.isfile(each)), None
+        )
+
+    def recipe_targets(self, file: Path, variant_files: Sequence[Path]) -> list[Target]:
+        from recipe_lint.ecosystems.conda.recipes.feedstock import recipe_targets
+
+        return recipe_targets(file, variant_files)
+
+    def recipe_for(
+        self, package: Package, file: Path, variant_files: Sequence[Path]
+    ) -> Recipe | None:
+        from recipe_lint.ecosystems.conda.recipes.given import recipe_for
+
+        return recipe_for(package, file, variant_files)
+
+    def with_run_dependencies(
+        self, source: Source, catalog: Catalog, channels: Sequence[str] | None
+    ) -> Source:
+        everyone = (*source.packages, *source.built_beside)
+
+        def by_table(package: Package) -> Package:
+            return with_exports(package, from_table(package, catalog), everyone)
+
+        if channels is None:
+            beside = tuple(map(by_table, source.built_beside))
+            return replace(source, packages=(by_table(everyone[0]),), built_beside=beside)
+        from recipe_lint.ecosystems.conda.channels.environments import solved_build
+
+        own, *others = (solved_build(package, everyone, channels) for package in everyone)
+        return replace(source, packages=(own,), built_beside=tuple(others))
+
+    def how_to_add(self, provider: str, analysis: Analysis) -> Addition:
+        return addition(provider, analysis)
+
+    def glibc_requirement(self, version: str) -> tuple[str, ...]:
+        return (f"__glibc >={version}",)
+
+    def last_published(self, subject: Subject, channels: Sequence[str]) -> Build | None:
+        from recipe_lint.ecosystems.conda.channels.published import published_builds
+
+        builds = reversed(published_builds(subject.packages[0], channels))
+        return next((r for each, r in builds if subject.major_of(each) == subject.gpu_major), None)
+
+    def patch(self, builds: Sequence[tuple[Build, Sequence[str]]]) -> str:
+        return repodata_patch(builds)
+
     def find_builds(self, spec: str) -> list[Build]:
         from recipe_lint.ecosystems.conda.channels.published import builds_matching
 
         return builds_matching(spec)
 
-    def read_build(self, build: Build, request: ReadRequest, folder: Path) -> Source:
+    def read_build(self, build: Build, request: ReadRequest, folder: Path | None) -> Source:
         from recipe_lint.ecosystems.conda.channels.published import read_published
 
         return read_published(build, request, folder)
@@ -106,9 +167,6 @@ class Conda(Ecosystem):
     def metadata_conflicts(self, package: Package, analysis: Analysis) -> Iterator[Hit]:
         return python_conflicts(package, analysis)
 
-    def recipe_line(self, patterns: Sequence[str], package: Package) -> RecipeLine | None:
-        return find_line(patterns, package)
-
     def install(self, analysis: Analysis, providers: Providers, scratch: Path) -> Source:
         from recipe_lint.ecosystems.conda.channels.solving import Solver
 
@@ -121,11 +179,6 @@ class Conda(Ecosystem):
     def installed_in(self, tree: DiskTree, prefix: str, folder: str) -> Sequence[Package] | None:
         is_own = self.manages(prefix) and folder in find_site_folders(tree, prefix)
         return read_conda_prefix(tree, prefix, "").packages if is_own else None
-
-
-def _is_recipe(place: Place) -> bool:
-    is_named = place.on_disk.name in _RECIPES or any(map(place.has, _RECIPES))
-    return is_named or bool(re.search(rb"(?i)package:|\{% set", place.head))
 
 
 def _is_extracted(place: Place) -> bool:

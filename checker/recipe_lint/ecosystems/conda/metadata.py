@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ import rattler
 from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError, InvalidVersionSpecError
 
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
+from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE
 from recipe_lint.support import limits
 from recipe_lint.support.allowance import Budget, safe_path
@@ -20,10 +22,12 @@ from recipe_lint.support.versions import VersionRange, dotted
 
 _NAME = re.compile(r"\s*(?:\S*::)?([\w.+-]+)")
 _LONGEST_SPEC = 1024
-_RECIPE_FILE = re.compile(r"info/recipe/(parent/)?[^/]+\.(yaml|sh|template|bash|nu)")
+# The files of a recipe that are read.
+RECIPE_FILE = re.compile(r"(parent/)?[^/]+\.(yaml|template)|.+\.(sh|bash)")
 _LARGEST = {
     "info/index.json": limits.TEXT_BYTES,
     "info/hash_input.json": limits.TEXT_BYTES,
+    "info/run_exports.json": limits.TEXT_BYTES,
     "info/paths.json": limits.METADATA_BYTES,
     "info/files": limits.METADATA_BYTES,
 }
@@ -67,7 +71,8 @@ class Info:
             if size > _LARGEST[name]:
                 raise CheckError(f"{name} is implausibly large: {size} bytes")
             return True
-        if not _RECIPE_FILE.fullmatch(name) or self._recipe_bytes + size > limits.TEXT_BYTES:
+        is_recipe = name.startswith("info/recipe/") and RECIPE_FILE.fullmatch(name.split("/", 2)[2])
+        if not is_recipe or self._recipe_bytes + size > limits.TEXT_BYTES:
             return False
         self._recipe_bytes += size
         return True
@@ -88,14 +93,34 @@ class Info:
     def package(self, patched: Mapping[str, Any] | None = None) -> Package:
         """The package at the virtual prefix. `patched` holds a channel's corrections."""
         index = {**self.index(), **(patched or {})}
-        variant = parse_object(self.files.get("info/hash_input.json", b"{}"), "hash_input.json")
-        recipe = {
-            name.removeprefix("info/recipe/"): decode(content)
+        files = {installed_path(name): listed for name, listed in self.listed_files().items()}
+        package = conda_package(index, files, "info/index.json")
+        return replace(package, variant=self._variant(), read_recipe=self.recipe)
+
+    def _variant(self) -> dict[str, str]:
+        written = parse_object(self.files.get("info/hash_input.json", b"{}"), "hash_input.json")
+        return {k: str(v) for k, v in written.items() if isinstance(v, str | int | float)}
+
+    def recipe(self) -> Recipe | None:
+        # The recipe's readers are slow to import, and themselves import this module.
+        from recipe_lint.ecosystems.conda.recipes.embedded import embedded_recipe
+        from recipe_lint.ecosystems.conda.recipes.files import as_text
+
+        texts = {
+            name.removeprefix("info/recipe/"): as_text(content)
             for name, content in self.files.items()
             if name.startswith("info/recipe/")
         }
-        files = {installed_path(name): listed for name, listed in self.listed_files().items()}
-        return conda_package(index, files, "info/index.json", variant, recipe)
+        if not texts:
+            return None
+        own = conda_package(self.index(), {}, "info/index.json")
+        recipe = embedded_recipe(own.name, self._variant(), texts)
+        return replace(recipe, packaged_with=frozenset(need.name for need in own.depends))
+
+    def run_exports(self) -> dict[str, list[str]]:
+        where = "info/run_exports.json"
+        written = parse_object(self.files.get(where, b"{}"), where)
+        return {kind: strings(written, kind, where) for kind in ("weak", "strong")}
 
     def listed_files(self) -> dict[str, ListedFile]:
         if "info/paths.json" in self.files:
@@ -156,13 +181,7 @@ def strings(record: Mapping[str, Any], key: str, where: str) -> list[str]:
     return value
 
 
-def conda_package(
-    index: Mapping[str, Any],
-    files: Mapping[str, ListedFile],
-    where: str,
-    variant: Mapping[str, Any] | None = None,
-    recipe: Mapping[str, str] | None = None,
-) -> Package:
+def conda_package(index: Mapping[str, Any], files: Mapping[str, ListedFile], where: str) -> Package:
     for key in ("name", "version", "build"):
         if not isinstance(index.get(key), str) or not 0 < len(index[key]) < 256:
             raise CheckError(f"{where}: '{key}' must be a short string")
@@ -179,8 +198,7 @@ def conda_package(
         depends=depends,
         constrains=_requirements(strings(index, "constrains", where), where),
         glibc_floor=dotted(floor) or None,
-        variant={k: str(v) for k, v in (variant or {}).items() if isinstance(v, str | int | float)},
-        recipe=recipe or {},
+        download_size=size if isinstance(size := index.get("size"), int) else None,
     )
 
 
@@ -197,6 +215,10 @@ def _platform(index: Mapping[str, Any], where: str) -> Platform:
         subdir = f"{system}-{machine}" if system and machine else "noarch"
     if not isinstance(subdir, str) or len(subdir) > 255:
         raise CheckError(f"{where}: 'subdir' must be a short string")
+    return platform_of(subdir)
+
+
+def platform_of(subdir: str) -> Platform:
     system, _, machine = subdir.partition("-")
     return Platform(system, _MACHINES.get(machine, machine)) if machine else Platform()
 

@@ -1,12 +1,17 @@
 """An installed conda environment, with whatever pip has added to it."""
 
 import posixpath
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
+from recipe_lint.ecosystems.conda.archive import read_folder_info
 from recipe_lint.ecosystems.conda.metadata import conda_package, listed_paths, parse_object, strings
 from recipe_lint.ecosystems.pip.installed import importable_sites, installed_distributions
 from recipe_lint.model.package import ListedFile, Package
+from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.support.errors import CheckError
 
@@ -57,9 +62,26 @@ def _record(tree: DiskTree, path: str, prefix: str) -> Package:
     except CheckError as error:
         raise CheckError(f"a record is damaged: {error}; reinstall that package") from None
     link = record.get("link")
+    unpacked = record.get("extracted_package_dir") or (
+        isinstance(link, dict) and link.get("source")
+    )
+    if isinstance(unpacked, str) and unpacked.startswith("/"):
+        read = partial(_cached_recipe, Path(tree.on_disk(unpacked)), package)
+        package = replace(package, read_recipe=read)
     if isinstance(link, dict) and link.get("type") in _SOFT_LINKED:
         # conda can install files as links into its cache, which then belongs to the environment.
         cached = str(link.get("source"))
         if cached.endswith(f"/{package.name}-{package.version}-{package.build}"):
             tree.own.append(cached)
     return package
+
+
+def _cached_recipe(folder: Path, package: Package) -> Recipe | None:
+    """From the package cache, as long as that still has this very build."""
+    with suppress(CheckError, OSError, ValueError):
+        info = read_folder_info(folder)
+        index = info.index()
+        identity = [index.get(key) for key in ("name", "version", "build")]
+        if identity == [package.name, package.version, package.build]:
+            return info.recipe()
+    return None

@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS, Providers, Wanted
+from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS, Addition, Providers, Wanted
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment, Folder, Via, dependency_closure
-from recipe_lint.linking.openings import openings
+from recipe_lint.linking.openings import openings, usual_libraries
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import ListedFile, Package, Platform
 from recipe_lint.model.source import Source
@@ -59,6 +59,20 @@ def unknown_provider(wanted: Wanted, analysis: Analysis) -> str | None:
     return f"{{names}} may come with {listing(others)}; {NEEDS_PROVIDERS}" if others else None
 
 
+def addition(provider: str, analysis: Analysis) -> Addition:
+    """A library is best had as the export of its host package, which also pins it."""
+    table, recipe = analysis.catalog.known_packages, analysis.subject.packages[0].recipe
+    exporters = [n for n in table if table[n].exports == provider and not table[n].exports_strongly]
+    if recipe and provider in recipe.ignored_exports:
+        return Addition("export-ignored", provider)
+    if recipe and (ignored := recipe.ignored_exporters.intersection(exporters)):
+        return Addition("export-ignored", min(ignored))
+    # Where it is built against already, the export does not come.
+    if not exporters or (recipe and any(need.name in exporters for need in recipe.host)):
+        return Addition("default", provider)
+    return Addition("through-host", exporters[0])
+
+
 def _program_rpath(source: Source, has_python: bool) -> tuple[Folder, ...]:
     via = _PYTHON_RPATH if has_python else _ASSUMED_RPATH
     return (Folder(posixpath.join(source.prefix, "lib"), via),)
@@ -84,6 +98,8 @@ def _from_table(bare: Analysis, siblings: frozenset[Package]) -> Iterator[Packag
     names = catalog.known_closure(need for package in known for need in package.depends)
     names -= {package.key for package in known}
     wanted = {tool.path for tool in subject.tools}
+    wanted.update(f"lib/{name}" for name in usual_libraries(subject, catalog))
+    wanted.update(f"lib/{name}" for name in bare.source.needed_before)
     for path, binary in subject.binaries.items():
         opened = openings(path, binary.facts, binary.package, subject, catalog)
         wanted.update(f"lib/{name}" for name in binary.facts.needed)

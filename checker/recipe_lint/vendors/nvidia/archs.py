@@ -3,7 +3,7 @@
 import re
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from recipe_lint.binaries.image import Image
 from recipe_lint.binaries.scanning import ScannedFile, loaded_ranges, occurrences
@@ -19,6 +19,11 @@ _ENTRY = struct.Struct("<H2xIQ12xI8xQ")
 _PTX, _MACHINE_CODE = 1, 2
 _VARIANT_FLAGS = {"a": 1 << 20, "f": 1 << 21}
 _LONGEST_PADDING = 4096
+# Jetson's. By NVIDIA's programming guide, machine code is compatible neither among nor with them.
+_TEGRA = (32, 53, 62, 72, 87, 101, 110)
+_CARDS = (30, 35, 37, 50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 103, 120, 121)
+# It stands for those that do not exist yet, which only PTX can serve.
+_LATER = 9999
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,27 @@ class CudaArch(GpuArch):
             return None
         return cls(int(match[2] + match[3]), match[1] == "compute_" or bool(match[5]), match[4])
 
+    @classmethod
+    def listed(cls, text: str, bare_has_ptx: bool) -> "tuple[CudaArch, ...]":
+        """The code that one word of a build's list asks for. CMake's `90` is both kinds."""
+        if not (arch := cls.parse(text)):
+            return ()
+        is_both = text.lower().endswith("+ptx") or (bare_has_ptx and text.rstrip("af").isdigit())
+        return (arch, replace(arch, ptx=True)) if is_both else (arch,)
+
+    @property
+    def is_specific(self) -> bool:
+        return bool(self.variant)
+
+    @property
+    def only_beside(self) -> str | None:
+        return "aarch64" if self.number in _TEGRA else None
+
+    @property
+    def counterpart(self) -> "CudaArch":
+        first = self.number // 10 * 10
+        return CudaArch(first if first in _CARDS else 100)
+
     @property
     def gpu(self) -> "CudaArch":
         return CudaArch(self.number)
@@ -48,15 +74,21 @@ class CudaArch(GpuArch):
     def runs_on(self, gpu: GpuArch) -> bool:
         if not isinstance(gpu, CudaArch) or gpu.number < self.number:
             return False
-        if self.variant == "a":
+        if self.ptx and not self.variant:
+            return True
+        if self.variant == "a" or self.only_beside or gpu.only_beside:
             return gpu.number == self.number
-        return (self.ptx and not self.variant) or gpu.number // 10 == self.number // 10
+        return gpu.number // 10 == self.number // 10
 
     def sort_key(self) -> tuple[Release, str]:
         return (self.number, self.ptx), self.variant
 
     def __str__(self) -> str:
-        return f"{'compute' if self.ptx else 'sm'}_{self.number}{self.variant}"
+        name = f"{'compute' if self.ptx else 'sm'}_{self.number}{self.variant}"
+        return "later GPUs" if self.number == _LATER else name
+
+
+GPUS = tuple(map(CudaArch, sorted((*_CARDS, *_TEGRA, _LATER))))
 
 
 def scan_fat_binaries(file: ScannedFile) -> Scan:

@@ -10,7 +10,7 @@ from recipe_lint.model.package import Package
 from recipe_lint.support.versions import release
 from recipe_lint.vendors.interface import Vendor
 from recipe_lint.vendors.nvidia import driver
-from recipe_lint.vendors.nvidia.archs import CudaArch, scan_fat_binaries
+from recipe_lint.vendors.nvidia.archs import GPUS, CudaArch, scan_fat_binaries
 
 _BUILD_LABEL = re.compile(r"(?<!no)(?<!no_)cuda_?(?:(1\d|[7-9](?=\d(?!\d)))(\d(?!\d))?)?")
 _NAME_SUFFIX = re.compile(r"-cu(?:da)?(1\d)(?!\d)")
@@ -23,7 +23,7 @@ class Nvidia(Vendor):
     platform, is_default = GpuPlatform("CUDA", "NVIDIA"), True
     scanners, device_machines = (scan_fat_binaries,), ("cuda",)
     arch_examples, expectation_examples = "sm_90 or 9.0", "cuda, or a major such as cuda12"
-    common_gpu = CudaArch(80)
+    common_gpu, gpus = CudaArch(80), GPUS
     toolkits = ("/usr/local/cuda", "/opt/cuda")
     shown_variables = (*_DEVICE_CHOICE, "CUDA_ROOT", *_CONTAINER_SETTINGS, "NCCL_P2P_DISABLE")
     kept_variables = (*_DEVICE_CHOICE, "CUDA_MPS_*", "NVIDIA_*", "NCCL_*")
@@ -32,6 +32,9 @@ class Nvidia(Vendor):
 
     def parse_arch(self, text: str) -> GpuArch | None:
         return CudaArch.parse(text)
+
+    def listed_archs(self, word: str, bare_has_ptx: bool) -> tuple[GpuArch, ...]:
+        return CudaArch.listed(word, bare_has_ptx)
 
     def parse_expectation(self, text: str) -> str | None:
         match = _EXPECTATION.fullmatch(text)

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from recipe_lint.binaries.place import Place
 from recipe_lint.ecosystems.conda.archive import conda_source, is_conda_archive, read_conda_archive
@@ -13,7 +14,7 @@ from recipe_lint.ecosystems.conda.channels import index
 from recipe_lint.ecosystems.conda.channels.download import download, remote_info
 from recipe_lint.ecosystems.conda.channels.index import ChannelSpec, Record
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings, load_settings
-from recipe_lint.ecosystems.conda.metadata import conda_package, installed_path
+from recipe_lint.ecosystems.conda.metadata import Info, conda_package, installed_path, subdir_of
 from recipe_lint.ecosystems.interface import recognise
 from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.model.source import ReadRequest, Source
@@ -34,6 +35,13 @@ def read_spec(text: str, request: ReadRequest) -> Source:
     if not (builds := builds_matching(text)):
         raise CheckError("the channel has no build that matches")
     return read_published(builds[-1], request)
+
+
+def published_builds(package: Package, channels: Sequence[str]) -> list[tuple[Package, Record]]:
+    """Those of its name and platform, oldest first."""
+    settings, subdirs = load_settings(), [subdir_of(package.platform)]
+    records = index.ask(settings, settings.expand(channels), subdirs, [package.name])
+    return [(conda_package(record, {}, record["fn"]), record) for record in records]
 
 
 def read_url(url: str, request: ReadRequest) -> Source:
@@ -58,37 +66,50 @@ def read_published(record: Record, request: ReadRequest, folder: Path | None = N
 
 
 def listed_packages(records: Sequence[Record], settings: ChannelSettings) -> list[Package]:
-    packages = []
+    lists = _from_each("file list", lambda info: list(info.listed_files()), records, settings)
+    return [
+        conda_package(record, {installed_path(name): ListedFile() for name in names}, record["fn"])
+        for record, names in zip(records, lists, strict=True)
+    ]
+
+
+def run_exports(records: Sequence[Record], settings: ChannelSettings) -> list[dict[str, list[str]]]:
+    return list(_from_each("run export", Info.run_exports, records, settings))
+
+
+def _from_each(
+    what: str, read: Callable[[Info], Any], records: Sequence[Record], settings: ChannelSettings
+) -> Iterator[Any]:
     pool = ThreadPoolExecutor(_CONNECTIONS)
     try:
-        with progress("reading file lists", len(records)) as advance:
-            lists = pool.map(lambda record: _file_list(record, settings), records)
-            for record, names in zip(records, lists, strict=True):
-                files = {installed_path(name): ListedFile() for name in names}
-                packages.append(conda_package(record, files, record["fn"]))
+        with progress(f"reading {what}s", len(records)) as advance:
+            for answer in pool.map(lambda record: _cached(what, read, record, settings), records):
                 advance(1)
+                yield answer
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    return packages
 
 
-def _file_list(record: Record, settings: ChannelSettings) -> list[str]:
+def _cached(
+    what: str, read: Callable[[Info], Any], record: Record, settings: ChannelSettings
+) -> Any:
     digest = record.get("sha256") or record.get("md5")
     cacheable = digest and not local_path(record["url"])
-    path = cache_folder("file-lists") / f"{hashlib.sha256(str(digest).encode()).hexdigest()}.json"
+    folder = cache_folder(f"{what.replace(' ', '-')}s")
+    path = folder / f"{hashlib.sha256(str(digest).encode()).hexdigest()}.json"
     with suppress(OSError, ValueError):
         checksum, _, content = path.read_bytes().partition(b"\n")
         if cacheable and checksum == _checksum(content):
-            return list(json.loads(content))
+            return json.loads(content)
     try:
-        names = list(remote_info(record, settings).listed_files())
+        answer = read(remote_info(record, settings))
     except CheckError as error:
-        raise CheckError(f"cannot read the file list of {record['fn']}: {error}") from None
+        raise CheckError(f"cannot read the {what} of {record['fn']}: {error}") from None
     if cacheable:
-        content = json.dumps(names).encode()
+        content = json.dumps(answer).encode()
         with suppress(OSError), replacing(path) as file:
             file.write(_checksum(content) + b"\n" + content)
-    return names
+    return answer
 
 
 def _checksum(content: bytes) -> bytes:

@@ -36,7 +36,7 @@ class Solver:
         self._subdirs = [native_subdir() if subdir == "noarch" else subdir, "noarch"]
 
     def solve(self) -> list[Package]:
-        """The dependencies, then the optional ones under `constrains`, with their file lists."""
+        """The dependencies, then those that are optional on purpose, with their file lists."""
         with scratch_folder() as scratch:
             records = self._ask(scratch, "solving the dependencies", _ANY_GLIBC)
         solved = {canonical(record["name"]) for record in records}
@@ -70,19 +70,16 @@ class Solver:
     def _optional(self, solved: set[str]) -> list[Record]:
         needs = (need for need in self._package.constrains if need.name not in solved)
         specs = [need.text for need in needs if not need.name.startswith("__")]
+        recipe = self._package.recipe
+        ignored = recipe.ignored_exports - solved if recipe else frozenset()
+        specs += sorted(name for name in ignored if re.fullmatch(r"[a-z0-9][\w.+-]*", name))
         found = ask(self._settings, self._channels, self._subdirs, specs) if specs else []
         return list({record["name"]: record for record in found}.values())
 
     def _ask(self, scratch: Path, doing: str, glibc: str, **more: str) -> list[Record]:
         package = self._package
         local = self._write_channel(scratch / "recipe-lint-local", with_files=bool(more))
-        system = {"__unix": "0", "__linux": _ANY_VERSION, "__glibc": glibc}
-        # An installed build must run on this CPU; a solve is for whoever has the newest.
-        system["__archspec"] = "detect" if more else f"1={_best_cpu(self._subdirs[0])}"
-        if package.platform.system not in (None, "linux"):
-            system = {"__unix": "0", f"__{package.platform.system}": _ANY_VERSION}
-        # With __cuda the solver prefers CUDA builds, which a CPU package should not get.
-        virtual = [system, system | {"__cuda": _ANY_VERSION}]
+        virtual = virtual_packages(self._subdirs[0], glibc, is_for_here=bool(more))
         # By its channel, or a published build of the same name could take its place.
         spec = f"{local.as_uri()}::{package.name} =={package.version} {package.build}"
         channels = [local.as_uri(), *self._channels]
@@ -109,6 +106,19 @@ class Solver:
         for subdir, index in indexes.items():
             (folder / subdir / "repodata.json").write_text(json.dumps(index), encoding="ascii")
         return folder
+
+
+def virtual_packages(
+    subdir: str, glibc: str = _ANY_GLIBC, is_for_here: bool = False
+) -> list[dict[str, str]]:
+    """The sets to try in turn."""
+    system = {"__unix": "0", "__linux": _ANY_VERSION, "__glibc": glibc}
+    # An installed build must run on this CPU; a solve is for whoever has the newest.
+    system["__archspec"] = "detect" if is_for_here else f"1={_best_cpu(subdir)}"
+    if not subdir.startswith("linux"):
+        system = {"__unix": "0", f"__{subdir.partition('-')[0]}": _ANY_VERSION}
+    # With __cuda the solver prefers CUDA builds, which a CPU package should not get.
+    return [system, system | {"__cuda": _ANY_VERSION}]
 
 
 def _best_cpu(subdir: str) -> str:

@@ -33,7 +33,9 @@ class Statement(NamedTuple):
 @check("cuda-versions-agree", VersionFacts, "metadata")
 def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
     statements = [*_labels(context, versions)]
-    if context.source.quick:
+    if context.source.unbuilt:
+        statements += _pinned_libraries(context, versions)
+    elif context.source.quick:
         yield CannotTell(
             "--quick does not see which CUDA the binaries ask for", NEEDS_PAYLOAD.without
         )
@@ -88,6 +90,22 @@ def _labels(context: Context, versions: VersionFacts) -> Iterator[Statement]:
         for major, path in marked.items():
             name = context.source.site_relative(path)
             yield Statement(f"it has {name}", frozenset([major]), file=path)
+
+
+def _pinned_libraries(context: Context, versions: VersionFacts) -> Iterator[Statement]:
+    """What the ranges of a recipe's run dependencies and exports say, where they say anything."""
+    subject, table = context.subject, context.catalog.known_packages
+    for need in subject.packages[0].depends if subject.claims else ():
+        files = table[need.name].files if need.name in table else ()
+        library = context.catalog.gpu_library(files[0].replace("*", "")) if files else None
+        if library and need.range.text and need.name not in versions.cuda_packages:
+            majors = (m for m, number in library.sonames.items() if need.range.allows_major(number))
+            yield Statement(f"it depends on {need.text}", frozenset(majors))
+    recipe = subject.packages[0].recipe
+    for need in recipe.host if recipe and subject.claims else ():
+        if need.name in versions.cuda_packages:
+            majors = (major for major in _MAJORS if need.range.allows_major(major))
+            yield Statement(f"it is built against {need.text}", frozenset(majors))
 
 
 def _libraries(context: Context, versions: VersionFacts) -> Iterator[Statement]:

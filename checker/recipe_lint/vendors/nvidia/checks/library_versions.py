@@ -19,6 +19,8 @@ class Cudnn(NamedTuple):
     packages: tuple[str, ...]
     # By framework, then by a range of its versions: the oldest cuDNN that it accepts.
     floors: Mapping[str, Mapping[Versions, str]] = {}
+    # By CUDA major: the first cuDNN that was published for it.
+    first_for_cuda: Mapping[int, str] = {}
 
 
 class _Found(NamedTuple):
@@ -59,7 +61,13 @@ def old_libraries(context: Context, cudnn: Cudnn) -> Iterator[Hit]:
                 values = {"library": floor.library, "found": found.where, "why": why}
                 values |= {"floor": refusal.enough, "reason": reason or ""}
                 case = "cudnn" if reason else "refused" if floor.need == "required" else floor.need
-                yield Hit(values, found.requester, (found.where, why), case, (floor.library,))
+                needs = (need for package in subject.packages for need in package.depends)
+                names = [need.name for need in needs if need.name in cudnn.packages]
+                # A higher floor helps only where the range leaves room above it.
+                is_open = found is installed.get(floor.library) and floor.library == _CUDNN
+                adds = tuple(f"{name} >={refusal.enough}" for name in names[:1] if is_open)
+                about = (floor.library,)
+                yield Hit(values, found.requester, (found.where, why), case, about, adds=adds)
 
 
 def _installed(context: Context) -> dict[str, _Found]:
@@ -122,15 +130,14 @@ def _cudnn_floors(
     for versions, floor in by_version.items():
         if within(framework_version(context), versions):
             yield release(floor)[:2], f"{subject.packages[0]} needs"
+    if subject.source.unbuilt and (first := cudnn.first_for_cuda.get(subject.gpu_major or 0)):
+        yield release(first)[:2], f"CUDA {subject.gpu_major} needs"
     if _CUDNN in built:
         yield release(built[_CUDNN])[:2], "it was built against"
     for package in subject.packages:
         for need in package.depends:
             if re.sub(r"-cu\d+$", "", need.name) in cudnn.packages and need.range.low:
                 yield (*need.range.low, 0)[:2], f"{package.name} asks for"
-        # The rendered recipe lists the host environment's exact builds.
-        for text in package.recipe.values():
-            for version in re.findall(
-                r"(?:- |fn: )(?:lib)?cudnn[ -](\d{1,4}\.\d{1,4})[.\d]{0,20}[ -]h\w{1,40}_\d", text
-            ):
-                yield release(version), "it was built against"
+        host = package.recipe.built_with if package.recipe else {}
+        for version in filter(None, map(host.get, cudnn.packages)):
+            yield release(version)[:2], "it was built against"

@@ -1,0 +1,96 @@
+"""Without binaries: whether the dependencies provide what such a build usually opens and runs."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recipe_lint.checks import evidence
+from recipe_lint.checks.absences import Absence, judge_wanted, remedy, wanted_library, wanted_tool
+from recipe_lint.checks.base import (
+    NEEDS_BUILDING,
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Examined,
+    NoParameters,
+    Results,
+    check,
+)
+from recipe_lint.ecosystems.interface import Wanted
+from recipe_lint.linking.openings import usual_builds, usual_libraries
+from recipe_lint.model.facts import stem_of, suffix_of
+from recipe_lint.model.report import Hit
+from recipe_lint.support.groups import grouped
+from recipe_lint.support.text import listing
+from recipe_lint.support.versions import within
+
+
+class _Need(NamedTuple):
+    name: str
+    wanted: Wanted
+    # Who says so, and the case of the rule.
+    why: str
+    case: str = "usual"
+
+
+@check("usual-libraries-provided", NoParameters, "metadata")
+def usual_libraries_provided(context: Context, _: NoParameters) -> Results:
+    subject, needs = context.subject, []
+    usual = usual_libraries(subject, context.catalog)
+    for name in usual:
+        library = context.catalog.gpu_library(name)
+        case = "usual" if not library or library.need == "required" else "usual-several-gpus"
+        bare = "" if suffix_of(name) else ", by that bare name"
+        why = f"{subject.gpu.name} builds of {subject.packages[0]} ask for {name}{bare}"
+        needs.append(_Need(name, wanted_library(name, context), why, case))
+    for name, build in context.source.needed_before.items():
+        if stem_of(name) not in map(stem_of, usual):
+            why = f"{build} asks for {name}"
+            needs.append(_Need(name, wanted_library(name, context), why, "needed-before"))
+    if not usual:
+        yield NEEDS_BUILDING if subject.claims else DoesNotApply()
+    yield Examined(len(needs), "library")
+    yield from _unprovided(needs, context)
+
+
+@check("usual-tools-provided", NoParameters, "metadata")
+def usual_tools_provided(context: Context, _: NoParameters) -> Results:
+    subject, table, needs = context.subject, context.catalog.known_packages, []
+    names = {name for build in usual_builds(subject) for name in build.tools}
+    for tool in (tool for tool in subject.tools if tool.name in names):
+        wanted, major = wanted_tool(tool, context), subject.gpu_major
+        known = table.get(wanted.provider or "")
+        if (
+            major
+            and known
+            and not within(str(major), known.cuda)
+            and not _is_there(wanted, context)
+        ):
+            yield CannotTell(f"no package has {tool.name} for {subject.gpu.name} {major}")
+        else:
+            why = f"{subject.gpu.name} builds of {subject.packages[0]} compile with {tool.name}"
+            needs.append(_Need(tool.name, wanted, why))
+    yield Examined(len(needs), "tool")
+    yield from _unprovided(needs, context)
+
+
+def _is_there(wanted: Wanted, context: Context) -> bool:
+    environment = context.environment
+    paths = environment.listed_as(evidence.name_of(wanted.path))
+    places = (path for path in paths if path.endswith(f"/{wanted.path}"))
+    return any(environment.owner(path) in environment.closure for path in places)
+
+
+def _unprovided(needs: list[_Need], context: Context) -> Iterator[Hit | CannotTell]:
+    absent = (need for need in needs if not _is_there(need.wanted, context))
+    verdicts = {need: judge_wanted(need.wanted, context) for need in absent}
+    for (verdict, case), same in grouped(verdicts, lambda n: (verdicts[n], n.case)).items():
+        names = [need.name for need in same]
+        if isinstance(verdict, CannotTell):
+            yield CannotTell(verdict.reason.replace("{names}", listing(names, 8)))
+        elif isinstance(verdict, Absence):
+            labels = listing(evidence.library_label(name, context) for name in names)
+            edit = remedy(verdict, context)
+            values = {"library": labels, "tool": labels, "name": names[0], **edit.values}
+            about = tuple(key for name in names for key in context.catalog.keys_of(name))
+            lines = tuple(need.why for need in same)
+            yield Hit(values, None, lines, case, about, adds=edit.adds, fix_case=edit.case)

@@ -1,0 +1,1 @@
+"""recipe.yaml and meta.yaml, into the recipe model. Nothing of a recipe is ever run."""

@@ -1,0 +1,148 @@
+"""All rendering, as a program: `python -m …worker REQUEST ANSWER`, both JSON files.
+
+A template can loop for ever, fill the memory or read variables of the environment. A process can be
+given limits, and no variables.
+"""
+
+import json
+import re
+import resource
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NoReturn
+
+from recipe_lint.ecosystems.conda.recipes import template_names, templates
+from recipe_lint.ecosystems.conda.recipes.variants import VariantFile, variants
+from recipe_lint.support import limits
+from recipe_lint.support.errors import CheckError
+
+_MOST_GAPS = 20
+_UNDEFINED = re.compile(r"'(\w+)' is undefined|add `(\w+)`|\{\{ *(\w+)\b *[^( ]")
+
+
+def _too_slow(*_: object) -> NoReturn:
+    raise TimeoutError(f"it did not end within {limits.RENDER_SECONDS} seconds")
+
+
+def _start_clock(in_python: bool) -> None:
+    """Native code takes no notice of a handler, so there the signal has to end the process."""
+    signal.signal(signal.SIGPROF, _too_slow if in_python else signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_PROF, limits.RENDER_SECONDS)
+
+
+def recipe(
+    file: str,
+    text: str,
+    scripts: str,
+    files: list[list[str]],
+    defaults: list[list[str]],
+    settings: dict[str, str],
+    is_partial: bool,
+) -> Iterator[dict[str, Any]]:
+    """One rendering for each variant. A file is its name and its text."""
+    own = [VariantFile(*each) for each in defaults]
+    for given in files or [[]]:
+        _start_clock(in_python=True)
+        variant_file = VariantFile(*given) if given else None
+        for label, variant in variants(variant_file, own, text + scripts):
+            variant |= settings
+            name = " ".join(filter(None, (Path(given[0]).stem if given else "", label)))
+            try:
+                yield {
+                    "label": name,
+                    "variant": variant,
+                    **_render(file, text, variant, is_partial),
+                }
+            except CheckError as error:
+                raise CheckError(
+                    f"{error} (variant {name})" if name and not is_partial else str(error)
+                ) from None
+
+
+def _render(file: str, text: str, variant: dict[str, str], is_partial: bool) -> dict[str, Any]:
+    """What a partial variant lacks is only for other outputs, so any value will do."""
+    render = _recipe_yaml if file.endswith("recipe.yaml") else _meta_yaml
+    for _ in range(_MOST_GAPS if is_partial else 0):
+        try:
+            return render(file, text, variant)
+        except CheckError as error:
+            names = {"".join(groups) for groups in _UNDEFINED.findall(str(error))} - variant.keys()
+            if "undefined" not in str(error) or not names:
+                raise
+            variant = variant | dict.fromkeys(names, "0")
+    return render(file, text, variant)
+
+
+def _meta_yaml(file: str, text: str, variant: dict[str, str]) -> dict[str, Any]:
+    _start_clock(in_python=True)
+    chosen = templates.selected(text, file, template_names.selector_names(variant))
+    return templates.render(chosen, file, template_names.meta_names(variant))._asdict()
+
+
+def _recipe_yaml(file: str, text: str, variant: dict[str, str]) -> dict[str, Any]:
+    try:
+        import rattler_build
+    except ImportError:
+        raise CheckError("rendering a recipe.yaml needs py-rattler-build; install it") from None
+    target = variant["target_platform"]
+    platform = rattler_build.PlatformConfig(
+        target_platform=target,
+        host_platform=target,
+        build_platform=variant.get("build_platform", target),
+    )
+    truths = {"true": True, "false": False}
+    settings = {
+        k: [truths.get(v.lower(), v)] for k, v in variant.items() if not k.endswith("_platform")
+    }
+    _start_clock(in_python=False)
+    try:
+        parsed = rattler_build.Stage0Recipe.from_yaml(text, recipe_dir=".")
+        config = rattler_build.RenderConfig(platform=platform)
+        found = parsed.render(rattler_build.VariantConfig(settings), config)
+    except Exception as error:  # It has no one class for its errors.
+        raise CheckError(_located(str(error), file, text)) from None
+    return {"outputs": [{"recipe": each.recipe.to_dict(), "used": each.variant} for each in found]}
+
+
+def _located(error: str, file: str, text: str) -> str:
+    """rattler-build's error without its Rust, at the line that it gives or quotes."""
+    said = re.search(r'(?:message|reason): "((?:[^"\\]|\\.)*)"', error)
+    words = re.sub(
+        r"\\(.)| \(in <\w+>:\d+\)", r"\1", said[1].replace(r"\n", ". ") if said else error
+    )
+    quoted = [*re.findall(r"\(template: (.*)\)", words), *re.findall(r"'([^']+)'", words)[::-1]]
+    places = (text.find(part) for part in (words.rpartition(": ")[2], *quoted) if part in text)
+    given = re.search(r"line: (\d+)|YAML: (\d+):", error)
+    line = (given[1] or given[2]) if given else text.count("\n", 0, next(places, 0)) + 1
+    return f"{file}:{line}: it cannot be rendered: {words[:300]}"
+
+
+def scripts(jobs: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The scripts inside a recipe.yaml. One that fails leaves the others alone."""
+    for job in jobs:
+        _start_clock(in_python=True)
+        names = template_names.script_names(job["variant"], job["context"])
+        template = templates.Rendered(job["text"], job["numbers"])
+        try:
+            yield templates.render(template, job["file"], names, "${{")._asdict()
+        except CheckError as error:
+            yield {"problem": str(error)}
+
+
+def main(request_file: str, answer_file: str) -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (limits.RENDER_BYTES, limits.RENDER_BYTES))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    request = json.loads(Path(request_file).read_bytes())
+    try:
+        job = scripts(**request) if "jobs" in request else recipe(**request)
+        answer: dict[str, Any] = {"results": list(job)}
+    except (CheckError, TimeoutError) as error:
+        answer = {"error": str(error)}
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    Path(answer_file).write_text(json.dumps(answer), encoding="ascii")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

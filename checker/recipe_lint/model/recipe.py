@@ -1,0 +1,106 @@
+"""One output of a recipe under one variant, in the same terms for every build tool."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from recipe_lint.model.package import Platform, Requirement
+from recipe_lint.model.report import RecipeLine
+from recipe_lint.support.text import matches
+
+# In a script's words, what only the build can know stands as a name between two of these.
+UNKNOWN = "\0"
+# The name starts with this if the script itself computes the value.
+COMPUTED = "?"
+
+
+class Command(NamedTuple):
+    """A command or an assignment that the variant reaches, with its variables filled in."""
+
+    words: tuple[str, ...]
+    line: RecipeLine
+    # Otherwise it depends on a condition that the variant does not settle.
+    is_certain: bool = True
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+
+class Script(NamedTuple):
+    commands: tuple[Command, ...] = ()
+    # Where and why it could not be followed, so that it may do more than `commands` say.
+    gaps: tuple[str, ...] = ()
+    # All of it as it is written, comments included.
+    text: str = ""
+
+
+class Content(NamedTuple):
+    """A file that the recipe says its package has, or has not."""
+
+    written: str
+    # Shell patterns under the prefix, of which one has to match.
+    patterns: tuple[str, ...]
+    is_wanted: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    name: str = ""
+    version: str = ""
+    build: str = ""
+    platform: Platform = field(default_factory=Platform)
+    # Of two builds of one version, installers take the one with the higher rank.
+    rank: tuple[int, ...] = ()
+    # The settings that this output uses.
+    variant: Mapping[str, str] = field(default_factory=dict)
+    # What runs on the build machine, what it is built against, and what it needs afterwards.
+    tools: tuple[Requirement, ...] = ()
+    host: tuple[Requirement, ...] = ()
+    run: tuple[Requirement, ...] = ()
+    constrains: tuple[Requirement, ...] = ()
+    # What a package that is built against this one gets as run dependencies.
+    exports: tuple[Requirement, ...] = ()
+    # The names of exports that it refuses, and of the packages from which it takes none.
+    ignored_exports: frozenset[str] = frozenset()
+    ignored_exporters: frozenset[str] = frozenset()
+    # Shell patterns for libraries that no dependency has to provide.
+    allowed_missing: tuple[str, ...] = ()
+    contents: tuple[Content, ...] = ()
+    # By name: the versions that `tools` and `host` resolved to, where that is known.
+    built_with: Mapping[str, str] = field(default_factory=dict)
+    # The names that the built package depended on, before a channel corrected anything.
+    packaged_with: frozenset[str] = frozenset()
+    script: Script = field(default_factory=Script)
+    # The lines that have a say in this output, the most specific first.
+    lines: tuple[RecipeLine, ...] = ()
+    # Why it could not be rendered. The other fields then hold what could still be read.
+    problem: str | None = None
+    # All outputs, with some settings of the variant changed. Raises CheckError.
+    with_settings: Callable[[Mapping[str, str]], Sequence["Recipe"]] = lambda settings: ()
+
+    def find_line(self, patterns: Iterable[str]) -> RecipeLine | None:
+        found = (line for each in patterns for line in self.lines if re.search(each, line.text))
+        line = next(found, None)
+        return line and line._replace(text=line.text.strip())
+
+    def line_naming(self, *words: str) -> RecipeLine | None:
+        return self.find_line(rf"(?<![\w.-]){re.escape(word)}(?![\w.-])" for word in words)
+
+    def allows_missing(self, library: str) -> bool:
+        """A pattern that fits any library only silences the build tool, and states no intent."""
+        names = (pattern.rpartition("/")[2] for pattern in self.allowed_missing)
+        anything = ("libanything.so", "libanything.so.1")
+        return any(
+            matches(library, [name]) and not any(matches(each, [name]) for each in anything)
+            for name in names
+        )
+
+
+class Unbuilt(NamedTuple):
+    """Where a package comes from that exists only as a recipe."""
+
+    # The recipe's file as the user would name it, and the variant's name.
+    file: str
+    variant: str
