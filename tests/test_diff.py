@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from markdown_it import MarkdownIt
 
 from fixtures import published, small_jax
 from fixtures.channel import ChannelServer, write_channel
@@ -46,12 +47,12 @@ def test_a_lost_plugin_comes_first_and_fails(old, jaxlib):
     result = run("diff", old, jaxlib.extracted())
     assert result.code == 1
     assert "xla_cuda_plugin.so" in first_loss(result.out)
-    assert "- GPU architecture sm_80, sm_90, compute_90  (was in xla" in result.out
+    assert "- GPU architecture sm_80, sm_86, sm_89, sm_90, sm_100" in first_loss(result.out)
     assert "error[pjrt-plugin-missing]" in result.out
 
     code, found = diff(jaxlib.root, old)
     assert code == 0
-    assert found["gained"][0]["name"] == small_jax.PLUGIN
+    assert ("binary", small_jax.PLUGIN) in names(found["gained"])
     assert "pjrt-plugin-missing" in [each["rule"] for each in found["fixed_findings"]]
 
 
@@ -65,17 +66,55 @@ def test_a_loss_without_a_new_error_is_shown_and_passes(old, jaxlib):
     code, found = diff(old, jaxlib.extracted())
     assert code == 0, found["new_findings"]
     assert names(found["lost"]) == [
-        ("GPU architecture", "sm_80"),
+        *(("GPU architecture", gpu) for gpu in ("sm_80", "sm_86", "sm_89")),
         ("dependency", "libcufft"),
         ("version floor", "declared glibc"),
     ]
     assert names(found["gained"]) == [
         ("binary", "lib/libkernels.so"),
-        ("GPU architecture", "sm_100"),
         ("opened library", "libcublas.so"),
         ("linked library", "libm.so.6"),
         ("dependency", "libcublas-dev"),
     ]
+
+
+def test_code_that_serves_the_same_gpus_is_no_loss(jaxlib, tmp_path):
+    def build(name, backend, extension):
+        small_jax.pjrt(jaxlib / SITE, "$ORIGIN/../../../..", True, gpu=backend)
+        library(jaxlib / "lib/libkernels.so", gpu=extension)
+        return jaxlib.conda(tmp_path / name)
+
+    before, after = build("a", ["sm_80", "sm_90"], ["sm_80"]), build("b", ["sm_80", "sm_90a"], [])
+    code, found = diff(before, after, "--fail-on-loss")
+    assert (code, found["lost"], found["gained"]) == (0, [], [])
+    assert [each["detail"] for each in found["changed"]] == [
+        "no longer sm_90; now also sm_90a",
+        "now none",
+    ]
+
+
+def test_a_library_that_is_opened_instead_of_linked_is_not_lost(package, tmp_path):
+    def build(name, **options):
+        library(package / "lib/libdemo.so", rpath="$ORIGIN", **options)
+        return package.conda(tmp_path / name)
+
+    package.add("libcufft")
+    linked = build("linked", links=["libcufft.so.11"])
+    source = '#include <dlfcn.h>\nvoid *load(void) { return dlopen("libcufft.so.11", RTLD_NOW); }'
+    for opened in (build("stub", stubs={"cufft": "11"}), build("name", source=source)):
+        _, found = diff(linked, opened)
+        assert names(found["changed"]) == [("linked library", "libcufft.so.11")]
+        assert "libcufft" not in str(found["lost"])
+    dropped = build("dropped")
+    assert (diff(linked, dropped)[0], diff(linked, dropped, "--fail-on-loss")[0]) == (0, 1)
+
+
+def test_markdown_keeps_a_packages_text_as_text(old, jaxlib):
+    library(jaxlib.drop("libcufft-dev") / "lib/`<b>@me.so")
+    result = run("diff", old, jaxlib.extracted(), "--format", "markdown")
+    page = MarkdownIt().render(result.out)
+    assert result.code == 1 and "<code>lib/`&lt;b&gt;@me.so</code>" in page
+    assert page.index("<h3>Lost") < page.index("cuda-library-missing") < page.index("<h3>Gained")
 
 
 def test_only_an_error_that_old_has_not_fails(jaxlib, tmp_path):
@@ -154,6 +193,7 @@ def test_a_configuration_inside_old_does_not_excuse_new(jaxlib, tmp_path):
 def test_binaries_that_are_not_read_are_said_not_to_be_compared(package):
     package.index["subdir"] = "osx-arm64"
     assert "not compared" in run("diff", package.extracted(), package.root).out
+    assert run("diff", package.root, package.root, "--fail-on-loss").code == 2
 
 
 def test_a_side_that_cannot_be_read_is_named(old, tmp_path):
@@ -180,3 +220,10 @@ def test_two_published_python_variants_show_no_loss():
     )
     assert ("dependency", "python_abi 3.12.* *_cp312") in names(found["changed"])
     assert (code, found["lost"], found["gained"], found["new_findings"]) == (0, [], [], [])
+
+
+@pytest.mark.real
+def test_one_extension_without_its_code_loses_no_gpu():
+    _, found = diff(*map(published.corpus_archive, ("jaxlib-0.9.2", "jaxlib-0.10.2-cuda")))
+    assert {kind for kind, _ in names(found["lost"])} == {"version floor"}
+    assert ("GPU code", "jax_cuda12_plugin/_triton.so") in names(found["changed"])

@@ -20,7 +20,11 @@ from recipe_lint.model.report import SubjectReport
 from recipe_lint.model.source import Target
 from recipe_lint.output.diff.changes import compare
 from recipe_lint.output.diff.inventory import take_inventory
-from recipe_lint.output.diff.render import render_comparison, render_comparison_json
+from recipe_lint.output.diff.render import (
+    render_comparison,
+    render_comparison_json,
+    render_comparison_markdown,
+)
 from recipe_lint.output.graph.document import render_dot, render_html, render_json
 from recipe_lint.output.graph.drawing import draw
 from recipe_lint.output.graph.tree import nodes_named, only_chains_to, render_tree, render_why
@@ -118,10 +122,13 @@ def graph(
 @flags.command("diff")
 @click.argument("old", type=click.Path(readable=False))
 @click.argument("new", type=click.Path(readable=False))
-@flags.output_options("text", "json")
+@flags.output_options("text", "json", "markdown")
+@click.option("--fail-on-loss", is_flag=True, help="Exit with 1 if anything was lost.")
 @flags.subject_options
 @flags.rule_options
-def diff(old: str, new: str, format_name: str, output: Path | None, **given: Any) -> int:
+def diff(
+    old: str, new: str, format_name: str, output: Path | None, fail_on_loss: bool, **given: Any
+) -> int:
     """Show what a new build lost or gained.
 
     OLD and NEW are anything that `check` takes; a channel spec means its newest build. The exit
@@ -132,9 +139,14 @@ def diff(old: str, new: str, format_name: str, output: Path | None, **given: Any
     comparison = compare(*(take_inventory(*side) for side in judge_each((old, new), options)))
     if format_name == "json":
         emit(render_comparison_json(comparison), output)
+    elif format_name == "markdown":
+        emit(render_comparison_markdown(comparison), output)
     else:
         emit(render_comparison(comparison, wants_colour(output)), output)
-    undecided = comparison.new.report.undecided
+    undecided = list(map(str, comparison.new.report.undecided))
+    if fail_on_loss:
+        undecided += (f"--fail-on-loss cannot be decided: {why}" for why in comparison.not_compared)
     for demand in undecided:
         complain(f"{comparison.new.report.target}: {demand}")
-    return 1 if comparison.new_errors else 2 if undecided else 0
+    has_failed = comparison.new_errors or (fail_on_loss and comparison.going("lost"))
+    return 1 if has_failed else 2 if undecided else 0

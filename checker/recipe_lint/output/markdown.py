@@ -58,7 +58,7 @@ def _subject(report: SubjectReport) -> Iterator[str]:
     yield f"**{_result(report)}**"
     yield from (code(str(demand)) for demand in report.undecided)
     for finding in report.findings:
-        yield from _finding(finding)
+        yield from finding_blocks(finding)
     for waived in report.waived:
         finding = waived.finding
         yield f"Waived {code(finding.rule)}: {code(finding.message)} ({code(waiver_note(waived))})"
@@ -77,7 +77,7 @@ def _subject(report: SubjectReport) -> Iterator[str]:
         yield "</details>"
 
 
-def _finding(finding: Finding) -> Iterator[str]:
+def finding_blocks(finding: Finding) -> Iterator[str]:
     yield f"#### {finding.severity.capitalize()}: {code(finding.rule)}"
     yield code(finding.message)
     items = [f"- Fix: {code(finding.fix)}"]

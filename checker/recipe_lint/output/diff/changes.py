@@ -1,6 +1,6 @@
 """Two inventories compared."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from recipe_lint.checks.base import EVERYTHING
@@ -14,7 +14,7 @@ from recipe_lint.support.versions import comparable, release
 
 Direction = Literal["lost", "changed", "gained"]
 ARCHITECTURE = "GPU architecture"
-_Holders = dict[GpuArch, list[str]]
+_LINKED, _OPENED = "linked library", "opened library"
 # A binary that halves or doubles is worth a line, unless it is tiny.
 _NOTABLE_BYTES = 1_000_000
 
@@ -37,6 +37,14 @@ class Comparison(NamedTuple):
     @property
     def new_errors(self) -> list[Finding]:
         return [finding for finding in self.new_findings if finding.severity == "error"]
+
+    def going(self, direction: Direction) -> list[Change]:
+        return [change for change in self.changes if change.direction == direction]
+
+
+class _Use(NamedTuple):
+    kind: str
+    paths: list[str]
 
 
 class Pairing(NamedTuple):
@@ -80,6 +88,7 @@ def pair(old: Collection[str], new: Collection[str]) -> Pairing:
 
 def _of_binaries(old: Inventory, new: Inventory) -> Iterator[Change]:
     files = pair(old.binaries, new.binaries)
+    yield from _gpus(old, new)
     for path in _weightiest_first(files.lost, old):
         detail = _describe(old.binaries[path])
         if path in new.unusable:
@@ -87,9 +96,8 @@ def _of_binaries(old: Inventory, new: Inventory) -> Iterator[Change]:
         yield Change("lost", "binary", path, detail)
     for path in _weightiest_first(files.gained, new):
         yield Change("gained", "binary", path, _describe(new.binaries[path]))
-    yield from _archs(old, new, files)
-    yield from _libraries("opened library", lambda contents: contents.opens, old, new)
-    yield from _libraries("linked library", lambda contents: contents.links, old, new)
+    yield from _code(old, new, files)
+    yield from sorted(_libraries(old, new), key=lambda change: change.kind != _OPENED)
     for before, after in files.kept:
         sizes = old.binaries[before].size, new.binaries[after].size
         if max(sizes) >= max(2 * min(sizes), _NOTABLE_BYTES):
@@ -109,39 +117,65 @@ def _files(paths: Iterable[str]) -> str:
     return listing((path.rpartition("/")[2] for path in paths), 2)
 
 
-def _archs(old: Inventory, new: Inventory, files: Pairing) -> Iterator[Change]:
-    """Binary by binary too: that another file still has sm_90 does not help the backend."""
+def _gpus(old: Inventory, new: Inventory) -> Iterator[Change]:
+    """Those that the package as a whole runs on. With a backend, other code cannot stand in."""
+    by_backend = any(each.is_backend and each.archs for each in old.binaries.values())
 
-    def missing_from(side: Inventory, other: Inventory, kept: Mapping[str, str]) -> _Holders:
-        anywhere = {arch for contents in other.binaries.values() for arch in contents.archs}
-        holders: _Holders = {}
-        for path in _weightiest_first(side.binaries, side):
-            remaining = other.binaries[kept[path]].archs if path in kept else anywhere
-            for arch in side.binaries[path].archs - remaining:
-                holders.setdefault(arch, []).append(path)
-        return dict(sorted(holders.items()))
+    def served(side: Inventory) -> dict[GpuArch, list[str]]:
+        paths = _weightiest_first(side.binaries, side)
+        code = {
+            p: side.binaries[p].archs
+            for p in paths
+            if side.binaries[p].is_backend or not by_backend
+        }
+        holders = (
+            (gpu, [path for path in code if any(arch.runs_on(gpu) for arch in code[path])])
+            for gpu in sorted(old.gpus | new.gpus)
+        )
+        return {gpu: paths for gpu, paths in holders if paths}
 
-    for arch, paths in missing_from(old, new, dict(files.kept)).items():
-        yield Change("lost", ARCHITECTURE, str(arch), f"was in {_files(paths)}")
-    for arch, paths in missing_from(new, old, {b: a for a, b in files.kept}).items():
-        yield Change("gained", ARCHITECTURE, str(arch), f"in {_files(paths)}")
+    before, after = served(old), served(new)
+    for gpu in (gpu for gpu in before if gpu not in after):
+        yield Change("lost", ARCHITECTURE, str(gpu), f"was served by {_files(before[gpu])}")
+    for gpu in (gpu for gpu in after if gpu not in before):
+        yield Change("gained", ARCHITECTURE, str(gpu), f"served by {_files(after[gpu])}")
 
 
-def _libraries(
-    kind: str, names_of: Callable[[Contents], Iterable[str]], old: Inventory, new: Inventory
-) -> Iterator[Change]:
-    def users(side: Inventory) -> dict[str, list[str]]:
-        paths: dict[str, list[str]] = {}
-        for path in _weightiest_first(side.binaries, side):
-            for name in names_of(side.binaries[path]):
-                paths.setdefault(name, []).append(path)
-        return paths
+def _code(old: Inventory, new: Inventory, files: Pairing) -> Iterator[Change]:
+    for before, after in files.kept:
+        was, now = old.binaries[before].archs, new.binaries[after].archs
+        parts = {"no longer ": was - now, "now also ": now - was}
+        words = (w + listing(map(str, sorted(archs)), 20) for w, archs in parts.items() if archs)
+        if was != now:
+            yield Change("changed", "GPU code", after, "; ".join(words) if now else "now none")
 
-    before, after = users(old), users(new)
+
+def _libraries(old: Inventory, new: Inventory) -> Iterator[Change]:
+    before, after = _uses(old), _uses(new)
     names = pair(before, after)
-    yield from (Change("lost", kind, n, f"was used by {_files(before[n])}") for n in names.lost)
-    yield from (Change("gained", kind, n, f"used by {_files(after[n])}") for n in names.gained)
-    yield from (Change("changed", kind, a, f"now {b}") for a, b in names.kept if a != b)
+    mentioned = {timeless(name) for each in new.binaries.values() for name in each.mentions}
+    for name in names.lost:
+        kind, paths = before[name]
+        if kind == _LINKED and timeless(name) in mentioned - set(map(timeless, after)):
+            yield Change("changed", kind, name, "now only named, as for opening it at run time")
+        else:
+            yield Change("lost", kind, name, f"was used by {_files(paths)}")
+    for name in names.gained:
+        yield Change("gained", after[name].kind, name, f"used by {_files(after[name].paths)}")
+    for was, now in names.kept:
+        how = "" if before[was].kind == after[now].kind else after[now].kind.split()[0]
+        if detail := " ".join(filter(None, (how, now if now != was else ""))):
+            yield Change("changed", before[was].kind, was, f"now {detail}")
+
+
+def _uses(side: Inventory) -> dict[str, _Use]:
+    uses: dict[str, _Use] = {}
+    paths = _weightiest_first(side.binaries, side)
+    linked = ((_LINKED, name, path) for path in paths for name in side.binaries[path].links)
+    opened = ((_OPENED, name, path) for path in paths for name in side.binaries[path].opens)
+    for kind, name, path in (*linked, *opened):
+        uses.setdefault(name, _Use(kind, [])).paths.append(path)
+    return uses
 
 
 def _requirements(kind: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Change]:

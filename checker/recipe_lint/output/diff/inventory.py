@@ -12,6 +12,7 @@ from recipe_lint.model.package import Requirement
 from recipe_lint.model.report import SubjectReport
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.versions import release
+from recipe_lint.vendors.interface import vendors
 
 _SYSTEM_VERSION = re.compile(r"(GLIBC|GLIBCXX|CXXABI|GCC)_(\d[\d.]*)")
 _INCIDENTAL = (
@@ -37,6 +38,8 @@ class Contents(NamedTuple):
     is_backend: bool
     links: frozenset[str]
     opens: frozenset[str]
+    # The names of libraries in its strings.
+    mentions: frozenset[str]
     archs: frozenset[GpuArch]
 
 
@@ -44,6 +47,8 @@ class Inventory(NamedTuple):
     report: SubjectReport
     # By path under site-packages or the prefix.
     binaries: Mapping[str, Contents]
+    # The GPUs that a machine for this build may have.
+    gpus: frozenset[GpuArch]
     # Why a file that is there does not count as a binary.
     unusable: Mapping[str, str]
     # By name: the requirements as they are written.
@@ -73,17 +78,21 @@ def take_inventory(context: Context, report: SubjectReport) -> Inventory:
             is_backend=binary.path in backends,
             links=frozenset(name for name in facts.needed if name not in own),
             opens=frozenset(each.names[0] for each in opened if each.names[0] not in own),
+            mentions=frozenset(facts.library_names),
             archs=facts.gpu_archs,
         )
 
     unusable = {path: damage.reason for path, damage in subject.damaged.items()}
     unusable |= {b.path: f"it is built for {b.facts.machine}" for b in subject.foreign}
-    system = subject.platform.system
+    system, cpu = subject.platform.system, subject.platform.machine
+    named = (arch.gpu for binary in subject.binaries.values() for arch in binary.facts.gpu_archs)
+    gpus = (*vendors()[subject.gpu].gpus, *named)
     return Inventory(
         report=report,
         binaries={
             source.site_relative(b.opened_as): contents(b) for b in subject.binaries.values()
         },
+        gpus=frozenset(gpu for gpu in gpus if gpu.only_beside in (None, cpu)),
         unusable={source.site_relative(path): why for path, why in unusable.items()},
         depends=_by_name(need for package in subject.packages for need in package.depends),
         constrains=_by_name(need for package in subject.packages for need in package.constrains),

@@ -1,4 +1,4 @@
-"""A comparison as text or JSON, losses first."""
+"""A comparison as text, Markdown or JSON, losses first."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -7,6 +7,7 @@ from typing import Any
 from recipe_lint.output.common import as_json
 from recipe_lint.output.diff.changes import ARCHITECTURE, Change, Comparison, Direction
 from recipe_lint.output.json_report import SCHEMA, finding_as_json, subject_as_json
+from recipe_lint.output.markdown import code, finding_blocks
 from recipe_lint.output.text import Painter, finding_lines
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import plural, size_text
@@ -17,16 +18,12 @@ _SIGNS = {"lost": ("-", "error"), "changed": ("~", "warning"), "gained": ("+", "
 _MOST_LINES = 12
 
 
-def _going(direction: Direction, comparison: Comparison) -> list[Change]:
-    return [change for change in comparison.changes if change.direction == direction]
-
-
 def render_comparison_json(comparison: Comparison) -> str:
     document: dict[str, Any] = {"schema": SCHEMA}
     for direction in _DIRECTIONS:
         document[direction] = [
             {"kind": change.kind, "name": change.name, "detail": change.detail}
-            for change in _going(direction, comparison)
+            for change in comparison.going(direction)
         ]
     document |= {
         "new_findings": list(map(finding_as_json, comparison.new_findings)),
@@ -53,21 +50,40 @@ def render_comparison(comparison: Comparison, colour: bool) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
+def render_comparison_markdown(comparison: Comparison) -> str:
+    old, new = comparison.old.report.target, comparison.new.report.target
+    blocks = ["## recipe-lint diff", f"- Old: {code(old)}\n- New: {code(new)}"]
+    for direction in _DIRECTIONS:
+        items = [
+            f"- {kind}: {code(name)}" + (f", {code(detail)}" if detail else "")
+            for _, kind, name, detail in _shown(direction, comparison)
+        ]
+        blocks += [f"### {direction.capitalize()}", "\n".join(items)] if items else []
+        if direction == "lost" and comparison.new_findings:
+            blocks.append("### New findings")
+            blocks += (block for f in comparison.new_findings for block in finding_blocks(f))
+    fixed = [f"- {code(f.rule)}: {code(f.message)}" for f in comparison.fixed_findings]
+    blocks += ["### Fixed", "\n".join(fixed)] if fixed else []
+    blocks += map(code, _summary(comparison, Painter(False)))
+    return "\n\n".join(blocks) + "\n"
+
+
 def _section(direction: Direction, comparison: Comparison, paint: Painter) -> Iterator[str]:
-    changes = _going(direction, comparison)
-    sign = paint(*_SIGNS[direction])
-    if changes:
+    if comparison.going(direction):
         yield paint(f"{direction}:", "bold")
-    for kind, group in groupby(changes, key=lambda change: change.kind):
+    for change in _shown(direction, comparison):
+        detail = paint(f"  ({change.detail})", "dim") if change.detail else ""
+        yield f"  {paint(*_SIGNS[direction])} {change.kind:<16} {paint(change.name)}{detail}"
+
+
+def _shown(direction: Direction, comparison: Comparison) -> Iterator[Change]:
+    for kind, group in groupby(comparison.going(direction), key=lambda change: change.kind):
         members = list(group)
-        if kind == ARCHITECTURE:
-            members = _joined(members)
+        members = _joined(members) if kind == ARCHITECTURE else members
         shown = members if direction == "lost" else members[:_MOST_LINES]
-        for change in shown:
-            detail = paint(f"  ({change.detail})", "dim") if change.detail else ""
-            yield f"  {sign} {kind:<16} {paint(change.name)}{detail}"
+        yield from shown
         if hidden := len(members) - len(shown):
-            yield f"  {sign} {kind:<16} ... {hidden} more, all in --format json"
+            yield Change(direction, kind, f"... {hidden} more, all in --format json")
 
 
 def _joined(changes: Iterable[Change]) -> list[Change]:
@@ -81,7 +97,7 @@ def _summary(comparison: Comparison, paint: Painter) -> Iterator[str]:
     yield from (f"not compared: {paint(reason)}" for reason in comparison.not_compared)
     share = f" ({(new.size - old.size) / old.size:+.1%})" if old.size else ""
     yield f"installed size: {size_text(old.size)} -> {size_text(new.size)}{share}"
-    counts = ", ".join(f"{len(_going(way, comparison))} {way}" for way in _DIRECTIONS)
+    counts = ", ".join(f"{len(comparison.going(way))} {way}" for way in _DIRECTIONS)
     errors = len(comparison.new_errors)
     remaining = sum(finding.severity == "error" for finding in new.report.findings) - errors
     still = f", and {plural(remaining, 'error')} that OLD has too" if remaining else ""
