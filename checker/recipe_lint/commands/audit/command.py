@@ -8,6 +8,7 @@ import click
 
 from recipe_lint.commands import flags
 from recipe_lint.commands.api import make_options
+from recipe_lint.commands.audit.patch import render_patch
 from recipe_lint.commands.audit.render import render_json, render_text
 from recipe_lint.commands.audit.run import Shard, run_audit
 from recipe_lint.commands.destinations import require_writable
@@ -21,7 +22,7 @@ from recipe_lint.output.writing import complain, emit, wants_colour
 @click.option("--shard", default="1/1", metavar="I/N", help="Check only the Ith of N shares.")
 @flags.option("-j --jobs N", "Builds at once.  [default: as for check; with --quick, 8]", type=int)
 @click.option("--fresh", is_flag=True, help="Take no result from an earlier run.")
-@flags.output_options("text", "json")
+@flags.output_options("text", "json", "repodata-patch")
 @flags.rule_options
 @flags.fail_on_option
 def audit(
@@ -42,6 +43,8 @@ def audit(
             complain(f"{report.target}: {demand}")
     if result.report.checked_nothing:
         complain(NOTHING_CHECKED)
-    is_json = format_name == "json"
-    emit(render_json(result) if is_json else render_text(result, wants_colour(output)), output)
+    if format_name == "text":
+        emit(render_text(result, wants_colour(output)), output)
+    else:
+        emit((render_json if format_name == "json" else render_patch)(result), output)
     return result.report.exit_code

@@ -57,6 +57,7 @@ class Row(NamedTuple):
 class Audit(NamedTuple):
     spec: str
     shard: Shard
+    ecosystem: Ecosystem
     builds: Sequence[Build]
     # With one report for each build.
     report: Report
@@ -87,7 +88,7 @@ def run_audit(
 
         reports |= map_in_processes(check, pending, _jobs(options))
         ordered = [reports.get(number) or check(number) for number in range(len(builds))]
-    return Audit(spec, shard, builds, pipeline.finish(ordered))
+    return Audit(spec, shard, ecosystem, builds, pipeline.finish(ordered))
 
 
 def _jobs(options: Options) -> int:
