@@ -17,6 +17,7 @@ from fixtures import small_jax
 from fixtures.channel import write_channel
 from fixtures.cli import lint
 from fixtures.documented import ROOT, example
+from fixtures.feedstock import Feedstock
 from fixtures.packages import SITE, CondaPackage, write
 from fixtures.programs import need
 from fixtures.published import cached, install_conda
@@ -96,41 +97,85 @@ def test_the_checkers_own_recipe_agrees_with_pyproject():
     recipe = yaml.safe_load((ROOT / "conda-recipe/recipe.yaml").read_text())
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     needs = map(Requirement, project["dependencies"])
-    assert recipe["requirements"]["run"][1:] == [f"{n.name.lower()} {n.specifier}" for n in needs]
+    listed = recipe["requirements"]["run"][1:] + recipe["requirements"]["run_constraints"]
+    assert set(listed) == {f"{need.name.lower()} {need.specifier}" for need in needs}
     assert recipe["package"]["version"] == recipe_lint.__version__
+
+
+def rerendered(folder, tool):
+    """By the real conda-smithy, with a pinning file that sets nothing that this recipe uses."""
+    write(folder / "conda-forge.yml", f"conda_build_tool: {tool}\n")
+    pins = {
+        "docker_image": ["image"],
+        "channel_sources": ["conda-forge"],
+        "channel_targets": ["a b"],
+    }
+    pins = write(folder.parent / "pins.yaml", yaml.safe_dump(pins))
+    smithy = program("conda-smithy")
+    command = 'git init -q && git add . && conda-smithy rerender --no-check-uptodate -e "$PINS"'
+    result = shell(command, folder, PATH=f"{smithy.parent}:{os.environ['PATH']}", PINS=pins)
+    assert result.returncode == 0, result.stdout
+    return shell("git add . && git ls-files", folder).stdout.split()
 
 
 @real
 @pytest.mark.parametrize("variant", ["healthy", "no-plugin"])
 @pytest.mark.parametrize("tool", ["rattler-build", "conda-build"])
 @pytest.mark.extended
-def test_the_test_in_a_recipe(tool, variant, jaxlib, checker_channel, cuda_channel, tmp_path):
+def test_the_test_in_a_recipe_after_a_rerender(
+    tool, variant, jaxlib, repository, cuda_channel, tmp_path
+):
     if variant == "no-plugin":
         without_plugin(jaxlib)
     shutil.rmtree(jaxlib / "info")
-    recipe = RECIPE.format(payload=jaxlib.root)
+    feedstock = tmp_path / "feedstock"
     # A waiver that matches nothing shows whether the test was given the configuration.
-    write(tmp_path / "recipe/recipe-lint.yaml", "format: 1\nwaivers: {rule: rpath-leak, reason: x}")
+    write(
+        feedstock / "recipe/recipe-lint.yaml", "format: 1\nwaivers: {rule: rpath-leak, reason: x}"
+    )
+    variants = "-m .ci_support/linux_64_.yaml"
     if tool == "rattler-build":
-        test = example("ci", "tests:") + example("ci", "cp recipe-lint.yaml")
-        write(tmp_path / "recipe/recipe.yaml", recipe + test)
-        command = '"$TOOL" build --recipe recipe --output-dir build_artifacts'
+        file, test = "recipe.yaml", example("ci", "tests:") + example("ci", "cp recipe-lint.yaml")
+        command = f'"$TOOL" build --recipe recipe {variants} --output-dir build_artifacts'
+        # This machine's certificates and proxies are in its variables.
+        command += " --env-isolation none"
     else:
-        test = example("ci", "commands:") + "  files:\n    - recipe-lint.yaml\n"
-        write(tmp_path / "recipe/meta.yaml", recipe + test)
-        command = '"$TOOL" recipe --croot build_artifacts --override-channels --no-anaconda-upload'
-    channels = f"-c {checker_channel.as_uri()} -c {cuda_channel.as_uri()} -c conda-forge"
-    built = shell(f"{command} {channels}", tmp_path, TOOL=program(tool))
+        file, test = "meta.yaml", example("ci", "commands:") + "  files:\n    - recipe-lint.yaml\n"
+        command = f'"$TOOL" recipe {variants} --croot build_artifacts --no-anaconda-upload'
+        command += " --override-channels"
+    test = test.replace("$RECIPE_LINT_GIT", repository.as_uri())
+    write(feedstock / "recipe" / file, RECIPE.format(payload=jaxlib.root) + test)
+    assert "recipe/recipe-lint.yaml" in rerendered(feedstock, tool)
+    # The rerendered variant names conda-forge alone.
+    pinned = feedstock / ".ci_support/linux_64_.yaml"
+    write(pinned, pinned.read_text().replace("channel_sources", "unused"))
+    channels = f"-c {cuda_channel.as_uri()} -c conda-forge"
+    built = shell(f"{command} {channels}", feedstock, TOOL=program(tool))
     if variant == "healthy":
         assert built.returncode == 0, built.stdout
         assert "a CUDA 12.9 build" in built.stdout and "0 errors" in built.stdout
         assert "warning[waiver-stale]" in built.stdout, built.stdout
         # The tool's own output folder, with whatever else it keeps there.
-        assert lint(tmp_path / "build_artifacts").report["packages"][0]["name"] == "jaxlib"
+        assert lint(feedstock / "build_artifacts").report["packages"][0]["name"] == "jaxlib"
     else:
         assert built.returncode != 0 and FINDING in built.stdout, built.stdout
-        package = next(tmp_path.glob("build_artifacts/**/jaxlib-0.9.2-cuda129_200.conda"))
+        package = next(feedstock.glob("build_artifacts/**/jaxlib-0.9.2-cuda129_200.conda"))
         assert lint(package).finding("pjrt-plugin-missing")["recipe"]["line"] == 8
+
+
+@real
+@pytest.mark.extended
+def test_the_pre_commit_hook(repository, tmp_path):
+    feedstock = Feedstock(tmp_path / "feedstock")
+    commit = shell("git rev-parse HEAD", repository).stdout.strip()
+    hooks = example("ci", "repos:").replace("$RECIPE_LINT_GIT", str(repository))
+    write(feedstock.root / ".pre-commit-config.yaml", hooks.replace("COMMIT", commit))
+    command = 'git init -q && git add . && "$PYTHON" -m uv tool run pre-commit run'
+    variables = {"PYTHON": sys.executable, "PRE_COMMIT_HOME": tmp_path / "hooks"}
+    healthy = shell(command, feedstock.root, **variables)
+    assert healthy.returncode == 0 and "Passed" in healthy.stdout, healthy.stdout
+    broken = shell(command, feedstock.drop("cuda-nvcc-tools").root, **variables)
+    assert broken.returncode == 1 and "error[cuda-tool-missing]" in broken.stdout, broken.stdout
 
 
 @pytest.fixture
@@ -140,7 +185,7 @@ def repository(tmp_path):
     folder = tmp_path / "repository"
     for name in ("checker", "rules"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", "action.yml"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "action.yml", ".pre-commit-hooks.yaml"):
         shutil.copy(ROOT / name, folder)
     commit = "git init -q && git add . && git -c user.name=t -c user.email=t@t.invalid commit -qm t"
     assert shell(commit, folder).returncode == 0
@@ -149,7 +194,7 @@ def repository(tmp_path):
 
 @real
 def test_the_step_after_the_build(repository, jaxlib, tmp_path):
-    step = example("ci", "git+")
+    step = example("ci", "-m venv")
     feedstock = tmp_path / "feedstock"
     path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
     jaxlib.conda(feedstock / "build_artifacts/linux-64")
