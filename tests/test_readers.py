@@ -143,7 +143,8 @@ def test_dependency_specs(spec, parts):
 def test_the_metadata_of_each_builder(start, recipe, cuda):
     package = read_info_of(corpus_archive(start)).package()
     assert package.variant["cuda_compiler_version"] == cuda
-    assert "jaxlib" in package.recipe[recipe] and "build.sh" in package.recipe
+    assert package.recipe.name == "jaxlib"
+    assert {line.file for line in package.recipe.lines} >= {recipe, "build.sh"}
     assert package.glibc_floor and package.platform == ("linux", "x86_64")
     assert any(path.endswith(".so") and file.size for path, file in package.files.items())
 

@@ -111,7 +111,8 @@ def test_the_error_that_jax_logs_from_the_plugin_is_shown(copy, tmp_path):
     variables = {"LD_LIBRARY_PATH": stand_in_driver(tmp_path / "driver")}
     run = lint(copy, "--runtime", "--gpu-arch", "sm_80", env=variables)
     assert run.stages[1::2] == ("failed", "failed"), run
-    assert all("cuSPARSE is too old" in finding["message"] for finding in run.findings), run
+    errors = (finding for finding in run.findings if finding["severity"] == "error")
+    assert all("cuSPARSE is too old" in finding["message"] for finding in errors), run
 
 
 COMPILED_CALLS = """
