@@ -48,6 +48,14 @@ def test_declared_contents(package):
     assert "lib/libdemo.a" in lint(package.extracted()).finding("recipe-mismatch")["message"]
 
 
+def test_declared_contents_of_a_noarch_package(package):
+    package.index |= {"subdir": "noarch", "noarch": "python"}
+    contents = "tests:\n  - package_contents:\n      files: [site-packages/demo/a.h]\n"
+    assert lint(embed(package, HEAD + contents, "recipe.yaml").extracted()).code == 1
+    write(package / "site-packages/demo/a.h")
+    lint(package.extracted()).assert_clean("recipe-mismatch")
+
+
 def test_an_installed_package_finds_its_recipe_in_the_package_cache(package, tmp_path):
     prefix = package.install(tmp_path / "prefix")
     assert "--recipe" in lint(prefix, "--package", "demo").unchecked("recipe-mismatch")

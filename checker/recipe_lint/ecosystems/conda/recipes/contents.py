@@ -18,6 +18,12 @@ def _library(name: str) -> list[str]:
     return [f"lib/{start}{name}.so{end}" for start in ("", "lib") for end in ("", ".*")]
 
 
+def _file(name: str) -> list[str]:
+    """A noarch package has these two folders, whose files an installer moves."""
+    moved = re.sub("^python-scripts/", "bin/", re.sub("^site-packages/", f"{_SITE}/", name))
+    return [name, moved]
+
+
 def _module(name: str) -> list[str]:
     path = name if "/" in name else name.replace(".", "/")
     endings = ("", ".py", ".so", ".*.so")
@@ -25,7 +31,7 @@ def _module(name: str) -> list[str]:
 
 
 _KINDS: dict[str, Callable[[str], list[str]]] = {
-    "files": lambda name: [name],
+    "files": _file,
     "bin": lambda name: [f"bin/{name}"],
     "include": lambda name: [f"include/{name}"],
     "lib": _library,
