@@ -39,6 +39,7 @@ rules:
     severity: warning
     summary: A CUDA variant that outranks its CPU sibling does not depend on __cuda.
     when: {cuda: true, ecosystems: conda}
+    added-later: true
     check: cuda-marker-present
     with:
       package: __cuda
@@ -59,6 +60,7 @@ rules:
     severity: note
     summary: Nothing links, opens or runs a GPU dependency.
     when: {ecosystems: conda}
+    added-later: true
     check: gpu-dependencies-used
     before-build: {}
     message: "no binary of {subject} links, opens or runs anything of {package}"
@@ -124,6 +126,10 @@ rules:
       export-ignored:
         fix: take {named} out of ignore_run_exports, so that {package} is in requirements.run
         recipe-line: ['ignore_run_exports', '^\s*run:']
+      only-named:
+        severity: warning
+        message: "{binary} names {library} and may open {it}, but would not find {it}"
+        fix: if that feature is meant to work, depend on {package} and keep it within reach
       usual:
         message: "{subject} needs {library}, but no run dependency provides it"
       usual-several-gpus:

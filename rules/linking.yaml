@@ -108,6 +108,7 @@ rules:
     severity: error
     summary: The package lacks a run dependency or a file that its own recipe declares.
     when: {ecosystems: conda}
+    added-later: true
     check: recipe-followed
     message: "the recipe gives {subject} the run dependency {name}, which the package lacks"
     fix: rebuild it from this recipe, without editing or repacking it afterwards
@@ -131,15 +132,34 @@ rules:
   - id: requirement-unmet
     severity: warning
     summary: An installed dependency is outside the range that the package declares.
+    added-later: true
     check: requirements-met
     message: "{installed} is installed, but {package} requires {requirement}"
     fix: install {requirement}
+    cases:
+      linked: {severity: error}
     explanation: |
       Installers check ranges only for what they install, so a later downgrade goes unnoticed.
       jax cannot be imported beside a NumPy or an ml_dtypes that is too old. Other ranges are
-      stricter than they need to be, so this is a warning; `--runtime` tells the two apart.
+      stricter than they need to be, so this is a warning; `--runtime` tells the two apart. It is an
+      error for a framework or a GPU library that the package links.
 
       To confirm: `pip check`, or `conda doctor`.
+
+  - id: file-clobbered
+    severity: error
+    summary: Two installed packages own one library, and one has overwritten the other's.
+    added-later: true
+    check: one-owner
+    message: "{writer} has overwritten {binary} of {victim}"
+    fix: uninstall both {writer} and {victim}, then install only the one that you need
+    explains: [library-missing, cuda-library-missing, symbol-missing, cuda-version-mismatch]
+    explanation: |
+      Installers let a later package write over an earlier one's files. The CPU and GPU wheels of
+      ONNX Runtime do so, and NVIDIA's wheels for CUDA 12 and 13. Uninstalling only one removes the
+      shared files. Only libraries that the checked package loads are judged.
+
+      To confirm: look for the file in each `*.dist-info/RECORD` or `conda-meta/*.json`.
 
   - id: symbol-missing
     severity: error
@@ -171,6 +191,11 @@ rules:
       unversioned:
         message: "nothing defines {symbols}, needed by {binary}; suspect {library}"
         fix: pin what it links to the versions that it was built against, or rebuild
+      suspect:
+        message: "nothing defines {symbols}, needed by {binary}; suspect {library}, from {package}"
+        fix: >-
+          use a build that is made for {package}, or pin that package to the version that {binary} was
+          built against
       floor:
         message: "{binary} needs {version}, but the declared floor, glibc {floor}, promises only {limit}"
         fix:

@@ -3,6 +3,7 @@
 The files in released/ are a record of that release: never edit them to make a test pass.
 """
 
+import json
 import subprocess
 import sys
 
@@ -11,9 +12,11 @@ import yaml
 
 from fixtures.cli import lint, run
 from fixtures.compiler import compile_c, library
+from fixtures.documented import ROOT
 from fixtures.faulty import with_error, with_warning
 from fixtures.interface import PARTS, RELEASED, released
-from fixtures.packages import SITE, CondaPackage
+from fixtures.packages import SITE, CondaPackage, write
+from recipe_lint.checks.engine.selection import load_catalog
 
 
 @pytest.mark.parametrize("part", PARTS)
@@ -84,3 +87,18 @@ def test_the_documented_program(package, tmp_path):
     program = [sys.executable, RELEASED / "documented-program.txt"]
     result = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1 and result.stdout.startswith("warning rpath-leak"), result
+
+
+def test_a_users_rule_wins_over_one_that_was_added_later(package, tmp_path):
+    released = (ROOT / "tests/released/rule-ids.txt").read_text().split()
+    later = [name for name in load_catalog().rules if name not in released]
+    later = [name for name in later if not name.startswith("host-")]
+    fields = {"severity": "note", "summary": "s", "message": "mine", "fix": "f"}
+    fields |= {"check": "required-files", "with": {"files": {"path": "absent"}}}
+
+    def with_rules(names):
+        rules = {"format": 1, "rules": [{"id": name, **fields} for name in names]}
+        return lint(package.extracted(), "--rules", write(tmp_path / "r.yaml", json.dumps(rules)))
+
+    assert later and sorted(each["rule"] for each in with_rules(later).findings) == sorted(later)
+    assert "is already defined" in with_rules(["library-missing"]).err

@@ -113,3 +113,9 @@ opens:
     libraries: [libcublasLt]
   - by: libcudnn_graph.so.*
     libraries: [libnvrtc]
+
+vendor-packages:
+  ["nvidia-*", "cuda-*", "cudatoolkit*", "cudnn*", nccl, "cutensor*", "cusparselt*", "nsight-*", "gds-tools",
+   "libnv*", "libnpp*", "libcublas*", "libcudnn*", "libcudss*", "libcufft*", "libcufile*", "libcurand*",
+   "libcusolver*", "libcusparse*"]
+library-finders: cuda-pathfinder

@@ -12,6 +12,10 @@ system-libraries:
   # It has left glibc. conda-forge's sysroots still have it, but no manylinux list does.
   - {names: libcrypt.so.1, ecosystems: conda, symbols: "f?crypt|encrypt|setkey"}
   - {names: libcrypt.so.1, ecosystems: pip, symbols: "f?crypt|encrypt|setkey", promised: false}
+  # Common on machines, and outside every manylinux list.
+  - {names: libgomp.so.1*, ecosystems: pip, symbols: "GOMP_|GOACC_|omp_|acc_", promised: false}
+  - {names: libquadmath.so.0, ecosystems: pip, symbols: '\w+q$|quadmath_|strtoflt128', promised: false}
+  - {names: libnuma.so.1, ecosystems: pip, symbols: "numa_|mbind|[gs]et_mempolicy|m\\w+_pages", promised: false}
   - {names: [libc.musl-*.so.1, ld-musl-*.so.1, libc.so], ecosystems: pip, musl: true}
   # The GPU driver.
   - {names: [libcuda.so.1, libcuda.so], symbols: "cu[A-Z]"}

@@ -11,6 +11,7 @@ frameworks:
         libraries: [libcudart, libcublas, libcufft, libcurand, libcusolver, libcusparse, libcudnn]
     preloads:
       - {paths: torch/lib/libtorch_global_deps.so, global: true}
+    core: torch/_C.*so
 
 opens:
   - by: libtorch_cuda.so

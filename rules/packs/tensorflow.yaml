@@ -5,6 +5,8 @@ frameworks:
     packages: [tensorflow-base, tensorflow, libtensorflow, libtensorflow-cc, libtensorflow-framework]
     backends: [tensorflow/libtensorflow_cc.so*, lib/libtensorflow_cc.so*]
     own-libraries: [libtensorflow*.so*, _pywrap_*.so, lib_pywrap_*.so]
+    core: tensorflow/python/_pywrap_tensorflow_internal.so
+    opens-through: libtensorflow_framework.so*
     # Keras 3, the default from 2.16, compiles with XLA. Before that few programs did.
     tools:
       - {name: ptxas, path: bin/ptxas, program: true, versions: ">=2.16", packages: {pip: nvidia-cuda-nvcc, nix: cuda_nvcc}}

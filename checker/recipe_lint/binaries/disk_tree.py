@@ -1,5 +1,6 @@
 """The files of an installed environment."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Iterable
@@ -58,8 +59,17 @@ class DiskTree(FileTree):
         except OSError:
             return None
 
+    def sha256(self, path: str) -> str | None:
+        try:
+            with open(self.on_disk(path), "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError:
+            return None
+
     def binary(self, path: str, request: ElfRequest) -> ElfFacts | Damage | None:
         known = self._binaries.get(path)
+        if known is None and request.glance:
+            return read_binary(self.on_disk(path), request)
         if known is None or (request.contents and not known[0].contents):
             # An environment may be of any size, so each file pays for itself.
             self._allowance.left += 4 * ((self.entry(path) or FOLDER).size or 0)

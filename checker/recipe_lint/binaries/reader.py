@@ -47,7 +47,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     # The loader model will look for each library in each folder.
     folders = len(runpath or rpath)
     image.spend(cost.MATCH * folders + len(needed) * (cost.LIBRARY + cost.FOLDER * folders))
-    symbols = dynamic.symbols()
+    symbols = Symbols() if request.glance else dynamic.symbols()
     interpreter = image.interpreter()
     is_pie = dynamic.number("DT_FLAGS_1") & ENUM_DT_FLAGS_1["DF_1_PIE"]
     is_program = image.header.e_type == "ET_EXEC" or is_pie or (interpreter and not soname)

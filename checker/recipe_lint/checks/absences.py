@@ -10,6 +10,7 @@ from recipe_lint.ecosystems.interface import Wanted
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.facts import Tool, stem_of
 from recipe_lint.model.package import EcosystemName, Package
+from recipe_lint.model.recipe import Recipe
 from recipe_lint.support.text import listing, matches
 from recipe_lint.vendors.interface import vendors
 
@@ -74,7 +75,24 @@ def judge_absence(lookup: Lookup, context: Context) -> Absence | CannotTell | No
     if context.subject.is_noarch:
         return CannotTell("a noarch package cannot depend on the provider of {names}")
     name = posixpath.basename(wanted.path)
-    return _out_of_reach(lookup, name, context) or _not_provided(wanted, context)
+    verdict = _out_of_reach(lookup, name, context) or _not_provided(wanted, context)
+    # Code that is linked in from elsewhere can open more than such a binary ever asks for.
+    is_strange = lookup.kind == "dlopen" or (
+        verdict == Absence("default", None) and not wanted.is_gpu
+    )
+    return None if is_strange and _is_beside_core(lookup.requester, context) else verdict
+
+
+def _is_beside_core(path: str, context: Context) -> bool:
+    """Whether it is a framework's own binary that neither its import nor its backend loads."""
+    subject = context.subject
+    if not subject.framework or not subject.framework.core or path not in subject.binaries:
+        return False
+    loaders = [subject.binaries[root] for root in context.graph.roots_loading(path)]
+    names = (context.source.site_relative(each.opened_as) for each in loaders)
+    is_core = any(matches(name, subject.framework.core) for name in names)
+    is_python = "-packages/" in path
+    return is_python and not is_core and not any(each in subject.backends for each in loaders)
 
 
 def judge_wanted(wanted: Wanted, context: Context) -> Absence | CannotTell | None:
@@ -94,9 +112,14 @@ def is_meant_to_lack(lookup: Lookup, provider: str | None, context: Context) -> 
     if recipe.allows_missing(lookup.name):
         return True
     # An export is also ignored by mistake, which shows if an import or a program then fails.
-    table, ignored = context.catalog.known_packages, set(recipe.ignored_exports)
-    ignored |= {table[n].exports or n if n in table else n for n in recipe.ignored_exporters}
-    return provider in ignored and not any(map(subject.is_entry_point, loaders))
+    is_ignored = provider in ignored_exports(recipe, context)
+    return is_ignored and not any(map(subject.is_entry_point, loaders))
+
+
+def ignored_exports(recipe: Recipe, context: Context) -> set[str]:
+    table = context.catalog.known_packages
+    exported = {table[n].exports or n if n in table else n for n in recipe.ignored_exporters}
+    return exported | recipe.ignored_exports
 
 
 def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | CannotTell | None:
@@ -110,7 +133,9 @@ def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | Cann
         if owner is None or owner not in environment.closure:
             continue
         if lookup.kind == "needed" and _may_be_imported_first(lookup, copy, context):
-            return CannotTell(f"{{names}} is on no run path; importing {owner.name} may load it")
+            return CannotTell(
+                f"no run path leads to {{names}} in {owner.name}, which Python code may load"
+            )
         if lookup.kind == "needed" and (opener := _opened_first_by(lookup, owner, context)):
             return CannotTell(f"{{names}} is on no run path; {opener} may open it first")
         if lookup.kind != "exec" or source.installed:
@@ -163,7 +188,7 @@ def _usable_copies(name: str, context: Context) -> Iterator[str]:
 
 
 def _may_be_imported_first(lookup: Lookup, copy: str, context: Context) -> bool:
-    """An extension of PyTorch, say, relies on `import torch` having loaded its libraries."""
+    """The graph has followed the code that is known to do so. A dependency's may too."""
     return (
         lookup.requester in context.subject.binaries
         and "-packages/" in lookup.requester

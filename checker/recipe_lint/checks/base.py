@@ -11,6 +11,7 @@ from recipe_lint.ecosystems.interface import Ecosystem, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import SymbolQuery
 from recipe_lint.model.options import Options
+from recipe_lint.model.package import Package
 from recipe_lint.model.report import Hit, StepResult
 from recipe_lint.runtime.machine.facts import Machine
 from recipe_lint.support.registry import import_from_each
@@ -33,6 +34,8 @@ class Context(Analysis):
     machine: Machine | None = None
     # The names of the packages that this run holds to the same demands.
     checked_alike: frozenset[str] = frozenset()
+    # The packages of the same source that get reports of their own.
+    checked_beside: frozenset[Package] = frozenset()
 
     @property
     def ecosystem(self) -> Ecosystem:

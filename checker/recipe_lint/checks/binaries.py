@@ -15,6 +15,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.linking.alternatives import unused_alternatives
 from recipe_lint.linking.subject import Binary
 from recipe_lint.model.binary import Damage, is_library_name
 from recipe_lint.model.report import Hit
@@ -116,9 +117,11 @@ class Allowed(NamedTuple):
 
 @check("run-paths-relocatable", Allowed, "binaries")
 def run_paths_relocatable(context: Context, parameters: Allowed) -> Results:
+    unused = unused_alternatives(context.subject)
     leaks = [
         (binary.path, entry)
         for binary in context.subject.binaries.values()
+        if binary.path not in unused
         for entry in binary.facts.run_paths
         if entry.startswith("/") and not matches(entry, parameters.allowed)
         if not _is_relocated(entry, binary, context)

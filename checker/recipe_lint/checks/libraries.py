@@ -4,7 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.absences import Absence, judge_absence, remedy, wanted_library
+from recipe_lint.checks.absences import (
+    Absence,
+    ignored_exports,
+    judge_absence,
+    remedy,
+    wanted_library,
+)
 from recipe_lint.checks.base import (
     CannotTell,
     Context,
@@ -18,8 +24,9 @@ from recipe_lint.linking.graph import Edge
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.programs import COMPILER_RUNTIME
 from recipe_lint.model.facts import suffix_of
+from recipe_lint.model.package import canonical
 from recipe_lint.model.report import Hit
-from recipe_lint.support.text import listing
+from recipe_lint.support.text import listing, matches
 
 _HOW = {"needed": "linked", "dlopen": "opened at run time"}
 
@@ -35,7 +42,7 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         edge
         for edge in context.graph.edges
         if edge.lookup.kind != "exec"
-        and edge.need != "optional"
+        and (edge.need != "optional" or _is_named_by_used_binary(edge, context))
         and (context.catalog.gpu_library(edge.lookup.name) is not None) == which.cuda
     ]
     yield Examined(len({edge.lookup.name for edge in edges}), "library")
@@ -57,8 +64,43 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         yield _hit(group, context)
 
 
+def _is_named_by_used_binary(edge: Edge, context: Context) -> bool:
+    is_used = context.graph.needs.get(edge.lookup.requester) == "required"
+    return edge.is_only_named and is_used and edge.lookup.outcome == "missing"
+
+
+def _judge_name(lookup: Lookup, context: Context) -> Absence | CannotTell | None:
+    """A name alone proves little. That the recipe built against the library proves more."""
+    subject, verdict = context.subject, judge_absence(lookup, context)
+    library, recipe = context.catalog.gpu_library(lookup.name), subject.packages[0].recipe
+    # A pack has said what its framework needs, and this is not among it.
+    if not library or (subject.framework and library.need != "required"):
+        return None
+    # The vendor's libraries name each other, to work together where both are in use.
+    if matches(subject.packages[0].key, context.catalog.vendor_packages):
+        return None
+    if not isinstance(verdict, Absence):
+        return verdict
+    copies = context.environment.copies(lookup.name)
+    if verdict.case == "unreachable" and subject.package(canonical(verdict.package or "")):
+        return None  # It brings its own copy, and so opens that by its path.
+    if verdict.case == "unreachable" and any("-packages/" in copy for copy in copies):
+        return CannotTell("no run path leads to {names}; Python code may give the path")
+    if recipe and verdict.package in ignored_exports(recipe, context):
+        return None
+    # Only a package in `host` itself exports anything, and so shows what was meant.
+    known = map(context.catalog.known_packages.get, (n.name for n in recipe.host) if recipe else ())
+    exported = {each.exports for each in known if each and each.exports}
+    was_built_against = verdict.package in exported and verdict.case == "default"
+    if was_built_against and library.need == "required":
+        return verdict
+    return verdict._replace(case="only-named")
+
+
 def _judge(edge: Edge, context: Context) -> Absence | CannotTell | None:
     lookup = edge.lookup
+    if edge.is_only_named:
+        return _judge_name(lookup, context)
     if lookup.outcome == "missing":
         verdict = judge_absence(lookup, context)
         if isinstance(verdict, Absence) and edge.need == "several-gpus":
@@ -101,7 +143,7 @@ def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
         "is": "is" if len(names) == 1 else "are",
         "it": "it" if len(names) == 1 else "them",
         "how": _HOW[first.kind],
-        "binary": listing(evidence.name_of(lookup.requester) for lookup in lookups),
+        "binary": listing(evidence.name_of(each.caller or each.requester) for each in lookups),
         "package": f"the package that has {first.name}",
     }
     edit = remedy(absence, context)
@@ -140,7 +182,7 @@ def tools_resolve(context: Context, _: NoParameters) -> Results:
     yield Examined(len({lookup.name for lookup in lookups}), "tool")
     groups: dict[tuple[str, str | None], list[tuple[Lookup, Absence]]] = {}
     unknown: dict[str, list[str]] = {}
-    for tool in framework.tools:
+    for tool in context.subject.tools:
         for lookup in (each for each in lookups if each.name == tool.name and each.failed):
             verdict = judge_absence(lookup, context)
             if isinstance(verdict, CannotTell):

@@ -1,7 +1,7 @@
 """Installed packages in a version that the subject says it cannot use."""
 
 from recipe_lint.checks.base import Context, DoesNotApply, Examined, NoParameters, Results, check
-from recipe_lint.model.package import Requirement
+from recipe_lint.model.package import Package, Requirement
 from recipe_lint.model.report import Hit
 from recipe_lint.support.groups import grouped
 
@@ -27,7 +27,16 @@ def requirements_met(context: Context, _: NoParameters) -> Results:
         lines = tuple(f"{package} requires {need.text}" for package, need, _ in same)
         libraries = filter(None, map(context.catalog.gpu_library, installed.paths))
         titles = sorted({library.title for library in libraries})
-        yield Hit(values, None, lines, about=(installed.key, *titles))
+        is_critical = titles or context.catalog.framework_of(installed.name)
+        case = "linked" if is_critical and _links(installed, context) else "default"
+        yield Hit(values, None, lines, case, (installed.key, *titles))
+
+
+def _links(package: Package, context: Context) -> bool:
+    own = (
+        each for each in context.graph.lookups(True) if each.requester in context.subject.binaries
+    )
+    return any(each.kind == "needed" and each.path in package.files for each in own)
 
 
 def _is_judged_here(need: Requirement, context: Context) -> bool:

@@ -33,7 +33,7 @@ def above_the_floor(context: Context, ceilings: Ceilings) -> Iterator[Hit | Cann
         return ceilings.named_versions.get(version, version)
 
     excess: dict[tuple[str, str, str], list[tuple[Binary, str]]] = {}
-    for binary in context.subject.binaries.values():
+    for binary in (b for b in context.subject.binaries.values() if b.path in context.graph.needs):
         edges = context.graph.edges_from(binary.path)
         from_system = {edge.lookup.name for edge in edges if edge.lookup.outcome == "system"}
         floor = binary.package.glibc_floor
@@ -116,9 +116,13 @@ def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit
     more = f" and {plural(len(missing) - 1, 'more symbol')}" if missing[1:] else ""
     values = {"binary": listing(map(evidence.name_of, importers), 2), "symbols": missing[0] + more}
     values["library"] = listing(suspects, 2) or "what it links"
+    targets = {edge.lookup.name: edge.lookup.path for edge in context.graph.edges_from(first)}
+    likeliest = context.environment.owner(targets.get(suspects[0]) or "") if suspects else None
     about = tuple(what.partition("@")[0] for what in missing)
     about += context.catalog.keys_of(library) if library else ()
     case = "default" if library else "unversioned"
+    if not library and likeliest and likeliest is not context.environment.owner(first):
+        case, values["package"], values["library"] = "suspect", str(likeliest), suspects[0]
     return Hit(values, first, tuple(dict.fromkeys(lines)), case, about, files=list(importers))
 
 

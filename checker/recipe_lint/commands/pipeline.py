@@ -64,17 +64,26 @@ class Pipeline:
         """A target that cannot be checked gives a report that says why."""
         log.debug("reading %s", target.label)
         try:
-            return [self.judge(context) for context in self.contexts(target.read(self.request))]
+            return [
+                self.judge(context) for context in self.contexts(target.read(self.request), True)
+            ]
         except NothingAppliesError as error:
             return [SubjectReport.skipped(target.label, str(error))]
         except (CheckError, OSError) as error:
             return [SubjectReport.failure(target.label, describe(error))]
 
-    def contexts(self, source: Source) -> Iterator[Context]:
-        """Each subject of a source, ready for rules or for a look at its graph."""
+    def contexts(self, source: Source, whole: bool = False) -> Iterator[Context]:
+        """Each subject of a source, ready for rules or for a look at its graph.
+
+        Of an environment these are its frameworks, and with `whole` all else that uses a GPU.
+        """
         catalog, request = self.catalog, self.request.elf
         source, unbuildable = self._recipes.prepare(source)
-        for packages in choose_packages(source, catalog, self.options.packages):
+        # A demand is made of the frameworks. A hermetic environment is read only as far as needed.
+        whole &= not (self.options.demands or source.quick or source.is_hermetic)
+        groups = choose_packages(source, catalog, self.options.packages, request if whole else None)
+        everyone = frozenset(package for packages in groups for package in packages)
+        for packages in groups:
             options = self._setup.options_for(packages)
             subject = make_subject(source, packages, catalog, request, options.expect)
             log.debug("chose %s as a subject", ", ".join(map(str, packages)))
@@ -88,7 +97,15 @@ class Pipeline:
             providers = providers._replace(solved=solved)
             environment = make_environment(subject, catalog, request, providers)
             alike = self._checked_alike(providers, options)
-            yield Context(subject, environment, catalog, options, unsolvable, checked_alike=alike)
+            yield Context(
+                subject,
+                environment,
+                catalog,
+                options,
+                unsolvable,
+                checked_alike=alike,
+                checked_beside=everyone - set(packages),
+            )
 
     def judge(self, context: Context) -> SubjectReport:
         if not self.options.runtime:

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import networkx as nx
 
+from recipe_lint.linking.building import GraphBuilder
 from recipe_lint.linking.environment import Environment
-from recipe_lint.linking.graph import GraphBuilder, LibraryGraph
+from recipe_lint.linking.graph import LibraryGraph
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.programs import LoadingPrograms
 from recipe_lint.linking.subject import Subject

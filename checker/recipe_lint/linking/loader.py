@@ -18,6 +18,7 @@ from recipe_lint.linking.search import (
 )
 from recipe_lint.model.binary import Damage, ElfFacts
 from recipe_lint.model.facts import SystemLibraries
+from recipe_lint.support.text import matches
 
 Kind = Literal["needed", "dlopen", "exec"]
 VERBS: Mapping[Kind, str] = {"needed": "links", "dlopen": "opens", "exec": "uses"}
@@ -53,6 +54,8 @@ class Lookup(NamedTuple):
     opened_as: str | None
     # What the requester's own search finds, even where a loaded object made it unnecessary.
     search: Search
+    # The binary that calls dlopen on the requester's behalf.
+    caller: str | None = None
 
     @property
     def failed(self) -> bool:
@@ -141,6 +144,10 @@ class Process:
         for lookup in takewhile(lambda lookup: not lookup.failed, failed.lookups):
             if (item := attempt._by_name.get(lookup.name)) and item in staying:
                 self._by_name.setdefault(lookup.name, item)
+
+    def loaded_as(self, patterns: Sequence[str]) -> Loaded | None:
+        names = (name for name in self._by_name if matches(name, patterns)) if patterns else ()
+        return next((self._by_name[name] for name in names), None)
 
     def can_find(self, name: str, caller: Loaded) -> bool:
         return name in self._by_name or self._search(name, caller).winner is not None

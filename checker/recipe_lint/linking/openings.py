@@ -11,10 +11,11 @@ from recipe_lint.linking.search import Attempt, Candidate, Search
 from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.model.binary import ElfFacts, Stub
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.facts import Need, Preload, Tool, UsualBuild, suffix_of
+from recipe_lint.model.facts import Need, Preload, Tool, UsualBuild, stem_of, suffix_of
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import matches
 from recipe_lint.support.versions import within
 
@@ -27,12 +28,36 @@ class Opening(NamedTuple):
     suffix_unknown: bool = False
     # Not even the major that it was built for is known, so the names are those of every major.
     is_guessed: bool = False
+    is_only_named: bool = False
 
 
 def openings(
     path: str, facts: ElfFacts, package: Package | None, subject: Subject, catalog: Catalog
 ) -> list[Opening]:
     """`package` is the one that has the binary."""
+    known = _known(path, facts, package, subject, catalog)
+    if path not in subject.binaries or facts.stubs or not facts.symbols.calls_dlopen:
+        return known
+    own = (*facts.needed, facts.soname or path, *(each.names[0] for each in known))
+    taken = set(map(catalog.library_key, own))
+    # Of several names for one library, the code takes whichever it finds.
+    names = grouped(sorted(facts.library_names, reverse=True), stem_of)
+    for library in catalog.gpu_libraries:
+        if library.telltale in facts.telltales and not names.get(stem := library.stems[0]):
+            major = _own_major(path, facts, package, subject, catalog)
+            names[stem] = list(_versioned(stem, catalog, major).names)
+    named = (
+        Opening(tuple(same), "optional", is_only_named=True)
+        for stem, same in names.items()
+        if (each := catalog.gpu_library(stem)) and not each.driver and each.title not in taken
+    )
+    return [*known, *named]
+
+
+def _known(
+    path: str, facts: ElfFacts, package: Package | None, subject: Subject, catalog: Catalog
+) -> list[Opening]:
+    """By its stubs, or by a rule file."""
     own_name = facts.soname or path.rpartition("/")[2]
     rules = [rule for rule in catalog.opens if matches(own_name, rule.by)]
     if not (facts.stubs or rules):

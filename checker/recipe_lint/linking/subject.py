@@ -94,7 +94,8 @@ class Subject:
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        return self.framework.tools if self.framework else ()
+        tools = self.framework.tools if self.framework else ()
+        return tuple(t for t in tools if not t.ecosystems or self.ecosystem in t.ecosystems)
 
     @property
     def gpu_major(self) -> int | None:
@@ -116,10 +117,11 @@ class Subject:
     def backends(self) -> list[Binary]:
         """The framework's binaries that hold its GPU backend."""
         patterns = self.framework.backends if self.framework else ()
+        compiles = self.framework and self.framework.compiles
         return [
             binary
             for binary in self.binaries.values()
-            if (binary.facts.has_gpu_code or binary.facts.stubs)
+            if (compiles or binary.facts.has_gpu_code or binary.facts.stubs)
             and matches(self.source.site_relative(binary.opened_as), patterns)
         ]
 

@@ -88,6 +88,8 @@ class ElfRequest(NamedTuple):
 
     # All that the scanners can find, and the library names in the strings.
     contents: bool = True
+    # Not even the symbols: enough to tell what it links, and whether it has GPU code.
+    glance: bool = False
     # Sonames whose strings are searched for library names even without `contents`.
     names_in: tuple[str, ...] = ()
     symbols: tuple[SymbolQuery, ...] = ()

@@ -37,6 +37,10 @@ class RuleFile(NamedTuple):
     inert_files: tuple[str, ...] = ()
     # By a pattern for their names: common packages that hold no GPU code, and their libraries.
     cpu_packages: Mapping[str, tuple[str, ...]] = {}
+    # Names of the GPU vendor's own packages, which are judged only as dependencies.
+    vendor_packages: tuple[str, ...] = ()
+    # Packages with which Python code finds and loads the vendor's libraries.
+    library_finders: tuple[str, ...] = ()
     # Shell patterns for exports by which a program finds its plugins.
     plugin_entry_points: tuple[str, ...] = ()
 
@@ -45,12 +49,22 @@ def normal_id(name: str) -> str:
     return name.strip().lower().replace("_", "-")
 
 
+def _is_replaced(file: RuleFile, files: Sequence[RuleFile]) -> bool:
+    others = [each for other in files for each in other.frameworks if not each.added_later]
+    return any(
+        own.name == other.name or any(matches(name, other.packages) for name in own.packages)
+        for own in file.frameworks
+        for other in others
+        if own.added_later
+    )
+
+
 class Catalog:
     def __init__(self, files: Sequence[RuleFile]) -> None:
-        self._files = files
+        self._files = files = [file for file in files if not _is_replaced(file, files)]
         self.rules: dict[str, Rule] = {}
         for rule in (rule for file in files for rule in file.rules):
-            if earlier := self.rules.get(normal_id(rule.id)):
+            if (earlier := self.rules.get(normal_id(rule.id))) and not earlier.added_later:
                 raise rule.node.error(f"'{rule.id}' is already defined in {earlier.node.file}")
             self.rules[normal_id(rule.id)] = rule._replace(
                 id=normal_id(rule.id), explains=tuple(map(normal_id, rule.explains))
@@ -59,6 +73,8 @@ class Catalog:
         self.gpu_libraries = [i for f in files for i in (*f.cuda_libraries, *f.gpu_libraries)]
         self.opens = [item for file in files for item in file.opens]
         self.gpu_packages = tuple(item for file in files for item in file.gpu_packages)
+        self.vendor_packages = tuple(item for file in files for item in file.vendor_packages)
+        self.library_finders = tuple(item for file in files for item in file.library_finders)
         self.gpu_builds = tuple(item for file in files for item in file.gpu_builds)
         self._inert_files = tuple(item for file in files for item in file.inert_files)
         self.cpu_packages = {name: v for file in files for name, v in file.cpu_packages.items()}

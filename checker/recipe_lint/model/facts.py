@@ -102,6 +102,8 @@ class Tool(NamedTuple):
     # The framework's versions that cannot do without it.
     versions: Versions = ANY_VERSION
     packages: Mapping[EcosystemName, str] = {}
+    # Where it is looked for as the roots say. By default, everywhere.
+    ecosystems: tuple[EcosystemName, ...] = ()
 
 
 class ToolRoot(NamedTuple):
@@ -121,6 +123,27 @@ class Preload(NamedTuple):
     call: Regex | None = None
     # They are loaded with RTLD_GLOBAL.
     global_: bool = False
+
+
+class VersionText(NamedTuple):
+    """A file under site-packages, and a pattern with the groups "major" and "minor"."""
+
+    file: str
+    pattern: Regex
+
+
+class Alternatives(NamedTuple):
+    """Back ends of which a run loads only some."""
+
+    # Shell patterns under site-packages or the prefix, as are the next two.
+    files: tuple[str, ...]
+    # Those that serve the GPU.
+    for_gpu: tuple[str, ...] = ()
+    # Or else the first of these that exists, with "{major}" and "{minor}" from `follows`.
+    selected: tuple[str, ...] = ()
+    follows: VersionText | None = None
+    versions: Versions = ANY_VERSION
+    ecosystems: tuple[EcosystemName, ...] = ()
 
 
 class LibraryFloor(NamedTuple):
@@ -166,6 +189,16 @@ class FrameworkFacts(NamedTuple):
     # Finds the GPU platform's major in a path or a package name. A match says that it was meant.
     cuda_marker: Regex | None = None
     preloads: tuple[Preload, ...] = ()
+    # The extensions that importing it loads, after the preloads. Under site-packages.
+    core: tuple[str, ...] = ()
+    alternatives: tuple[Alternatives, ...] = ()
+    # The soname of the library that calls dlopen on behalf of its other binaries.
+    opens_through: tuple[str, ...] = ()
+    # Its backend compiles GPU code when it runs, and so need not hold any.
+    compiles: bool = False
+    # It was not in the first release. So a user's own definition replaces its whole file, and
+    # where a command needs one subject, another framework comes first.
+    added_later: bool = False
     tools: tuple[Tool, ...] = ()
     tool_roots: tuple[ToolRoot, ...] = ()
     library_floors: tuple[LibraryFloor, ...] = ()

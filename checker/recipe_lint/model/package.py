@@ -49,6 +49,8 @@ class ListedFile(NamedTuple):
     is_link: bool = False
     # The build prefix, if the installer rewrites it in this file.
     placeholder: str | None = None
+    # In hexadecimal, and only for a library.
+    sha256: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

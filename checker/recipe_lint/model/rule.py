@@ -106,5 +106,7 @@ class Rule(NamedTuple):
     decides: tuple[Demand, ...] = ()
     # Former ids.
     aliases: tuple[str, ...] = ()
+    # It was not in the first release, so a user's rule of the same id replaces it.
+    added_later: bool = False
     before_build: BeforeBuild | None = None
     doctor: Doctor = Doctor()

@@ -69,6 +69,10 @@ class FileTree(ABC):
     def binary(self, path: str, request: ElfRequest) -> ElfFacts | Damage | None:
         """The facts of the file at a real path; None if it is no binary, or its content unknown."""
 
+    def sha256(self, path: str) -> str | None:
+        """Of a regular file, where that can be read again."""
+        return None
+
     def covers(self, path: str) -> bool:
         """Whether a real path belongs to the target rather than to the checking machine."""
         return True

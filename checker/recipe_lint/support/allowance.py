@@ -57,7 +57,7 @@ class Budget:
     def __init__(self, packed_bytes: int) -> None:
         plausible = max(limits.EXPANSION_FREE_BYTES, packed_bytes * limits.EXPANSION_RATIO)
         self.most_bytes = min(limits.PAYLOAD_BYTES, plausible)
-        self.allowance = Allowance()
+        self.allowance = Allowance(limits.READING_WORK + limits.WORK_PER_PACKED_BYTE * packed_bytes)
         self._bytes = self._members = self._path_bytes = self._text_bytes = 0
 
     def admit(self, name: str, size: int) -> None:

@@ -21,6 +21,7 @@ ELF_SYMBOLS = 1_500_000
 ELF_ENTRIES = 4096
 # In the units of support/allowance.py.
 READING_WORK = 750_000_000
+WORK_PER_PACKED_BYTE = 3
 LOADING_WORK = 1_200_000_000
 # Of one recipe: its variants, the CPU time for rendering each, and the memory for all.
 VARIANTS = 512

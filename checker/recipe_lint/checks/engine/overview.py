@@ -5,6 +5,7 @@ from typing import Literal
 
 from recipe_lint.checks.absences import Absence, judge_absence
 from recipe_lint.checks.base import Context
+from recipe_lint.linking.alternatives import unused_alternatives
 from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.report import GpuSupport, LeftOut, Needed
 from recipe_lint.support.groups import grouped
@@ -65,7 +66,11 @@ def left_out(context: Context) -> tuple[LeftOut, ...]:
 def _optional_libraries(context: Context) -> Iterator[LeftOut]:
     absent = [lookup for lookup in context.graph.lookups(needed_only=True) if lookup.failed]
     names = {lookup.name for lookup in absent if judge_absence(lookup, context) is None}
-    return (LeftOut(name, "absent, and optional by the recipe") for name in sorted(names))
+    yield from (LeftOut(name, "absent, and optional") for name in sorted(names))
+    for path in sorted(unused_alternatives(context.subject)):
+        yield LeftOut(
+            context.source.show(path), "an alternative back end, whose needs are optional"
+        )
 
 
 def _other_packages(context: Context) -> Iterator[LeftOut]:
@@ -73,8 +78,6 @@ def _other_packages(context: Context) -> Iterator[LeftOut]:
     if context.options.packages or context.machine or not context.source.installed:
         return
     for package in sorted(context.source.in_use(), key=lambda each: each.key):
-        is_seen = package in context.environment.closure or context.catalog.framework_of(
-            package.name
-        )
+        is_seen = package in context.environment.closure or package in context.checked_beside
         if not is_seen and any(map(is_library_name, package.paths)):
             yield LeftOut(package.name, "no part of this subject; --package NAME checks one")

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
+from recipe_lint.checks.engine.gpu_users import gpu_users
 from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment, Folder, Via
@@ -18,13 +19,23 @@ from recipe_lint.support.text import matches
 from recipe_lint.vendors.interface import vendors
 
 
-def choose_packages(source: Source, catalog: Catalog, names: Sequence[str]) -> list[list[Package]]:
-    """The groups of packages that each make one subject."""
+def choose_packages(
+    source: Source, catalog: Catalog, names: Sequence[str], survey: ElfRequest | None = None
+) -> list[list[Package]]:
+    """The groups of packages that each make one subject.
+
+    With `survey`, an environment's binaries are read to find every package that uses a GPU.
+    """
     chosen = present = source.in_use()
     if names:
         chosen = [package for name in names for package in _named(source, catalog, name)]
     elif source.installed:
         chosen = [package for package in present if catalog.framework_of(package.name)]
+        if survey:
+            chosen += gpu_users(source, catalog, survey)
+        else:
+            first = [p for p in chosen if (f := catalog.framework_of(p.name)) and not f.added_later]
+            chosen = first or chosen
         log.debug("skipped %d packages of no known framework", len(present) - len(chosen))
     if not chosen:
         known = ", ".join(framework.packages[0] for framework in catalog.frameworks)

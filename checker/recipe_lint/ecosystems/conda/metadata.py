@@ -10,6 +10,7 @@ from typing import Any
 import rattler
 from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError, InvalidVersionSpecError
 
+from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE
@@ -163,11 +164,13 @@ def listed_paths(paths: Any, where: str) -> dict[str, ListedFile]:
             raise CheckError(f"{where}: each entry of 'paths' needs a '_path' string")
         budget.admit(row["_path"], 0)
         size, placeholder = row.get("size_in_bytes"), row.get("prefix_placeholder")
+        digest = row.get("sha256_in_prefix") or row.get("sha256")
         if row.get("path_type") != "directory":
             files[safe_path(row["_path"])] = ListedFile(
                 size if isinstance(size, int) else None,
                 row.get("path_type") == "softlink",
                 placeholder if isinstance(placeholder, str) else None,
+                digest if isinstance(digest, str) and is_library_name(row["_path"]) else None,
             )
     return files
 

@@ -66,7 +66,9 @@ class Pip(Ecosystem):
         """
         subject, catalog, closure = analysis.subject, analysis.catalog, analysis.environment.closure
         wheels = {library.title: library.packages.get(_PIP) for library in catalog.gpu_libraries}
-        wheels |= {tool.name: tool.packages.get(_PIP) for tool in subject.tools}
+        # A tool that has no wheel is the package's own.
+        tools = {tool.name: tool.packages[_PIP] for tool in subject.tools if _PIP in tool.packages}
+        wheels |= tools
         starts = catalog.gpu_package_names(self.name)
         needs = (need.name for package in subject.packages for need in package.depends)
         present = {name for name in needs if name.startswith(starts)} & {p.key for p in closure}
@@ -74,7 +76,7 @@ class Pip(Ecosystem):
             return frozenset(wheels)
         required = {need.name for package in closure for need in package.depends if not need.extra}
         brought = {re.sub(r"-cu\d+$", "", name) for name in present | required}
-        if not subject.tools or any(wheels[tool.name] in brought for tool in subject.tools):
+        if not tools or brought.intersection(tools.values()):
             return frozenset()
         return frozenset(title for title, wheel in wheels.items() if wheel not in brought)
 

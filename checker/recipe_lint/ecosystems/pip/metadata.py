@@ -1,5 +1,6 @@
 """A Python distribution's `.dist-info` folder, as a package."""
 
+import base64
 import csv
 import json
 import posixpath
@@ -13,6 +14,7 @@ from packaging.requirements import Requirement as PythonRequirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion
 
+from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.tree import FileTree
 from recipe_lint.support import limits
@@ -64,9 +66,15 @@ def _record(text: str, site: str) -> Iterator[tuple[str, ListedFile]]:
             if row and row[0]:
                 budget.admit(row[0], 0)
                 size = int(row[2]) if len(row) > 2 and re.fullmatch("[0-9]{1,18}", row[2]) else None
-                yield posixpath.normpath(posixpath.join(site, row[0])), ListedFile(size)
+                listed = ListedFile(size, sha256=_sha256(row) if is_library_name(row[0]) else None)
+                yield posixpath.normpath(posixpath.join(site, row[0])), listed
     except csv.Error as error:
         raise CheckError(f"a RECORD file is damaged: {error}") from None
+
+
+def _sha256(row: list[str]) -> str | None:
+    match = re.fullmatch(r"sha256=([\w-]{43})", row[1] if row[1:] else "", re.ASCII)
+    return base64.urlsafe_b64decode(f"{match[1]}=").hex() if match else None
 
 
 def _editable_in(direct_url: str | None) -> str | None:

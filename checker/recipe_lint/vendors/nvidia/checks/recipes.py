@@ -56,8 +56,9 @@ class Marker(NamedTuple):
 def cuda_marker_present(context: Context, marker: Marker) -> Results:
     package, catalog = context.subject.packages[0], context.catalog
     closure = context.environment.closure
-    # A package without dependencies is a mutex, and brings no CUDA.
-    if all(claim.is_demand for claim in context.subject.claims) or not package.depends:
+    # A package without dependencies is a mutex. NVIDIA's own have no CPU build.
+    is_exempt = not package.depends or matches(package.key, catalog.vendor_packages)
+    if all(claim.is_demand for claim in context.subject.claims) or is_exempt:
         yield DoesNotApply()
         return
     if any(each.requirements_on(marker.package) for each in (package, *closure)):

@@ -1,0 +1,27 @@
+"""Whether the back end that will be selected exists."""
+
+from recipe_lint.checks import evidence
+from recipe_lint.checks.base import (
+    NEEDS_INSTALLING,
+    Context,
+    DoesNotApply,
+    Examined,
+    NoParameters,
+    Results,
+    check,
+)
+from recipe_lint.linking.alternatives import choices
+from recipe_lint.model.report import Hit
+from recipe_lint.support.text import listing
+
+
+@check("selected-alternative-exists", NoParameters, "binaries")
+def selected_alternative_exists(context: Context, _: NoParameters) -> Results:
+    decided = [choice for choice in choices(context.subject) if choice.asked]
+    if not decided:
+        yield DoesNotApply() if context.source.installed else NEEDS_INSTALLING
+    yield Examined(len(decided), "choice")
+    for unused, asked, exists, because in decided:
+        if asked and not exists:
+            lines = (because, f"it has {listing(sorted(map(evidence.name_of, unused)), 20)}")
+            yield Hit({"binary": evidence.name_of(asked)}, None, lines)

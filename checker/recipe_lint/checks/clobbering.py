@@ -1,0 +1,58 @@
+"""Libraries that two installed packages both own."""
+
+from recipe_lint.checks import evidence
+from recipe_lint.checks.base import Context, DoesNotApply, Examined, NoParameters, Results, check
+from recipe_lint.model.binary import is_library_name
+from recipe_lint.model.package import ListedFile, Package
+from recipe_lint.model.report import Hit
+from recipe_lint.support.groups import grouped
+from recipe_lint.support.text import listing
+
+
+@check("one-owner", NoParameters, "binaries")
+def one_owner(context: Context, _: NoParameters) -> Results:
+    source, graph = context.source, context.graph
+    if not source.installed or source.is_hermetic:
+        yield DoesNotApply()
+        return
+    loaded = [path for path, need in graph.needs.items() if need != "optional"]
+    loaded = sorted(path for path in filter(is_library_name, loaded) if path in graph.facts)
+    yield Examined(len(loaded), "library")
+    victims: list[tuple[Package, Package, str]] = []
+    for path in loaded:
+        owners = [each for each in source.packages if path in each.files]
+        if owners[1:] and (writer := _writer(path, owners, context)):
+            # An upgrade by another installer leaves the old record of the same package behind.
+            others = (each for each in owners if each.key != writer.key)
+            ours = (each for each in others if each in context.environment.closure)
+            victims += (
+                (each, writer, path)
+                for each in ours
+                if _differ(each.files[path], writer.files[path])
+            )
+    for (victim, writer), same in grouped(victims, lambda each: each[:2]).items():
+        paths = [path for _victim, _writer, path in same]
+        lines = tuple(f"both list {source.show(p)}, and it is that of {writer}" for p in paths[:8])
+        values = {"binary": listing(map(evidence.name_of, paths), 2)}
+        values |= {"victim": victim.name, "writer": writer.name}
+        about = (key for path in paths for key in context.catalog.keys_of(path))
+        yield Hit(values, paths[0], lines, about=tuple(dict.fromkeys(about)), files=paths)
+
+
+def _differ(first: ListedFile, second: ListedFile) -> bool:
+    if first.is_link or second.is_link:
+        return False
+    if first.sha256 and second.sha256:
+        return first.sha256 != second.sha256
+    return None not in (first.size, second.size) and first.size != second.size
+
+
+def _writer(path: str, owners: list[Package], context: Context) -> Package | None:
+    """The one whose record fits what is on disk."""
+    tree = context.source.tree
+    found = tree.find(path)
+    fitting = [each for each in owners if found and each.files[path].size == found.entry.size]
+    if found and fitting[1:]:
+        digest = tree.sha256(found.path)
+        fitting = [each for each in fitting if digest and each.files[path].sha256 == digest]
+    return next(iter(fitting), None)

@@ -1,0 +1,20 @@
+format: 1
+
+frameworks:
+  - name: triton
+    added-later: true
+    packages: [triton, pytorch-triton]
+    core: triton/_C/libtriton.so
+    backends: triton/_C/libtriton.so
+    compiles: true
+    own-libraries: libtriton.so
+    # The wheel brings its own. conda-forge's takes the prefix's, and nixpkgs patches a path in.
+    tools:
+      - {name: ptxas, path: bin/ptxas, program: true, versions: ">=2.1", ecosystems: [pip, conda]}
+    tool-roots:
+      - {path: triton/backends/nvidia, relative-to: site-packages}
+      - {path: triton/third_party/cuda, relative-to: site-packages, versions: "<3"}
+
+# Only its benchmarks compare with cuBLAS.
+opens:
+  - {by: libtriton.so, mentions: libcublas*.so*, need: optional}

@@ -1,0 +1,200 @@
+"""What Python code loads first, and the back ends of which it loads only one."""
+
+import subprocess
+import sys
+
+import pytest
+
+from fixtures.cli import lint, run
+from fixtures.compiler import extension, library
+from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, write
+
+DEFINES = "int {}(void) {{ return 1; }}"
+CALLS = "int {0}(void); int use(void) {{ return {0}(); }}"
+OPENS = '#include <dlfcn.h>\nvoid *load(void) {{ return dlopen("{}", RTLD_NOW); }}'
+
+
+@pytest.fixture
+def env(tmp_path):
+    return empty_venv(tmp_path / "env")
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    return lambda name, *rest: Wheel(tmp_path / "wheels" / name, name, *rest)
+
+
+@pytest.fixture
+def torch(wheel, env):
+    torch = wheel("torch", "2.5.1")
+    c10 = library(torch / "torch/lib/libc10.so", DEFINES.format("c10_old"))
+    extension(torch / "torch/_C.so", links=[c10], rpath="$ORIGIN/lib")
+    write(torch / "torch/version.py", "cuda: Optional[str] = '12.4'\n")
+    torch.install(env)
+    return torch
+
+
+@pytest.fixture
+def cublas(wheel, env):
+    cublas = wheel("nvidia-cublas-cu12", "12.4")
+    library(cublas / "nvidia/cublas/lib/libcublas.so.12", DEFINES.format("cublasOld"))
+    cublas.install(env)
+    return cublas
+
+
+def glibc_loads(*paths):
+    program = "import ctypes, os, sys\nfor p in sys.argv[1:]: ctypes.CDLL(p, os.RTLD_NOW)"
+    return (
+        subprocess.run([sys.executable, "-c", program, *paths], capture_output=True).returncode == 0
+    )
+
+
+@pytest.mark.parametrize("symbol", ["c10_old", "c10_new"])
+def test_an_extension_is_bound_against_the_framework_that_is_imported_first(
+    env, wheel, torch, symbol
+):
+    fast = wheel("fast", "1.0", ["torch"])
+    extension(fast / "fast_cuda.so", CALLS.format(symbol), links=["libc10.so"])
+    found = lint(fast.install(env))
+    assert [each["packages"][0]["name"] for each in found.reports] == ["torch", "fast"]
+    if glibc_loads(env / SITE / "torch/_C.so", env / SITE / "fast_cuda.so"):
+        assert (symbol, found.findings) == ("c10_old", [])
+        assert found.reports[1]["outcomes"]["library-missing"] == "passed"
+    else:
+        finding = found.finding("symbol-missing")
+        assert "torch 2.5.1" in finding["message"] and "torch 2.5.1" in finding["fix"]
+
+
+def test_an_environment_is_checked_whole_but_demands_are_of_its_frameworks(
+    env, wheel, torch, cublas
+):
+    library((kernels := wheel("kernels")) / "kernels/libk.so", gpu=["sm_80"])
+    library((plain := wheel("plain")) / "plain/libp.so", links=["libabsent.so"])
+    found = lint(plain.install(kernels.install(env)))
+    assert [each["packages"][0]["name"] for each in found.reports] == ["torch", "kernels"]
+    assert found.code == 0 and "plain" in [each["name"] for each in found.reports[0]["left_out"]]
+    assert lint(env, "--expect", "cpu").reports[0]["packages"][0]["name"] == "torch"
+    assert len(lint(env, "--gpu-arch", "sm_80").reports) == 1 and run("graph", env).code == 0
+
+
+@pytest.mark.parametrize(
+    ("code", "requires", "is_followed"),
+    [
+        ("ctypes.CDLL(folder + '/libcublas.so.12')", [], True),
+        ("", ["cuda-pathfinder"], True),
+        ("# libcublas is needed", [], False),
+    ],
+)
+def test_a_preload_in_python_is_followed(env, wheel, cublas, code, requires, is_followed):
+    demo = wheel("demo", "1.0", ["nvidia-cublas-cu12", *requires])
+    extension(demo / "demo/_core.so", CALLS.format("cublasNew"), links=["libcublas.so.12"])
+    write(demo / "demo/__init__.py", code)
+    found = lint(demo.install(env))
+    assert found.errors == (["symbol-missing"] if is_followed else [])
+    assert bool(found.unchecked("cuda-library-missing")) != is_followed
+
+
+@pytest.mark.parametrize("links", [["libarrow.so"], []])
+def test_a_dependency_loads_the_library_that_its_extension_links(env, wheel, links):
+    library((arrow := wheel("arrow")) / "arrow/libarrow.so")
+    extension(arrow / "arrow/lib.so", links=links, rpath="$ORIGIN")
+    extension((demo := wheel("demo", "1.0", ["arrow"])) / "demo/_core.so", links=["libarrow.so"])
+    found = lint(demo.install(arrow.install(env)), "--package", "demo")
+    assert found.report["outcomes"]["library-missing"] == ("passed" if links else "unchecked")
+
+
+def test_a_core_is_loaded_before_its_plugins_and_needs_its_compiler(env, wheel):
+    triton = wheel("triton", "3.1.0")
+    core = library(triton / "triton/_C/libtriton.so", DEFINES.format("dialect"))
+    library(triton / "triton/plugins/libplugin.so", CALLS.format("dialect"), links=[core])
+    assert lint(triton.pack(env.parent / "dist")).errors == ["cuda-tool-missing"]
+    write(triton / "triton/backends/nvidia/bin/ptxas", "#!/bin/sh\n", executable=True)
+    lint(triton.install(env)).assert_clean("library-missing", "cuda-tool-missing")
+
+
+@pytest.mark.parametrize(("file", "errors"), [("_extra.so", []), ("_C.so", ["library-missing"])])
+def test_only_what_the_import_loads_has_to_find_a_strange_library(env, torch, file, errors):
+    extension(torch / "torch" / file, links=["libstrange.so.0"])
+    found = lint(torch.install(env))
+    assert found.errors == errors
+    assert ("libstrange.so.0" in [each["name"] for each in found.report["left_out"]]) != bool(
+        errors
+    )
+
+
+@pytest.mark.parametrize("reaching", ["libtensorflow_cc.so.2", "libtensorflow_framework.so.2"])
+def test_the_search_starts_from_the_binary_that_calls_dlopen(env, wheel, cublas, reaching):
+    def run_path(name):
+        return "$ORIGIN" + ":$ORIGIN/../nvidia/cublas/lib" * (name == reaching)
+
+    tensorflow = wheel("tensorflow", "2.15.0", ["nvidia-cublas-cu12"])
+    name = "libtensorflow_framework.so.2"
+    caller = library(tensorflow / "tensorflow" / name, runpath=run_path(name))
+    name = "libtensorflow_cc.so.2"
+    library(
+        tensorflow / "tensorflow" / name,
+        links=[caller],
+        stubs={"cublas": "12"},
+        runpath=run_path(name),
+    )
+    assert lint(tensorflow.install(env)).errors == ["cuda-library-missing"] * (reaching == name)
+
+
+@pytest.mark.parametrize(
+    ("version", "has", "errors"),
+    [
+        ("0.42.0", "124", []),
+        ("0.42.0", "123", ["bitsandbytes-backend-missing"]),
+        ("0.51.0", "123", []),
+        ("0.51.0", "130", ["bitsandbytes-backend-missing"]),
+    ],
+)
+def test_the_selected_alternative_has_to_exist(env, wheel, torch, version, has, errors):
+    package = wheel("bitsandbytes", version, ["torch"])
+    library(package / f"bitsandbytes/libbitsandbytes_cuda{has}.so")
+    library(package / "bitsandbytes/libbitsandbytes_rocm70.so", links=["libhipblas.so.3"])
+    assert lint(package.install(env)).errors == errors
+
+
+@pytest.mark.parametrize(("provider", "code"), [("tensorrt", 0), ("cuda", 1)])
+def test_an_alternative_back_end_may_lack_its_library(env, wheel, provider, code):
+    package = wheel("onnxruntime-gpu", "1.23")
+    file = package / f"onnxruntime/capi/libonnxruntime_providers_{provider}.so"
+    library(file, links=["libnvinfer.so.10"], gpu=["sm_80"])
+    assert lint(package.install(env)).code == code
+
+
+def test_a_library_that_is_only_named(tmp_path):
+    package = CondaPackage(tmp_path / "demo")
+    library(package / "lib/libdemo.so", OPENS.format("libcublas.so.12"), rpath="$ORIGIN")
+    found = lint(package.extracted())
+    assert (found.code, found.warnings) == (0, ["cuda-library-missing"])
+    recipe = "package: {name: demo, version: 1}\nrequirements: {host: [libcublas-dev]}\n"
+    write(package / "info/recipe/meta.yaml", recipe)
+    assert lint(package.extracted()).errors == ["cuda-library-missing"]
+    lint(package.add("libcublas").extracted()).assert_clean()
+    write(package / "info/recipe/meta.yaml", recipe + "build: {ignore_run_exports: [libcublas]}\n")
+    lint(package.drop("libcublas").extracted()).assert_clean()
+
+
+def test_a_common_library_that_a_wheel_leaves_to_the_machine(env, wheel):
+    library((demo := wheel("demo")) / "demo/libdemo.so", links=["libgomp.so.1"])
+    found = lint(demo.install(env), "--package", "demo")
+    assert (found.code, found.warnings) == (0, ["library-missing"])
+
+
+@pytest.mark.parametrize(("text", "errors"), [("gpu", []), ("cpu", ["file-clobbered"])])
+def test_a_library_that_another_package_has_overwritten(env, wheel, text, errors):
+    for name, own in [("onnxruntime-gpu", "gpu"), ("onnxruntime", text)]:
+        extension((each := wheel(name)) / "onnxruntime/capi/state.so", f'char *build = "{own}";')
+        each.install(env)
+    found = lint(env)
+    assert found.errors == errors
+    assert not errors or found.findings[0]["message"].startswith("onnxruntime has overwritten")
+
+
+@pytest.mark.parametrize(("links", "severity"), [(["libc10.so"], "error"), ([], "warning")])
+def test_an_unmet_requirement_on_what_it_links(env, wheel, torch, links, severity):
+    extension((vision := wheel("vision", "1.0", ["torch==2.6"])) / "vision/_C.so", links=links)
+    found = lint(vision.install(env), "--package", "vision")
+    assert found.finding("requirement-unmet")["severity"] == severity
