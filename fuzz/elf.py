@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from fixtures.compiler import compile_c
+from fixtures.compiler import compile_c, dlopen_note
 from fixtures.elf_edits import without_section_headers
 from fixtures.small_jax import cudnn_getter
 from recipe_lint.binaries.reader import read_elf
@@ -44,7 +44,7 @@ def seeds() -> list[bytes]:
             )
             path = compile_c(
                 Path(scratch, "libseed.so"),
-                _SOURCE + cudnn_getter(91002),
+                _SOURCE + cudnn_getter(91002) + dlopen_note('[{"soname":["libz.so.1"]}]'),
                 soname="libseed.so",
                 links=[other],
                 runpath="$ORIGIN:/lib",

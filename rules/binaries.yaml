@@ -10,6 +10,9 @@ rules:
     cases:
       installed:
         fix: {any: "reinstall {package}", nix: "rebuild {package}, or repair it with nix-store --repair-path"}
+        installed-fix: &again
+          conda: run `conda install --force-reinstall {package}` to reinstall it
+          pip: run `pip install --force-reinstall --no-deps {package}` to reinstall it
     explains: [cuda-library-missing, library-missing]
     recipe-line: ['^build:']
     doctor: {causes: {rules: runtime-load-failed, scope: linking}}
@@ -28,8 +31,13 @@ rules:
       conda: add -Wl,-z,noexecstack to LDFLAGS in the build script
       pip: link with -Wl,-z,noexecstack, or run `patchelf --clear-execstack` on it
       nix: add "-z noexecstack" to NIX_LDFLAGS, or run `patchelf --clear-execstack` in postFixup
+    installed-fix: run `patchelf --clear-execstack` on {binary}, or install a build that is linked with -z noexecstack
     cases:
-      dependency: {fix: "require a build of {package} that is linked with -z noexecstack"}
+      dependency:
+        fix: require a build of {package} that is linked with -z noexecstack
+        installed-fix:
+          conda: run `conda update {package}`, for a build that is linked with -z noexecstack
+          pip: run `pip install --upgrade {package}`, for a build that is linked with -z noexecstack
     recipe-line: ['LDFLAGS=.*-lrt', 'LDFLAGS', '^build:']
     doctor:
       fix: &reinstall install JAX into a new environment, and if that fails too, send this to its packager
@@ -57,6 +65,9 @@ rules:
     fix:
       nix: build it with the host platform's compiler, not with one from buildPackages
       any: build it with the target's compiler ($CC), not the build machine's
+    installed-fix:
+      conda: run `conda update {self}` for another build, and tell its packager
+      pip: run `pip install --upgrade {self}` for another build, and tell its packager
     explains: [cuda-library-missing, library-missing]
     recipe-line: ['compiler\(', '^build:']
     doctor:
@@ -75,16 +86,21 @@ rules:
     check: run-paths-relocatable
     with:
       allowed: [/run/opengl-driver*, /nix/store/*, /gnu/store/*]
+      usual-in: pip
+      writable: [/tmp, /tmp/*, /var/tmp/*, /dev/shm/*, /home/*]
     message: "the run path {path} of {binary} names a folder of the build machine"
     fix:
       nix: remove it with `patchelf --shrink-rpath --allowed-rpath-prefixes "$NIX_STORE"`
       any: make the run path relative to $ORIGIN, or remove it
+    cases:
+      inert: {severity: note}
     recipe-line: ['rpath', 'LDFLAGS', '^build:']
     doctor: {skip: true}
     explanation: |
       On the build machine it can hide a missing dependency; on a user's it loads whatever
       happens to lie there. Dead `$ORIGIN` entries are harmless, and a registered prefix
-      placeholder is rewritten on install.
+      placeholder is rewritten on install. Many wheels have such an entry, so for them it is only a
+      note unless it lies where an ordinary user can write, such as /tmp.
 
       To confirm: `readelf -d FILE | grep PATH`.
 
@@ -102,6 +118,7 @@ rules:
         severity: error
         message: "{package} lists {binary}, which is gone"
         fix: reinstall {package}, or rebuild it instead of repacking it
+        installed-fix: *again
       installed:
         message: "the record of {package} disagrees with the disk in {count}: {first}"
         fix: reinstall {package}

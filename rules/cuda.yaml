@@ -14,6 +14,7 @@ rules:
       nix: >-
         check that cudaSupport reaches the build system's own CUDA switch; for today's JAX, use
         jax with cudaSupport = true
+    installed-fix: {conda: "run `conda update {self}`, and choose a build with `cuda` in its name"}
     cases:
       recipe:
         message: "{subject} is meant to use CUDA, but is built without it"
@@ -93,6 +94,9 @@ rules:
       conda: add {package} to requirements.run
       pip: install {package}, and list it among the wheel's dependencies
       nix: add cudaPackages.{package} to the run path of {binary}, with patchelf --add-rpath
+    installed-fix: &get
+      - {conda: "run `conda install {provider}`", pip: "run `pip install {provider}`"}
+      - install the package that has {name}
     cases:
       unreachable:
         message: "{library} {is} {how} by {binary}, which cannot reach {it}"
@@ -100,13 +104,18 @@ rules:
           conda: give {binary} a run path to the folder of {name}, relative to $ORIGIN
           pip: give {binary} a run path to the folder of {name}, relative to $ORIGIN
           nix: add ${lib.getLib cudaPackages.{package}}/lib to the run path of {binary}, with patchelf --add-rpath
+        installed-fix: add the folder of {name} to LD_LIBRARY_PATH, until a build of {binary} has a run path to it
         recipe-line: ['rpaths?:', 'LDFLAGS']
       removed:
         message: "{library} {is} {how} by {binary}, but {is} gone from {package}"
         fix: {any: "reinstall {package}", nix: "repair {package} with `nix-store --repair-path`"}
+        installed-fix: &again
+          conda: run `conda install --force-reinstall {package}` to reinstall {package}
+          pip: run `pip install --force-reinstall --no-deps {package}` to reinstall {package}
       own:
         message: "{library} {is} {how} by {binary}, but {is} missing from {package} itself"
         fix: restore {name} to the package, or reinstall it
+        installed-fix: *again
         recipe-line: ['^\s*files:', 'pip install']
       accessory:
         severity: warning
@@ -130,6 +139,15 @@ rules:
         severity: warning
         message: "{binary} names {library} and may open {it}, but would not find {it}"
         fix: if that feature is meant to work, depend on {package} and keep it within reach
+        installed-fix: *get
+      recommended:
+        severity: warning
+        message: "{binary} recommends {library} in its .note.dlopen, but would not find {it}"
+      left-to-machine:
+        severity: warning
+        message: "{binary} asks for {library}, which no dependency or extra of the wheel provides"
+        fix: depend on {package}, if only under an extra, and load {it} from there
+        installed-fix: install CUDA's libraries, such as {package}, and add their folders to LD_LIBRARY_PATH
       usual:
         message: "{subject} needs {library}, but no run dependency provides it"
       usual-several-gpus:
@@ -144,6 +162,7 @@ rules:
           only the versioned {library} {is} provided, and {binary} may ask for the bare name:
           its suffix cannot be read
         fix: add {package} to requirements.run, or settle it with --runtime
+        installed-fix: {conda: "run `conda install {provider}`, or settle it with --runtime"}
     before-build: {check: usual-libraries-provided, quick: true}
     explains: [metadata-mismatch, recipe-mismatch]
     recipe-line: *run
@@ -171,17 +190,19 @@ rules:
 
   - id: cuda-tool-missing
     severity: error
-    summary: There is no ptxas or libdevice where XLA looks.
+    summary: A compiler, libdevice or a header is not where the framework looks.
     check: tools-resolve
-    message: "{binary} compiles with {tool}, but no dependency puts {it} where XLA looks"
+    message: "{binary} compiles with {tool}, but no dependency puts {it} where it looks"
     fix:
       conda: add {package} to requirements.run
       pip: install {package}
       nix: link bin/ptxas and nvvm of cudaPackages.{package} into jax_plugins/nvidia/cuda_nvcc
+    installed-fix: *get
     cases:
       removed:
         message: "{binary} compiles with {tool}, but {package} has lost {it}"
         fix: {any: "reinstall {package}", nix: "point the link at an existing cudaPackages.cuda_nvcc"}
+        installed-fix: *again
       unreachable:
         message: "{binary} compiles with {tool}, but cannot use the copy in {package}"
         fix:
@@ -201,7 +222,8 @@ rules:
     explanation: |
       XLA compiles every GPU program when it first runs, with `ptxas` and with the maths in
       `libdevice.10.bc`. A toolkit in /usr/local/cuda hides their absence on the packager's
-      machine. Without ptxas the error that users see may be a failed `cuInit`.
+      machine. Without ptxas the error that users see may be a failed `cuInit`. Triton needs its
+      ptxas too, and CuPy the headers of the CUDA runtime.
 
       To confirm: compile anything with `TF_CPP_MIN_LOG_LEVEL=0
       TF_CPP_VMODULE=subprocess_compilation=2,nvptx_libdevice_path=2`, which logs each place tried.
@@ -224,6 +246,7 @@ rules:
       conda: use one CUDA major in cuda_compiler_version, cuda-version and the host libraries
       pip: install the plugin and NVIDIA's wheels for one CUDA major
       nix: take the libraries from the cudaPackages set of the plugin's major, cudaPackages_{cuda}
+    installed-fix: {conda: "run `conda install {self} cuda-version={cuda}`, for libraries of one major"}
     cases:
       cudnn:
         message: "cuDNN is too old: {found}, but {reason} {floor}"
@@ -231,6 +254,7 @@ rules:
           conda: build against cudnn {floor} or later, and require it in requirements.run
           pip: upgrade the nvidia-cudnn wheel to {floor} or later
           nix: use a cudaPackages.cudnn of {floor} or later
+        installed-fix: &newer {conda: "run `conda install {requirement}`", pip: "run `pip install {requirement}`"}
         recipe-line: ['- (lib)?cudnn']
       refused:
         message: "{library} is in a version that the build refuses: {found}, but {why}"
@@ -238,10 +262,12 @@ rules:
           conda: require {library} {floor} or later in requirements.run
           pip: upgrade NVIDIA's wheel of {library} to {floor} or later
           nix: use a cudaPackages set with {library} {floor} or later
+        installed-fix: *newer
       several-gpus:
         severity: warning
         message: "{library} is refused on machines with several GPUs: {found}, but {why}"
         fix: use {library} {floor} or later
+        installed-fix: *newer
     explains: [cuda-library-missing, requirement-unmet]
     recipe-line: ['cuda-version', 'cudatoolkit', 'compiler\(.cuda.\)']
     doctor: {order: 30}

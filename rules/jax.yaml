@@ -82,6 +82,7 @@ rules:
       nix: >-
         use jax with cudaSupport = true, and keep jax-cuda{cuda}-pjrt in the dependencies of
         jax-cuda{cuda}-plugin
+    installed-fix: {conda: "run `conda install --force-reinstall {self}`, or else `conda update {self}`"}
     before-build:
       check: script-takes-steps
       with:

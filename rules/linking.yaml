@@ -11,6 +11,9 @@ rules:
       conda: add {package} to requirements.run
       pip: bundle {name} with `auditwheel repair`, or depend on the wheel that has it
       nix: add {package} to buildInputs, with autoPatchelfHook for a prebuilt binary
+    installed-fix:
+      - {conda: "run `conda install {provider}`", pip: "run `pip install {provider}`"}
+      - install the package that has {name}
     cases:
       unreachable:
         message: "{library} {is} {how} by {binary}, which cannot reach {it}"
@@ -18,13 +21,18 @@ rules:
           conda: give {binary} a run path to the folder of {name}, relative to $ORIGIN
           pip: give {binary} a run path to the folder of {name}, relative to $ORIGIN
           nix: add ${lib.getLib {package}}/lib to the run path of {binary}, with patchelf --add-rpath
+        installed-fix: add the folder of {name} to LD_LIBRARY_PATH, until a build of {binary} has a run path to it
         recipe-line: ['rpaths?:', 'LDFLAGS']
       removed:
         message: "{library} {is} {how} by {binary}, but {is} gone from {package}"
         fix: {any: "reinstall {package}", nix: "repair {package} with `nix-store --repair-path`"}
+        installed-fix: &again
+          conda: run `conda install --force-reinstall {package}` to reinstall {package}
+          pip: run `pip install --force-reinstall --no-deps {package}` to reinstall {package}
       own:
         message: "{library} {is} {how} by {binary}, but {is} missing from {package} itself"
         fix: restore {name} to the package, or reinstall it
+        installed-fix: *again
         recipe-line: ['^\s*files:', 'pip install']
       through-host:
         fix: add {named} to requirements.host, which puts {package} in requirements.run with its pin
@@ -36,6 +44,10 @@ rules:
         severity: warning
         message: "{binary} leaves {name} to the machine, and no manylinux tag promises it"
         fix: bundle {name} with `auditwheel repair`
+        installed-fix: install {name} with the system's package manager, if it is not there yet
+      recommended:
+        severity: warning
+        message: "{binary} recommends {library} in its .note.dlopen, but would not find {it}"
       accessory:
         severity: warning
         message: "{library} cannot be found for {binary}, which the rest of the package does not need"
@@ -69,6 +81,9 @@ rules:
     fix:
       pip: add {package} to the wheel's dependencies
       any: add {package} to requirements.run
+    installed-fix:
+      conda: run `conda install {package}`, so that it is not removed as unneeded
+      pip: keep {package} among your own requirements
     cases:
       wheel: {severity: warning}
       unowned-default:
@@ -136,6 +151,7 @@ rules:
     check: requirements-met
     message: "{installed} is installed, but {package} requires {requirement}"
     fix: install {requirement}
+    installed-fix: {conda: "run `conda install {requirement}`", pip: "run `pip install {requirement}`"}
     cases:
       linked: {severity: error}
     explanation: |
@@ -153,6 +169,8 @@ rules:
     check: one-owner
     message: "{writer} has overwritten {binary} of {victim}"
     fix: uninstall both {writer} and {victim}, then install only the one that you need
+    installed-fix:
+      pip: run `pip uninstall {writer} {victim}`, then install only the one that you need
     explains: [library-missing, cuda-library-missing, symbol-missing, cuda-version-mismatch]
     explanation: |
       Installers let a later package write over an earlier one's files. The CPU and GPU wheels of
@@ -187,15 +205,27 @@ rules:
       conda: pin the package of {library} to the version that it was built against, or rebuild
       pip: upgrade the wheel that has {library}
       nix: build it against the same {library} that is on its run path
+    installed-fix:
+      - conda: run `conda update {provider}`, or install the version that {binary} was built against
+        pip: run `pip install --upgrade {provider}`, or install the version that {binary} was built against
+      - &other-build
+        conda: run `conda update {self}` for another build
+        pip: run `pip install --upgrade {self}` for another build
     cases:
       unversioned:
         message: "nothing defines {symbols}, needed by {binary}; suspect {library}"
         fix: pin what it links to the versions that it was built against, or rebuild
+        installed-fix: *other-build
       suspect:
         message: "nothing defines {symbols}, needed by {binary}; suspect {library}, from {package}"
         fix: >-
           use a build that is made for {package}, or pin that package to the version that {binary} was
           built against
+        installed-fix:
+          conda: run `conda update {self}` for a build that is made for {package}, or change that package's version
+          pip: >-
+            run `pip install --upgrade {self}` for a build that is made for {package}, or change that
+            package's version
       floor:
         message: "{binary} needs {version}, but the declared floor, glibc {floor}, promises only {limit}"
         fix:
@@ -230,6 +260,19 @@ rules:
         severity: error
         message: "{winner} wins over the environment's own {library} because of {via}, and lacks {symbols}"
         fix: remove {entry} from {via}, so that {loser} is used
+      import-order:
+        message: "if {rival} is imported first, {name} gets {winner} instead of {loser}"
+        fix: &one-copy install both so that they share one {library}, or import {name} before {rival}
+      import-order-breaks:
+        severity: error
+        message: "if {rival} is imported first, {name} gets {winner}, which {problem}"
+        fix: *one-copy
+      given-the-machines:
+        message: "if {rival} is imported first, {name} gets the machine's {library}, which may lack {problem}"
+        fix: import {name} before {rival}, or install both from one channel
+      takes-from-machine:
+        message: "{name} loads the machine's {library}, which may lack {problem} for {rival}"
+        fix: import {rival} before {name}, or install both from one channel
     explains: [symbol-missing]
     doctor:
       order: 20
@@ -240,6 +283,10 @@ rules:
       The loader takes the first file of the right name, and a library that is already loaded
       answers every later request. It is an error where the winner lacks a symbol or version
       that the loser has. A copy that no search reaches is harmless.
+
+      Where two Python packages load different copies, the order of imports decides. That is an
+      error if the other's copy lacks a symbol, or is in a version that the package refuses. In a
+      conda prefix, a wheel with DT_RUNPATH takes libstdc++ from the machine, for everyone after it.
 
       To confirm: `LD_DEBUG=libs python -c "import MODULE" 2>&1 | grep -A9 "find library=NAME"`.
 

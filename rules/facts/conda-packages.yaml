@@ -9,7 +9,10 @@ conda-packages:
   cuda-version: {}
   cuda-pathfinder: {depends: python}
   cuda-cudart: {files: libcudart.so.*, cuda: ">=12", depends: [libgcc, libstdcxx]}
-  cuda-cudart-dev: {files: libcudart.so, cuda: ">=12", depends: cuda-cudart, exports: cuda-cudart}
+  cuda-cudart-dev: {files: [libcudart.so, include/cuda_fp16.h], cuda: ">=12", depends: cuda-cudart, exports: cuda-cudart}
+  cuda-cudart-dev_linux-64: &headers {files: include/cuda_fp16.h, cuda: ">=12"}
+  cuda-cudart-dev_linux-aarch64: *headers
+  cuda-cudart-dev_linux-ppc64le: *headers
   cuda-cupti: {files: libcupti.so.*, cuda: ">=12", depends: [libgcc, libstdcxx]}
   cuda-cupti-dev: {files: [libcupti.so, libnvperf_*.so], cuda: ">=12", depends: cuda-cupti, exports: cuda-cupti, exports-with: ">=12.4"}
   cuda-nvrtc: {files: libnvrtc*.so.*, cuda: ">=12", depends: [libgcc, libstdcxx]}

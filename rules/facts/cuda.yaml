@@ -119,3 +119,4 @@ vendor-packages:
    "libnv*", "libnpp*", "libcublas*", "libcudnn*", "libcudss*", "libcufft*", "libcufile*", "libcurand*",
    "libcusolver*", "libcusparse*"]
 library-finders: cuda-pathfinder
+library-collections: cuda-toolkit

@@ -5,6 +5,34 @@ frameworks:
     packages: [cupy-core, cupy, cupy-cuda*]
     backends: [cupy/cuda/cub.*.so]
     cuda-marker: '^cupy-cuda(1\d)'
+    # It imports these only for whoever has installed their libraries.
+    alternatives:
+      - files: [cupy_backends/cuda/libs/cutensor.*so, cupy_backends/cuda/libs/nccl.*so,
+                cupy_backends/cuda/libs/cudnn.*so, cupy_backends/cuda/libs/cusparselt.*so]
+    # Before 13.3 it brought its own copies.
+    tools:
+      - name: cuda_fp16.h
+        path: include/cuda_fp16.h
+        read-by: NVRTC
+        versions: ">=13.3"
+        cuda: ">=12"
+        packages: {pip: nvidia-cuda-runtime}
+        ecosystems: [pip, conda]
+    tool-roots:
+      - {path: nvidia/cu13, relative-to: site-packages}
+      - {path: nvidia/cuda_runtime, relative-to: site-packages}
+      - {path: targets/x86_64-linux, relative-to: prefix}
+      - {path: targets/sbsa-linux, relative-to: prefix}
+      - {path: targets/ppc64le-linux, relative-to: prefix}
+      - {path: ., relative-to: prefix}
+    # cupy-core only constrains its libraries. Bringing them is all that cupy is for.
+    usual-builds:
+      - ecosystem: conda
+        packages: cupy
+        versions: ">=13"
+        always: true
+        libraries: [libcublas, libcufft, libcurand, libcusolver, libcusparse, libnvrtc]
+      - {ecosystem: conda, packages: cupy, versions: ">=13.3", always: true, tools: cuda_fp16.h}
 
 # CuPy compiles nearly every kernel when it is first used.
 opens:
@@ -30,6 +58,9 @@ rules:
         - {path: cupy/cuda/cufft.*.so}
     message: "{subject} has no usable GPU backend: {problem}"
     fix: build with the CUDA compiler and headers in reach, and check that setup.py lists each module as "Yes"
+    installed-fix:
+      conda: run `conda install --force-reinstall {self}`, or else `conda update {self}`
+      pip: run `pip install --force-reinstall --no-deps {self}`
     explains: [metadata-mismatch]
     recipe-line: ['compiler\(.cuda.\)']
     explanation: |

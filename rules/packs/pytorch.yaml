@@ -33,6 +33,9 @@ rules:
     fix:
       nix: use torchWithCuda, and check that USE_CUDA reaches CMake
       any: build with USE_CUDA=1, and check that CMake's summary says so; it turns off if CUDA is not found
+    installed-fix:
+      conda: run `conda install --force-reinstall {self}`, or else `conda update {self}`
+      pip: run `pip install --force-reinstall --no-deps {self}`
     explains: [library-missing, metadata-mismatch]
     recipe-line: ['USE_CUDA=', 'compiler\(.cuda.\)']
     explanation: |

@@ -40,6 +40,9 @@ rules:
           from: libtensorflow-cc
     message: "{subject} is a CUDA build without a usable GPU backend: {problem}"
     fix: build with TF_NEED_CUDA=1 and Bazel's --config=cuda
+    installed-fix:
+      conda: run `conda install --force-reinstall {self}`, or else `conda update {self}`
+      pip: run `pip install --force-reinstall --no-deps {self}`
     explains: [library-missing, metadata-mismatch]
     recipe-line: ['TF_NEED_CUDA=1', 'compiler\(.cuda.\)']
     explanation: |

@@ -63,7 +63,9 @@ def test_corrupt_library_of_a_dependency(prefix):
     write(prefix / "lib/libcufft.so.11", "")
     result = lint(prefix)
     assert result.errors == ["binary-corrupt"]
-    assert result.finding("binary-corrupt")["fix"] == "reinstall libcufft"
+    assert result.finding("binary-corrupt")["fix"].startswith(
+        "run `conda install --force-reinstall libcufft`"
+    )
 
 
 def test_files_that_are_only_named_like_libraries(package):

@@ -101,7 +101,7 @@ def test_file_removed_from_a_prefix(prefix, name):
     result = lint(prefix)
     assert result.errors == [RULE]
     assert name in result.finding(RULE)["message"]
-    assert result.finding(RULE)["fix"].startswith("reinstall lib")
+    assert result.finding(RULE)["fix"].startswith("run `conda install --force-reinstall lib")
 
 
 def test_one_binary_of_many_cannot_reach_it(venv):
@@ -129,7 +129,7 @@ def uninstall(venv, pattern):
 
 def test_one_wheel_uninstalled(venv):
     uninstall(venv, "cufft")
-    assert lint(venv).finding(RULE)["fix"].startswith("install nvidia-cufft-cu12")
+    assert lint(venv).finding(RULE)["fix"] == "run `pip install nvidia-cufft-cu12`"
 
 
 def test_local_cuda_is_left_to_doctor(venv):

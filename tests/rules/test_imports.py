@@ -198,3 +198,10 @@ def test_an_unmet_requirement_on_what_it_links(env, wheel, torch, links, severit
     extension((vision := wheel("vision", "1.0", ["torch==2.6"])) / "vision/_C.so", links=links)
     found = lint(vision.install(env), "--package", "vision")
     assert found.finding("requirement-unmet")["severity"] == severity
+
+
+def test_a_frameworks_fault_is_not_told_again_for_its_extension(env, wheel, torch):
+    library(torch / "torch/lib/libc10.so", links=["libgone.so.1"], rpath="$ORIGIN")
+    extension((fast := wheel("fast", "1.0", ["torch"])) / "fast.so", links=["libc10.so"])
+    found = lint(fast.install(torch.install(env)))
+    assert [len(each["findings"]) for each in found.reports] == [1, 0]

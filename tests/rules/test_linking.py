@@ -100,7 +100,9 @@ def test_own_library_left_out_of_the_archive(jaxlib):
 def test_undeclared_dependency(install):
     result = check(install(depends=()))
     assert result.errors == ["dependency-undeclared"]
-    assert result.finding("dependency-undeclared")["fix"] == "add dep to requirements.run"
+    finding = result.finding("dependency-undeclared")
+    assert finding["fix"].startswith("run `conda install dep`")
+    assert "its packager would add dep to requirements.run" in finding["evidence"]
 
 
 def test_indirect_dependency_is_declared(install, tmp_path):

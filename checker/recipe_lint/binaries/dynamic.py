@@ -60,6 +60,10 @@ class Dynamic:
             raise ELFError("its run path has implausibly many entries")
         return tuple(values[-1].split(":"))
 
+    def versions_only(self) -> Symbols:
+        needs = self._needed_versions()
+        return Symbols(needed_versions=tuple((x, name) for _, x, name, weak in needs if not weak))
+
     def symbols(self) -> Symbols:
         if "DT_SYMTAB" not in self._tags:
             return Symbols()

@@ -8,6 +8,7 @@ from elftools.elf.enums import ENUM_DT_FLAGS_1
 
 from recipe_lint.binaries.dynamic import Dynamic
 from recipe_lint.binaries.image import Image
+from recipe_lint.binaries.notes import declared_openings
 from recipe_lint.binaries.scanning import ScannedFile, find_strings, whole_strings
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, Symbols
 from recipe_lint.support import allowance as cost
@@ -47,7 +48,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     # The loader model will look for each library in each folder.
     folders = len(runpath or rpath)
     image.spend(cost.MATCH * folders + len(needed) * (cost.LIBRARY + cost.FOLDER * folders))
-    symbols = Symbols() if request.glance else dynamic.symbols()
+    symbols = dynamic.versions_only() if request.glance else dynamic.symbols()
     interpreter = image.interpreter()
     is_pie = dynamic.number("DT_FLAGS_1") & ENUM_DT_FLAGS_1["DF_1_PIE"]
     is_program = image.header.e_type == "ET_EXEC" or is_pie or (interpreter and not soname)
@@ -77,6 +78,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         stubs=stubs,
         built_with={title: v for scan in scans for title, v in scan.built_with.items()},
         library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),
+        declared=declared_openings(image),
         telltales=whole_strings(image, request.telltales if may_hide_names else ()),
         found_symbols={prefix: _starting_with(prefix, file, symbols) for prefix in queried},
     )

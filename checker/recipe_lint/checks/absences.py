@@ -8,6 +8,7 @@ from recipe_lint.checks.base import CannotTell, Context
 from recipe_lint.checks.evidence import name_of
 from recipe_lint.ecosystems.interface import Wanted
 from recipe_lint.linking.loader import Lookup
+from recipe_lint.linking.openings import usual_builds
 from recipe_lint.model.facts import Tool, stem_of
 from recipe_lint.model.package import EcosystemName, Package
 from recipe_lint.model.recipe import Recipe
@@ -34,12 +35,15 @@ class Remedy(NamedTuple):
 
 def remedy(absence: Absence, context: Context) -> Remedy:
     if not absence.package or absence.case not in ("default", "several-gpus"):
-        return Remedy({"package": absence.package} if absence.package else {})
+        return Remedy(
+            dict.fromkeys(("package", "provider"), absence.package) if absence.package else {}
+        )
     case, named = context.ecosystem.how_to_add(absence.package, context)
     recipe = context.subject.packages[0].recipe
     pinned = (need.text for need in (recipe.run if recipe else ()) if need.name == absence.package)
     package, named = (context.catalog.spellings.get(n, n) for n in (absence.package, named))
-    return Remedy({"package": package, "named": named}, case, tuple(pinned) or (package,))
+    values = {"package": package, "provider": package, "named": named}
+    return Remedy(values, case, tuple(pinned) or (package,))
 
 
 def wanted_by(lookup: Lookup, context: Context) -> Wanted:
@@ -49,22 +53,26 @@ def wanted_by(lookup: Lookup, context: Context) -> Wanted:
 
 
 def wanted_tool(tool: Tool, context: Context) -> Wanted:
-    return Wanted(tool.path, _provider(tool.path, tool.packages, context), True, tool.name)
+    provider = _provider(tool.path, tool.packages, context.subject.likely_major, context)
+    return Wanted(tool.path, provider, True, tool.name)
 
 
 def wanted_library(name: str, context: Context) -> Wanted:
     path, library = f"lib/{name}", context.catalog.gpu_library(name)
     known = library.packages if library else {}
-    return Wanted(
-        path, _provider(path, known, context), bool(library), context.catalog.library_key(name)
-    )
+    majors = library.majors_of(name) if library else frozenset()
+    major = context.subject.likely_major or max(majors, default=None)
+    provider = _provider(path, known, major, context)
+    return Wanted(path, provider, bool(library), context.catalog.library_key(name))
 
 
-def _provider(path: str, known: Mapping[EcosystemName, str], context: Context) -> str | None:
+def _provider(
+    path: str, known: Mapping[EcosystemName, str], major: int | None, context: Context
+) -> str | None:
     """The package to add, as the subject's ecosystem and the GPU's vendor call it."""
     subject = context.subject
     name = context.ecosystem.provider_of(path, known.get(EcosystemName(subject.ecosystem)), context)
-    return name and vendors()[subject.gpu].package_name(name, subject)
+    return name and vendors()[subject.gpu].package_name(name, subject, major)
 
 
 def judge_absence(lookup: Lookup, context: Context) -> Absence | CannotTell | None:
@@ -156,6 +164,8 @@ def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
     """No package that is known here has it. Who should, and could an unknown one?"""
     environment, subject = context.environment, context.subject
     if wanted.is_gpu and wanted.title in environment.beyond_judging:
+        if wanted.provider and not (subject.framework or context.ecosystem.offers(wanted, context)):
+            return Absence("left-to-machine", wanted.provider)
         name, vendor = subject.gpu
         return CannotTell(
             f"{{names}}: this install takes {name} from the machine; run `recipe-lint doctor`"
@@ -177,9 +187,21 @@ def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
 def _is_optional(wanted: Wanted, context: Context) -> bool:
     optional, provider = context.environment.optional, wanted.provider
     if provider:
-        return provider in optional and all(p.key != provider for p in context.environment.closure)
+        is_absent = all(package.key != provider for package in context.environment.closure)
+        return provider in optional and is_absent and not _is_promised(wanted, provider, context)
     stem = stem_of(wanted.path).lower()
     return stem in optional or stem.removeprefix("lib") in optional
+
+
+def _is_promised(wanted: Wanted, provider: str, context: Context) -> bool:
+    """What a framework's core leaves optional, a package on top of it may be there to bring."""
+    catalog = context.catalog
+    return any(
+        stem_of(wanted.path) in build.libraries
+        and (package := context.subject.package(*build.packages)) is not None
+        and provider not in catalog.known_closure(package.constrains)
+        for build in usual_builds(context.subject)
+    )
 
 
 def _usable_copies(name: str, context: Context) -> Iterator[str]:

@@ -12,7 +12,7 @@ from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import SymbolQuery
 from recipe_lint.model.options import Options
 from recipe_lint.model.package import Package
-from recipe_lint.model.report import Hit, StepResult
+from recipe_lint.model.report import Hit, StepResult, SubjectReport
 from recipe_lint.runtime.machine.facts import Machine
 from recipe_lint.support.registry import import_from_each
 
@@ -36,6 +36,10 @@ class Context(Analysis):
     checked_alike: frozenset[str] = frozenset()
     # The packages of the same source that get reports of their own.
     checked_beside: frozenset[Package] = frozenset()
+    # Those of these reports that are finished.
+    reported: tuple[SubjectReport, ...] = ()
+    # It is installed, but whoever checks it can change its recipe.
+    is_for_packager: bool = False
 
     @property
     def ecosystem(self) -> Ecosystem:

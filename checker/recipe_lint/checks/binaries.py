@@ -18,6 +18,7 @@ from recipe_lint.checks.base import (
 from recipe_lint.linking.alternatives import unused_alternatives
 from recipe_lint.linking.subject import Binary
 from recipe_lint.model.binary import Damage, is_library_name
+from recipe_lint.model.package import EcosystemName
 from recipe_lint.model.report import Hit
 from recipe_lint.model.tree import is_under
 from recipe_lint.support.groups import grouped
@@ -113,6 +114,9 @@ def _is_on_purpose(binary: Binary, foreign: Foreign, context: Context) -> bool:
 class Allowed(NamedTuple):
     # Shell patterns for absolute entries that are no leak.
     allowed: tuple[str, ...] = ()
+    # Ecosystems whose tools leave such entries, and the folders where they still matter.
+    usual_in: tuple[EcosystemName, ...] = ()
+    writable: tuple[str, ...] = ()
 
 
 @check("run-paths-relocatable", Allowed, "binaries")
@@ -128,10 +132,13 @@ def run_paths_relocatable(context: Context, parameters: Allowed) -> Results:
     ]
     yield Examined(len(context.subject.binaries), "binary")
     if leaks:
+        leaks.sort(key=lambda leak: not matches(leak[1], parameters.writable))
+        is_usual = context.subject.ecosystem in parameters.usual_in
+        case = "inert" if is_usual and not matches(leaks[0][1], parameters.writable) else "default"
         lines = tuple(f"{context.source.show(p)} has the run path {entry}" for p, entry in leaks)
         names = listing((evidence.name_of(path) for path, _ in leaks), 2)
         files = [path for path, _ in leaks]
-        yield Hit({"binary": names, "path": leaks[0][1]}, files[0], lines, files=files)
+        yield Hit({"binary": names, "path": leaks[0][1]}, files[0], lines, case, files=files)
 
 
 def _is_relocated(entry: str, binary: Binary, context: Context) -> bool:

@@ -29,6 +29,7 @@ from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing, matches
 
 _HOW = {"needed": "linked", "dlopen": "opened at run time"}
+_ONLY_NAMED = "{names}: not found, but only named by a binary that may never open it"
 
 
 class Which(NamedTuple):
@@ -42,7 +43,7 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         edge
         for edge in context.graph.edges
         if edge.lookup.kind != "exec"
-        and (edge.need != "optional" or _is_named_by_used_binary(edge, context))
+        and (edge.need != "optional" or _is_missed_by_used_binary(edge, context))
         and (context.catalog.gpu_library(edge.lookup.name) is not None) == which.cuda
     ]
     yield Examined(len({edge.lookup.name for edge in edges}), "library")
@@ -50,23 +51,39 @@ def libraries_resolve(context: Context, which: Which) -> Results:
     unknown: dict[str, list[str]] = {}
     for edge in edges:
         name = edge.lookup.name
-        verdict = _judge(edge, context)
+        verdict = verdict_on(edge, context)
         if isinstance(verdict, CannotTell):
             unknown.setdefault(verdict.reason, []).append(name)
         elif verdict:
             # A library that cannot be reached is each requester's own fault, not its provider's.
             is_own_fault = verdict.case == "unreachable" and which.cuda
             cause = name if is_own_fault else verdict.package or name
+            cause = "" if verdict.case == "left-to-machine" else cause
             groups.setdefault((verdict.case, cause), []).append((edge.lookup, verdict))
+    # A pack has said what its framework needs, so there the report only lists them.
+    if context.graph.unfound_names and not which.cuda and not context.subject.framework:
+        unknown[_ONLY_NAMED] = context.graph.unfound_names
     for reason, names in unknown.items():
         yield CannotTell(reason.replace("{names}", listing(sorted(names), 8)))
     for _, group in sorted(groups.items(), key=lambda item: item[0]):
         yield _hit(group, context)
 
 
-def _is_named_by_used_binary(edge: Edge, context: Context) -> bool:
+def _is_missed_by_used_binary(edge: Edge, context: Context) -> bool:
     is_used = context.graph.needs.get(edge.lookup.requester) == "required"
-    return edge.is_only_named and is_used and edge.lookup.outcome == "missing"
+    return is_used and edge.lookup.outcome == "missing"
+
+
+def _judge_optional(edge: Edge, context: Context) -> Absence | CannotTell | None:
+    """It may be left out. But whoever brings it means it to be found."""
+    verdict = judge_absence(edge.lookup, context)
+    if edge.hint == "recommended":
+        return verdict._replace(case="recommended") if isinstance(verdict, Absence) else verdict
+    if not isinstance(verdict, Absence) or not context.source.installed:
+        return None
+    needs = {n.name for p in context.environment.closure for n in p.depends if not n.extra}
+    is_brought = verdict.case in ("unreachable", "removed") or verdict.package in needs
+    return verdict if is_brought and context.is_for_gpu(edge.lookup) else None
 
 
 def _judge_name(lookup: Lookup, context: Context) -> Absence | CannotTell | None:
@@ -94,13 +111,17 @@ def _judge_name(lookup: Lookup, context: Context) -> Absence | CannotTell | None
     was_built_against = verdict.package in exported and verdict.case == "default"
     if was_built_against and library.need == "required":
         return verdict
-    return verdict._replace(case="only-named")
+    return verdict if verdict.case == "left-to-machine" else verdict._replace(case="only-named")
 
 
-def _judge(edge: Edge, context: Context) -> Absence | CannotTell | None:
+def verdict_on(edge: Edge, context: Context) -> Absence | CannotTell | None:
     lookup = edge.lookup
-    if edge.is_only_named:
+    if edge.need == "optional" and not _is_missed_by_used_binary(edge, context):
+        return None
+    if edge.hint == "named":
         return _judge_name(lookup, context)
+    if edge.need == "optional":
+        return _judge_optional(edge, context)
     if lookup.outcome == "missing":
         verdict = judge_absence(lookup, context)
         if isinstance(verdict, Absence) and edge.need == "several-gpus":
@@ -147,6 +168,8 @@ def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
         "package": f"the package that has {first.name}",
     }
     edit = remedy(absence, context)
+    if absence.case == "left-to-machine":
+        edit.values["package"] = listing(filter(None, (each.package for _, each in group)), 8)
     lines = [
         *evidence.requests(lookups, context),
         *(evidence.places_searched(first, context) if first.failed else ()),
@@ -210,6 +233,7 @@ def _tool_hit(
         "it": "it" if len(names) == 1 else "them",
         "binary": evidence.name_of(lookups[0].requester),
         "package": package or f"the {context.subject.gpu.name} compiler",
+        **({"provider": package} if package else {}),
     }
     adds = remedy(Absence(case, package), context).adds
     return Hit(values, lookups[0].requester, tuple(dict.fromkeys(lines)), case, names, adds=adds)

@@ -14,6 +14,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.checks.import_order import by_import_order
 from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS
 from recipe_lint.linking.environment import PRELOADED, Via
 from recipe_lint.linking.loader import Lookup
@@ -42,6 +43,7 @@ def one_copy_wins(context: Context, _: NoParameters) -> Results:
         else:
             yield hit
     yield from map(_of_one_entry, by_entry.values())
+    yield from by_import_order(context, {name for name, _ in groups})
 
 
 def _of_one_entry(hits: list[Hit]) -> Hit:
@@ -158,6 +160,11 @@ def _undeclared_owners(lookup: Lookup, context: Context) -> list[Package | None]
     assert lookup.path and lookup.opened_as
     requester = environment.owner(lookup.requester)
     if environment.system_library(lookup.name) or lookup.path in context.subject.binaries:
+        return []
+    if context.is_for_gpu(lookup) and context.subject.has_finder(context.catalog):
+        return []
+    # Whoever adds the library that reads such a file adds the file as well.
+    if any(tool.read_by and tool.name == lookup.name for tool in context.subject.tools):
         return []
     # What an undeclared package needs in turn is only a consequence.
     if requester not in environment.closure and lookup.requester not in context.subject.binaries:

@@ -123,6 +123,8 @@ def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit
     case = "default" if library else "unversioned"
     if not library and likeliest and likeliest is not context.environment.owner(first):
         case, values["package"], values["library"] = "suspect", str(likeliest), suspects[0]
+    if likeliest and likeliest not in context.subject.packages:
+        values["provider"] = likeliest.name
     return Hit(values, first, tuple(dict.fromkeys(lines)), case, about, files=list(importers))
 
 

@@ -38,7 +38,7 @@ def usual_libraries_provided(context: Context, _: NoParameters) -> Results:
     usual = usual_libraries(subject, context.catalog)
     for name in usual:
         library = context.catalog.gpu_library(name)
-        case = "usual" if not library or library.need == "required" else "usual-several-gpus"
+        case = "usual-several-gpus" if library and library.need == "several-gpus" else "usual"
         bare = "" if suffix_of(name) else ", by that bare name"
         why = f"{subject.gpu.name} builds of {subject.packages[0]} ask for {name}{bare}"
         needs.append(_Need(name, wanted_library(name, context), why, case))
@@ -57,7 +57,7 @@ def usual_tools_provided(context: Context, _: NoParameters) -> Results:
     subject, table, needs = context.subject, context.catalog.known_packages, []
     names = {name for build in usual_builds(subject) for name in build.tools}
     for tool in (tool for tool in subject.tools if tool.name in names):
-        wanted, major = wanted_tool(tool, context), subject.gpu_major
+        wanted, major = wanted_tool(tool, context), subject.likely_major
         known = table.get(wanted.provider or "")
         if (
             major

@@ -64,9 +64,11 @@ class Pipeline:
         """A target that cannot be checked gives a report that says why."""
         log.debug("reading %s", target.label)
         try:
-            return [
-                self.judge(context) for context in self.contexts(target.read(self.request), True)
-            ]
+            reports: list[SubjectReport] = []
+            for context in self.contexts(target.read(self.request), True):
+                context.reported = tuple(reports)
+                reports.append(self.judge(context))
+            return reports
         except NothingAppliesError as error:
             return [SubjectReport.skipped(target.label, str(error))]
         except (CheckError, OSError) as error:
@@ -105,6 +107,7 @@ class Pipeline:
                 unsolvable,
                 checked_alike=alike,
                 checked_beside=everyone - set(packages),
+                is_for_packager=options.recipe is not None,
             )
 
     def judge(self, context: Context) -> SubjectReport:
@@ -182,6 +185,5 @@ class Pipeline:
         packages = choose_packages(source, catalog, [original.packages[0].name])[0]
         subject = make_subject(source, packages, catalog, request)
         subject = replace(subject, gpu=original.gpu, claims=original.claims)
-        return Context(
-            subject, make_environment(subject, catalog, request), catalog, context.options
-        )
+        environment = make_environment(subject, catalog, request)
+        return Context(subject, environment, catalog, context.options, is_for_packager=True)

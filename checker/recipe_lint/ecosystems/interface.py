@@ -179,6 +179,10 @@ class Ecosystem(ABC):
         """The GPU's libraries, by title, and the tools that the packages do not mean to bring."""
         return frozenset()
 
+    def offers(self, wanted: Wanted, analysis: Analysis) -> bool:
+        """Whether the subject has a way, such as an extra, to bring what it leaves out."""
+        return True
+
     def provider_of(self, path: str, known_as: str | None, analysis: Analysis) -> str | None:
         """The package to add for a path under a prefix. `known_as` is a rule file's answer."""
         return known_as

@@ -9,7 +9,7 @@ from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.graph import Binding, Edge, LibraryGraph
 from recipe_lint.linking.imports import Imports, Step
 from recipe_lint.linking.loader import Load, Loaded, Process
-from recipe_lint.linking.openings import Opening, find_tool, openings
+from recipe_lint.linking.openings import Opening, find_tool, openings, other_names
 from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.model.binary import ElfFacts
 from recipe_lint.model.catalog import Catalog
@@ -30,6 +30,7 @@ class GraphBuilder:
         self._facts: dict[str, ElfFacts] = {}
         self._bindings: dict[Binding, None] = {}
         self._openings: dict[str, list[Opening]] = {}
+        self._unfound_names: set[tuple[str, str]] = set()
         # Both are by CPU. The forks of one process share what their searches find.
         self._empty = cache(partial(BoundedProcess, environment, allowance=allowance))
         self._python = cache(self._imported)
@@ -41,14 +42,17 @@ class GraphBuilder:
             # A library that an entry point loads may rely on that entry point's run path.
             if is_entry_point or binary.path not in visited:
                 visited |= self._load(binary)
+        found = (edge.lookup.name for edge in self._edges.values() if not edge.lookup.failed)
+        readers = {None, *map(self._catalog.library_key, found)}
         for backend in subject.backends:
             for tool in subject.tools:
-                if within(subject.packages[0].version, tool.versions):
+                if within(subject.packages[0].version, tool.versions) and tool.read_by in readers:
                     self._add(Edge(find_tool(self._environment, subject, backend, tool)))
         facts = self._facts | {path: binary.facts for path, binary in subject.binaries.items()}
         roots, bindings = list(subject.binaries), list(self._bindings)
         unused = unused_alternatives(subject)
-        return LibraryGraph(roots, self._edges.values(), facts, bindings, unused)
+        edges = self._edges.values()
+        return LibraryGraph(roots, edges, facts, bindings, unused, self._unfound_names)
 
     def _in_load_order(self) -> Iterator[tuple[Binary, bool]]:
         binaries = list(self._subject.binaries.values())
@@ -73,6 +77,8 @@ class GraphBuilder:
         pending = list(load.linked)
         seen = set(pending)
         for item in pending:
+            if item.path in self._subject.binaries and item.path not in self._openings:
+                self._look_for_names(item, process)
             for opening in self._opened_by(item):
                 caller = self._caller_for(item, process)
                 name = self._likeliest(opening, process, caller)
@@ -88,6 +94,21 @@ class GraphBuilder:
                 seen.update(fresh)
                 pending += fresh
         return {item.path for item in seen}
+
+    def _look_for_names(self, item: Loaded, process: Process) -> None:
+        """A name may be a message's or another system's, so what it leads to is not loaded."""
+        environment = self._environment
+
+        def is_at_hand(name: str) -> bool:
+            # Code finds its own package's files by their paths.
+            owners = map(environment.owner, environment.listed_as(name))
+            is_own = any(owner in self._subject.packages for owner in owners)
+            return is_own or bool(environment.system_library(name)) or process.can_find(name, item)
+
+        assert item.facts
+        for names in other_names(item.facts, self._opened_by(item), self._catalog):
+            if not any(map(is_at_hand, names)):
+                self._unfound_names.add((item.path, names[0]))
 
     def _open_as_python_would(self, binary: Binary) -> tuple[Process, Load]:
         """If it cannot load alone, then after whatever Python code would have loaded for it."""
@@ -121,7 +142,11 @@ class GraphBuilder:
         if len(names) == 1 and not opening.is_guessed:
             return names[0]
         names += tuple(environment.sonames_of(stem)) if opening.is_guessed else ()
-        findable = (name for name in names if process.can_find(name, caller))
+        findable = (
+            name
+            for name in names
+            if process.can_find(name, caller) or environment.system_library(name)
+        )
         listed = (name for name in names if environment.listed_as(name))
         absent = f"{stem}.so.*" if opening.is_guessed and suffix_of(names[0]) else names[0]
         return next(findable, None) or next(

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import networkx as nx
 
@@ -12,6 +12,10 @@ from recipe_lint.model.binary import ElfFacts
 from recipe_lint.model.facts import NEEDS, Need, weaker
 from recipe_lint.support.graphs import reachable
 
+# Why an optional library may still be missed: its requester has the name and calls dlopen, or
+# recommends it in a note.
+Hint = Literal["named", "recommended"]
+
 
 class Edge(NamedTuple):
     lookup: Lookup
@@ -20,8 +24,7 @@ class Edge(NamedTuple):
     suffix_unknown: bool = False
     # The name says nothing of the binary: any major's would have done.
     is_guessed: bool = False
-    # All that is known is that the requester has the name, and calls dlopen.
-    is_only_named: bool = False
+    hint: Hint | None = None
 
     @property
     def target(self) -> str:
@@ -44,10 +47,12 @@ class LibraryGraph:
         facts: Mapping[str, ElfFacts],
         bindings: Sequence[Binding],
         unused: Collection[str] = (),
+        unfound_names: Collection[tuple[str, str]] = (),
     ) -> None:
         """`roots` are the subject's binaries, and `unused` those of them that no run loads.
 
-        `facts` has every node whose contents are known.
+        `facts` has every node whose contents are known. `unfound_names` are pairs of a root and a
+        library that it only names, and would not find.
         """
         used = [root for root in roots if root not in unused]
         self.roots, self.facts, self.bindings = roots, facts, bindings
@@ -59,6 +64,7 @@ class LibraryGraph:
         for rank, need in enumerate(NEEDS):
             strong = [(e.lookup.requester, e.target) for e in edges if e.need in NEEDS[rank:]]
             self.needs |= dict.fromkeys(reachable(nx.DiGraph(strong), used), need)
+        self.unfound_names = sorted({name for root, name in unfound_names if root in self.needs})
         # In load order, each with its need lowered to that of its requester.
         self.edges = [
             edge._replace(need=weaker(edge.need, self.needs.get(edge.lookup.requester, "optional")))

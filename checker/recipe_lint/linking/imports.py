@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import networkx as nx
@@ -29,6 +29,7 @@ class Step(NamedTuple):
 class Imports:
     def __init__(self, subject: Subject, environment: Environment, catalog: Catalog) -> None:
         self._subject, self._environment, self._catalog = subject, environment, catalog
+        self._has_finder = subject.has_finder(catalog)
         self._copy_of = cache(self._find_copy)
         self._loading_code = cache(self._read_loading_code)
 
@@ -64,13 +65,17 @@ class Imports:
         environment, catalog = self._environment, self._catalog
         for copy in environment.copies(name):
             owner = environment.owner(copy)
-            if "-packages/" not in copy or not owner or owner not in environment.closure:
+            # A finder looks in the vendor's wheels, whoever has asked for them.
+            is_sought = bool(catalog.gpu_library(name)) and self._has_finder
+            if "-packages/" not in copy or not owner:
+                continue
+            if owner not in environment.closure and not is_sought:
                 continue
             if catalog.is_inert(self._subject.source.show(copy)):
                 continue
             loaders = (*self._subject.packages, owner)
             if (
-                (catalog.gpu_library(name) and self._has_finder)
+                is_sought
                 or any(stem_of(name) in self._loading_code(each) for each in loaders)
                 or (owner not in self._subject.packages and self._is_linked_in(owner, name))
             ):
@@ -84,11 +89,6 @@ class Imports:
             name in facts.needed and any(each.startswith("PyInit_") for each in facts.symbols.plain)
             for _, facts in binaries
         )
-
-    @cached_property
-    def _has_finder(self) -> bool:
-        needs = self._subject.needs_beyond(())
-        return any(matches(name, self._catalog.library_finders) for name in needs)
 
     def _read_loading_code(self, package: Package) -> str:
         """Its Python modules that use ctypes to load a library."""

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recipe_lint.linking.environment import Environment, Folder, Via
+from recipe_lint.linking.graph import Hint
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.search import Attempt, Candidate, Search
 from recipe_lint.linking.subject import Binary, Subject
-from recipe_lint.model.binary import ElfFacts, Stub
+from recipe_lint.model.binary import Declared, ElfFacts, Stub
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import Need, Preload, Tool, UsualBuild, stem_of, suffix_of
 from recipe_lint.model.package import Package
@@ -28,7 +29,7 @@ class Opening(NamedTuple):
     suffix_unknown: bool = False
     # Not even the major that it was built for is known, so the names are those of every major.
     is_guessed: bool = False
-    is_only_named: bool = False
+    hint: Hint | None = None
 
 
 def openings(
@@ -36,6 +37,7 @@ def openings(
 ) -> list[Opening]:
     """`package` is the one that has the binary."""
     known = _known(path, facts, package, subject, catalog)
+    known += (_of_note(each, path in subject.binaries) for each in facts.declared)
     if path not in subject.binaries or facts.stubs or not facts.symbols.calls_dlopen:
         return known
     own = (*facts.needed, facts.soname or path, *(each.names[0] for each in known))
@@ -47,11 +49,28 @@ def openings(
             major = _own_major(path, facts, package, subject, catalog)
             names[stem] = list(_versioned(stem, catalog, major).names)
     named = (
-        Opening(tuple(same), "optional", is_only_named=True)
+        Opening(tuple(same), "optional", hint="named")
         for stem, same in names.items()
         if (each := catalog.gpu_library(stem)) and not each.driver and each.title not in taken
     )
     return [*known, *named]
+
+
+def other_names(facts: ElfFacts, opened: list[Opening], catalog: Catalog) -> list[list[str]]:
+    """The libraries, not the GPU's, that a binary only names. Each may have several names."""
+    if not facts.symbols.calls_dlopen:
+        return []
+    own = (*facts.needed, facts.soname or "", *(name for each in opened for name in each.names))
+    names = grouped(sorted(facts.library_names, reverse=True), stem_of)
+    taken = set(map(stem_of, own))
+    return [v for stem, v in names.items() if stem not in taken and not catalog.gpu_library(stem)]
+
+
+def _of_note(declared: Declared, is_own: bool) -> Opening:
+    if declared.priority == "required":
+        return Opening(declared.names, "required")
+    is_missed = is_own and declared.priority != "suggested"
+    return Opening(declared.names, "optional", hint="recommended" if is_missed else None)
 
 
 def _known(
@@ -136,17 +155,17 @@ def usual_libraries(subject: Subject, catalog: Catalog) -> list[str]:
     for build in usual_builds(subject):
         names += (f"{stem}.so" for stem in build.bare_names)
         for stem in build.libraries:
-            names += _versioned(stem, catalog, subject.gpu_major).names[:1]
+            names += _versioned(stem, catalog, subject.likely_major).names[:1]
     return names
 
 
 def usual_builds(subject: Subject) -> list[UsualBuild]:
-    builds = subject.framework.usual_builds if subject.framework and subject.claims else ()
+    builds = subject.framework.usual_builds if subject.framework else ()
     return [
         build
         for build in builds
         if (package := subject.package(*build.packages)) and within(package.version, build.versions)
-        if package.ecosystem == build.ecosystem
+        if package.ecosystem == build.ecosystem and (subject.claims or build.always)
     ]
 
 

@@ -20,6 +20,7 @@ from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found
 from recipe_lint.support.errors import log
 from recipe_lint.support.text import matches
+from recipe_lint.support.versions import within
 
 # ELF is also the container for code that no CPU runs. A vendor names its own kind.
 _DEVICE_CODE = ("amdgpu", "bpf", "intelgt", "none")
@@ -95,11 +96,25 @@ class Subject:
     @property
     def tools(self) -> tuple[Tool, ...]:
         tools = self.framework.tools if self.framework else ()
-        return tuple(t for t in tools if not t.ecosystems or self.ecosystem in t.ecosystems)
+        return tuple(
+            tool
+            for tool in tools
+            if within(str(self.likely_major or 99), tool.cuda)
+            if not tool.ecosystems or self.ecosystem in tool.ecosystems
+        )
 
     @property
     def gpu_major(self) -> int | None:
         return next((claim.major for claim in self.claims if claim.major), None)
+
+    @cached_property
+    def likely_major(self) -> int | None:
+        """Where no label names one, what its dependencies allow."""
+        return self.gpu_major or next(filter(None, map(self.major_of, self.packages)), None)
+
+    def has_finder(self, catalog: Catalog) -> bool:
+        """Whether its Python code looks for GPU libraries in whichever wheels are installed."""
+        return any(matches(name, catalog.library_finders) for name in self.needs_beyond(()))
 
     def package(self, *patterns: str) -> Package | None:
         return next((p for p in self.packages if matches(p.key, patterns)), None)

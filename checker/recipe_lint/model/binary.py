@@ -88,7 +88,7 @@ class ElfRequest(NamedTuple):
 
     # All that the scanners can find, and the library names in the strings.
     contents: bool = True
-    # Not even the symbols: enough to tell what it links, and whether it has GPU code.
+    # No symbols: only what it links, in which versions, and whether it has GPU code.
     glance: bool = False
     # Sonames whose strings are searched for library names even without `contents`.
     names_in: tuple[str, ...] = ()
@@ -108,6 +108,14 @@ class Stub(NamedTuple):
     name: str
     # What follows ".so." in the name that it asks for: "" for the bare name, None if unreadable.
     suffix: str | None
+
+
+class Declared(NamedTuple):
+    """A library that a binary says it opens. Any of the names will do."""
+
+    names: tuple[str, ...]
+    # "required", "recommended" or "suggested".
+    priority: str
 
 
 class Scan(NamedTuple):
@@ -173,6 +181,7 @@ class ElfFacts:
     stubs: tuple[Stub, ...] = ()
     built_with: Mapping[str, str] = field(default_factory=dict)
     library_names: frozenset[str] = frozenset()
+    declared: tuple[Declared, ...] = ()
     telltales: frozenset[str] = frozenset()
     # The answers to the request's symbol queries, by prefix.
     found_symbols: Mapping[str, frozenset[str]] = field(default_factory=dict)

@@ -41,6 +41,8 @@ class RuleFile(NamedTuple):
     vendor_packages: tuple[str, ...] = ()
     # Packages with which Python code finds and loads the vendor's libraries.
     library_finders: tuple[str, ...] = ()
+    # Wheels whose extras bring the vendor's libraries.
+    library_collections: tuple[str, ...] = ()
     # Shell patterns for exports by which a program finds its plugins.
     plugin_entry_points: tuple[str, ...] = ()
 
@@ -75,6 +77,7 @@ class Catalog:
         self.gpu_packages = tuple(item for file in files for item in file.gpu_packages)
         self.vendor_packages = tuple(item for file in files for item in file.vendor_packages)
         self.library_finders = tuple(item for file in files for item in file.library_finders)
+        self.library_collections = tuple(i for file in files for i in file.library_collections)
         self.gpu_builds = tuple(item for file in files for item in file.gpu_builds)
         self._inert_files = tuple(item for file in files for item in file.inert_files)
         self.cpu_packages = {name: v for file in files for name, v in file.cpu_packages.items()}

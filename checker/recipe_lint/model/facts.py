@@ -104,6 +104,10 @@ class Tool(NamedTuple):
     packages: Mapping[EcosystemName, str] = {}
     # Where it is looked for as the roots say. By default, everywhere.
     ecosystems: tuple[EcosystemName, ...] = ()
+    # The majors of the GPU platform under which it is needed.
+    cuda: Versions = ANY_VERSION
+    # The title of the GPU library that reads it. Where that is absent, this is not asked for.
+    read_by: str | None = None
 
 
 class ToolRoot(NamedTuple):
@@ -174,6 +178,8 @@ class UsualBuild(NamedTuple):
     bare_names: tuple[str, ...] = ()
     # The names of those of the framework's tools that it does not bring along.
     tools: tuple[str, ...] = ()
+    # It has no CPU build, and so needs no label to be one for the GPU.
+    always: bool = False
 
 
 class FrameworkFacts(NamedTuple):

@@ -35,6 +35,7 @@ class Case(NamedTuple):
 
     message: str | None = None
     fix: Fix | None = None
+    installed_fix: tuple[Fix, ...] = ()
     severity: Severity | None = None
     recipe_line: tuple[Regex, ...] = ()
 
@@ -94,6 +95,8 @@ class Rule(NamedTuple):
     check: str
     message: str
     fix: Fix
+    # For whoever has installed the package: the first of these whose placeholders are all known.
+    installed_fix: tuple[Fix, ...] = ()
     explanation: str = ""
     when: When = When()
     with_: Node | None = None

@@ -65,9 +65,17 @@ class Vendor(ABC):
         """The platform's major that a package was built for, if its name or its needs tell."""
         return None
 
-    def package_name(self, name: str, subject: Subject) -> str:
+    def package_name(self, name: str, subject: Subject, major: int | None) -> str:
         """The name under which one of its packages is published for this subject."""
         return name
+
+    def library_version(self, opened_as: str, analysis: Analysis) -> str | None:
+        """That of an installed copy of one of its libraries."""
+        return None
+
+    def why_refused(self, path: str, analysis: Analysis) -> str | None:
+        """Why the subject would not use the GPU with that copy, such as "needs 12.1 or later"."""
+        return None
 
     @abstractmethod
     def why_no_gpu(

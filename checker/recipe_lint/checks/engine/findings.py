@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
@@ -14,6 +15,8 @@ from recipe_lint.support.errors import redact
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.text import matches
 
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+
 
 def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
     subject, package = context.subject, context.subject.packages[0]
@@ -21,6 +24,10 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
     values = {**subject_values(subject), **hit.values}
     cases = (rule.cases.get(hit.fix_case or "", Case()), case, rule)
     fix = next(filter(None, (fix_for(each.fix, subject.ecosystem) for each in cases)), "")
+    fix, evidence = fill(fix, values), tuple(map(_clean, hit.evidence))
+    if command := _for_user(case if case.fix or case.installed_fix else rule, values, context):
+        evidence += (f"its packager would {fix}",) if hit.adds else ()
+        fix = command
     patterns = next(filter(None, (each.recipe_line for each in cases)), ())
     paths = dict.fromkeys(filter(None, (hit.file, *hit.files)))
     line = hit.recipe or (package.recipe and package.recipe.find_line(patterns))
@@ -34,14 +41,29 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
         message=_clean(fill(case.message or rule.message, values)),
         file=file,
         line=(line.line if line else 1) if unbuilt else None,
-        evidence=tuple(map(_clean, hit.evidence)),
-        fix=fill(fix, values),
+        evidence=evidence,
+        fix=fix,
         recipe=line,
         adds=hit.adds,
         about=hit.about,
         fault_in=hit.fault_in,
         files=tuple(map(context.source.show, paths)),
     )
+
+
+def _for_user(texts: Rule | Case, values: Mapping[str, object], context: Context) -> str | None:
+    """What to type in an environment. `doctor` has its own words."""
+    source, subject = context.source, context.subject
+    if not source.installed or source.is_hermetic or context.machine or context.is_for_packager:
+        return None
+    # A command is pasted into a shell, where a package's own words must stay words.
+    quoted = {name: shlex.quote(str(value)) for name, value in values.items()}
+    quoted["self"] = " ".join(shlex.quote(package.name) for package in subject.packages)
+    for text in filter(None, (fix_for(each, subject.ecosystem) for each in texts.installed_fix)):
+        if set(_PLACEHOLDER.findall(text)) <= quoted.keys():
+            parts = enumerate(text.strip().split("`"))
+            return "`".join(_filled(part, quoted if n % 2 else values) for n, part in parts)
+    return None
 
 
 def _clean(text: str) -> str:
@@ -57,7 +79,11 @@ def subject_values(subject: Subject) -> dict[str, object]:
 
 def fill(template: str, values: Mapping[str, object]) -> str:
     """Not `str.format`, which would let a rule file reach into objects."""
-    return re.sub(r"(?<!\$)\{(\w+)\}", lambda m: str(values.get(m[1], m[0])), template.strip())
+    return _filled(template.strip(), values)
+
+
+def _filled(template: str, values: Mapping[str, object]) -> str:
+    return _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), template)
 
 
 def fix_for(fix: Fix | None, ecosystem: str) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from recipe_lint.checks.base import (
     NEEDS_BUILDING,
     NEEDS_PAYLOAD,
+    Answer,
     CannotTell,
     Context,
     DoesNotApply,
@@ -14,6 +15,7 @@ from recipe_lint.checks.base import (
 from recipe_lint.checks.engine.findings import make_finding
 from recipe_lint.checks.engine.selection import BoundRule
 from recipe_lint.frameworks.interface import framework_of
+from recipe_lint.linking.openings import usual_builds
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.report import Finding, Hit, Outcome
 from recipe_lint.model.rule import When
@@ -50,10 +52,24 @@ def _same(first: Finding, second: Finding) -> bool:
 
 def judge(bound: BoundRule, context: Context) -> Judgement:
     answers = list(_answers(bound, context)) or [_SILENCE]
+    answers = [_told_once(each, bound.rule.id, context) for each in answers]
     findings = [make_finding(bound.rule, hit, context) for hit in answers if isinstance(hit, Hit)]
     doubts = list(dict.fromkeys(each for each in answers if isinstance(each, CannotTell)))
     examined = [each for each in answers if isinstance(each, Examined) and each.number]
     return Judgement(findings, doubts, listing(plural(*each) for each in examined))
+
+
+def _told_once(answer: Answer, rule: str, context: Context) -> Answer:
+    """A framework's fault is in its own report, and not again in that of each extension."""
+    if not isinstance(answer, Hit) or not answer.file:
+        return answer
+    if not context.subject.binaries.keys().isdisjoint((answer.file, *answer.files)):
+        return answer
+    for report in context.reported:
+        about = {key for each in report.findings if each.rule == rule for key in each.about}
+        if answer.about and about.issuperset(answer.about):
+            return CannotTell(f"it loads what fails in the report of {report.packages[0][0]}")
+    return answer
 
 
 def _answers(bound: BoundRule, context: Context) -> Results:
@@ -81,9 +97,20 @@ def _answers(bound: BoundRule, context: Context) -> Results:
             answers = early.check.run(context, early.parameters)
             yield from (answer for answer in answers if isinstance(answer, Hit))
     elif reads == "binaries" and not (subject.binaries or subject.foreign):
-        yield CannotTell("its binaries are damaged") if subject.damaged else DoesNotApply()
+        yield from _without_binaries(bound, context)
     else:
         yield from bound.check.run(context, bound.parameters)
+
+
+def _without_binaries(bound: BoundRule, context: Context) -> Results:
+    early, section = bound.before_build, bound.rule.before_build
+    if context.subject.damaged:
+        yield CannotTell("its binaries are damaged")
+    elif early and section and section.quick and usual_builds(context.subject):
+        # A package that only brings others is held to what their binaries ask for.
+        yield from early.check.run(context, early.parameters)
+    else:
+        yield DoesNotApply()
 
 
 def _applies(when: When, subject: Subject) -> bool:

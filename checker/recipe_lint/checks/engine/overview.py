@@ -5,6 +5,7 @@ from typing import Literal
 
 from recipe_lint.checks.absences import Absence, judge_absence
 from recipe_lint.checks.base import Context
+from recipe_lint.checks.libraries import verdict_on
 from recipe_lint.linking.alternatives import unused_alternatives
 from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.report import GpuSupport, LeftOut, Needed
@@ -64,9 +65,17 @@ def left_out(context: Context) -> tuple[LeftOut, ...]:
 
 
 def _optional_libraries(context: Context) -> Iterator[LeftOut]:
-    absent = [lookup for lookup in context.graph.lookups(needed_only=True) if lookup.failed]
-    names = {lookup.name for lookup in absent if judge_absence(lookup, context) is None}
+    graph = context.graph
+    absent = [e for e in graph.edges if e.lookup.failed and e.lookup.requester in graph.needs]
+    names = {
+        edge.lookup.name
+        for edge in absent
+        if (edge.need == "optional" and verdict_on(edge, context) is None)
+        or judge_absence(edge.lookup, context) is None
+    }
     yield from (LeftOut(name, "absent, and optional") for name in sorted(names))
+    for name in graph.unfound_names if context.subject.framework else ():
+        yield LeftOut(name, "not found, and only named by a binary")
     for path in sorted(unused_alternatives(context.subject)):
         yield LeftOut(
             context.source.show(path), "an alternative back end, whose needs are optional"

@@ -48,10 +48,17 @@ def choose_packages(
     for package in chosen:
         if framework := catalog.framework_of(package.name):
             members = [p for p in present if matches(p.key, framework.packages)] or [package]
+            members += _metapackages(members, framework.packages, source)
             groups[framework.name] = sorted(members, key=lambda p: p.key != framework.packages[0])
         else:
             groups[package] = [package]
     return list(groups.values())
+
+
+def _metapackages(members: list[Package], names: Sequence[str], source: Source) -> list[Package]:
+    """They have no files, but their dependencies are part of what the user installed."""
+    others = (each for each in source.members if matches(each.key, names) and each not in members)
+    return [each for each in others if any(each.requirements_on(x.name) for x in members)]
 
 
 def _named(source: Source, catalog: Catalog, name: str) -> list[Package]:

@@ -159,7 +159,7 @@ class Conda(Ecosystem):
         return around_archive(bare, providers)
 
     def provider_of(self, path: str, known_as: str | None, analysis: Analysis) -> str | None:
-        return next(iter(analysis.catalog.providers_of(path, analysis.subject.gpu_major)), None)
+        return next(iter(analysis.catalog.providers_of(path, analysis.subject.likely_major)), None)
 
     def may_still_come(self, wanted: Wanted, analysis: Analysis) -> str | None:
         return unknown_provider(wanted, analysis)

@@ -9,15 +9,15 @@ from pathlib import Path
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
 from recipe_lint.ecosystems.interface import Ecosystem, Providers, Wanted
+from recipe_lint.ecosystems.pip import gpu_wheels
 from recipe_lint.ecosystems.pip.installed import installed_distributions, read_venv
 from recipe_lint.ecosystems.pip.wheel_sets import installable_sets
 from recipe_lint.ecosystems.pip.wheels import read_wheels
 from recipe_lint.linking.analysis import Analysis
-from recipe_lint.model.package import EcosystemName, Package
+from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source, Target
 from recipe_lint.support.errors import CheckError
 
-_PIP = EcosystemName("pip")
 _WITHOUT_ENVIRONMENT = "check the wheels, or run `recipe-lint doctor` with it on PYTHONPATH"
 
 
@@ -60,25 +60,10 @@ class Pip(Ecosystem):
         return CheckError(f"it is a folder of installed Python packages; {advice}")
 
     def left_to_machine(self, analysis: Analysis) -> frozenset[str]:
-        """An extra brings the vendor's wheels, and nothing records whether it was asked for.
+        return gpu_wheels.left_to_machine(analysis)
 
-        Other packages bring some of the libraries too, but only that extra brings the tools.
-        """
-        subject, catalog, closure = analysis.subject, analysis.catalog, analysis.environment.closure
-        wheels = {library.title: library.packages.get(_PIP) for library in catalog.gpu_libraries}
-        # A tool that has no wheel is the package's own.
-        tools = {tool.name: tool.packages[_PIP] for tool in subject.tools if _PIP in tool.packages}
-        wheels |= tools
-        starts = catalog.gpu_package_names(self.name)
-        needs = (need.name for package in subject.packages for need in package.depends)
-        present = {name for name in needs if name.startswith(starts)} & {p.key for p in closure}
-        if not present:
-            return frozenset(wheels)
-        required = {need.name for package in closure for need in package.depends if not need.extra}
-        brought = {re.sub(r"-cu\d+$", "", name) for name in present | required}
-        if not tools or brought.intersection(tools.values()):
-            return frozenset()
-        return frozenset(title for title, wheel in wheels.items() if wheel not in brought)
+    def offers(self, wanted: Wanted, analysis: Analysis) -> bool:
+        return gpu_wheels.is_offered(wanted.provider or "", analysis)
 
     def may_still_come(self, wanted: Wanted, analysis: Analysis) -> str | None:
         needs = [need for package in analysis.environment.closure for need in package.depends]

@@ -9,12 +9,16 @@ from recipe_lint.model.facts import FrameworkFacts
 from recipe_lint.model.package import Package
 from recipe_lint.support.versions import release
 from recipe_lint.vendors.interface import Vendor
-from recipe_lint.vendors.nvidia import driver
+from recipe_lint.vendors.nvidia import driver, floors
 from recipe_lint.vendors.nvidia.archs import GPUS, CudaArch, scan_fat_binaries
 
 _BUILD_LABEL = re.compile(r"(?<!no)(?<!no_)cuda_?(?:(1\d|[7-9](?=\d(?!\d)))(\d(?!\d))?)?")
 _NAME_SUFFIX = re.compile(r"-cu(?:da)?(1\d)(?!\d)")
 _EXPECTATION = re.compile(r"cuda(?:[-_ ]?(1\d|[2-9]\d(?=\.|$)|9)(?:\.?\d+)?)?")
+_OUTSIDE_TOOLKIT = (
+    "cutensor",
+    *(f"nvidia-{x}" for x in ("cudnn", "cudss", "cusparselt", "nccl", "nvshmem")),
+)
 _DEVICE_CHOICE = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 _CONTAINER_SETTINGS = ("NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES")
 
@@ -52,14 +56,16 @@ class Nvidia(Vendor):
             majors.update(filter(need.range.allows_major, range(9, 20)))
         return majors.pop() if len(majors) == 1 else None
 
-    def package_name(self, name: str, subject: Subject) -> str:
-        """Before CUDA 13, the names of its wheels end in "-cu12" and the like."""
+    def package_name(self, name: str, subject: Subject, major: int | None) -> str:
+        """The names of its wheels end in "-cu12" and the like; from CUDA 13, not the toolkit's."""
         if subject.ecosystem != "pip":
             return name
         declared = (need.name for package in subject.packages for need in package.depends)
-        suffix = f"-cu{subject.gpu_major}" if (subject.gpu_major or 99) < 13 else ""
+        suffix = f"-cu{major}" if major and (major < 13 or name in _OUTSIDE_TOOLKIT) else ""
         return next((n for n in declared if name in (n, n.rpartition("-cu")[0])), name + suffix)
 
+    library_version = staticmethod(floors.version_of)
+    why_refused = staticmethod(floors.why_refused)
     why_no_gpu = staticmethod(driver.why_no_gpu)
     machine_fault = staticmethod(driver.machine_fault)
     examine = staticmethod(driver.examine_driver)

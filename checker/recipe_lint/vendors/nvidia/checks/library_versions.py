@@ -5,12 +5,18 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from recipe_lint.checks.base import Context
-from recipe_lint.linking.loader import Lookup
-from recipe_lint.model.facts import GpuLibrary, LibraryFloor, stem_of, suffix_of
-from recipe_lint.model.package import Requirement
+from recipe_lint.model.facts import GpuLibrary, LibraryFloor, stem_of
+from recipe_lint.model.package import Package, Requirement
 from recipe_lint.model.report import Hit
 from recipe_lint.support.versions import Versions, dotted, release, within
-from recipe_lint.vendors.nvidia.floors import floors_of, framework_version, refusals
+from recipe_lint.vendors.nvidia.floors import (
+    built_with,
+    floors_of,
+    framework_version,
+    is_named_after,
+    refusals,
+    version_of,
+)
 
 _CUDNN = "cuDNN"
 
@@ -28,15 +34,14 @@ class _Found(NamedTuple):
     # In words, and the binary that asks for it.
     where: str
     requester: str | None = None
+    package: Package | None = None
 
 
 def old_libraries(context: Context, cudnn: Cudnn) -> Iterator[Hit]:
     subject = context.subject
     if not subject.uses_gpu:
         return
-    built = {
-        t: v for binary in subject.binaries.values() for t, v in binary.facts.built_with.items()
-    }
+    built = built_with(context)
     # Each floor with who sets it, the highest of cuDNN's first.
     floors: list[tuple[LibraryFloor, str | None]] = [
         (LibraryFloor(_CUDNN, at_least=dotted(floor)), reason)
@@ -60,6 +65,8 @@ def old_libraries(context: Context, cudnn: Cudnn) -> Iterator[Hit]:
                 )
                 values = {"library": floor.library, "found": found.where, "why": why}
                 values |= {"floor": refusal.enough, "reason": reason or ""}
+                if found.package:
+                    values["requirement"] = f"{found.package.name}>={refusal.enough}"
                 case = "cudnn" if reason else "refused" if floor.need == "required" else floor.need
                 needs = (need for package in subject.packages for need in package.depends)
                 names = [need.name for need in needs if need.name in cudnn.packages]
@@ -75,32 +82,16 @@ def _installed(context: Context) -> dict[str, _Found]:
     found: dict[str, _Found] = {}
     for lookup in context.graph.lookups():
         library = context.catalog.gpu_library(lookup.name)
-        if not library or not lookup.path or stem_of(lookup.name) != library.stems[0]:
+        path = lookup.path
+        if not (library and path and lookup.opened_as) or stem_of(lookup.name) != library.stems[0]:
             continue
-        version, known = _version_of(lookup, context), found.get(library.title)
+        version, known = version_of(lookup.opened_as, context), found.get(library.title)
         if version and not (known and release(known.version) <= release(version)):
-            where = f"{context.source.show(lookup.path)} is {library.title} {version}"
-            found[library.title] = _Found(version, where, lookup.requester)
+            where = f"{context.source.show(lookup.path or '')} is {library.title} {version}"
+            found[library.title] = _Found(
+                version, where, lookup.requester, context.environment.owner(path)
+            )
     return found
-
-
-def _version_of(lookup: Lookup, context: Context) -> str | None:
-    """From the file's name, or else from its package, if that is numbered as the library is."""
-    assert lookup.path and lookup.opened_as
-    in_name, facts = release(suffix_of(lookup.path)), context.graph.facts.get(lookup.path)
-    if in_name[1:]:
-        return dotted(in_name)
-    owner = context.environment.owner(lookup.path) or context.environment.owner(lookup.opened_as)
-    if not owner or not (version := release(owner.version)):
-        return None
-    major = in_name or release(suffix_of(facts.soname or "" if facts else ""))[:1]
-    is_its_own = version[:1] == major if major else _is_named_after(owner.key, stem_of(lookup.name))
-    return dotted(version) if is_its_own else None
-
-
-def _is_named_after(package: str, stem: str) -> bool:
-    """As libcublas-dev, cuda-cudart and nvidia-cudnn-cu12 are, and cudatoolkit is not."""
-    return stem.removeprefix("lib").lower() in re.split("-|^lib", package)
 
 
 def _declared(floor: LibraryFloor, context: Context, cudnn: Cudnn) -> Iterator[_Found]:
@@ -118,7 +109,7 @@ def _is_for(need: Requirement, library: GpuLibrary, cudnn: Cudnn) -> bool:
     name = re.sub(r"-cu\d+$", "", need.name)
     if library.title == _CUDNN:
         return name in cudnn.packages
-    return name in library.packages.values() or _is_named_after(name, library.stems[0])
+    return name in library.packages.values() or is_named_after(name, library.stems[0])
 
 
 def _cudnn_floors(

@@ -1,0 +1,74 @@
+"""Whether an install takes the GPU's libraries from the vendor's wheels, or from the machine.
+
+An extra brings those wheels, and nothing records whether it was asked for.
+"""
+
+import re
+from collections.abc import Iterable
+
+from recipe_lint.linking.analysis import Analysis
+from recipe_lint.linking.openings import openings
+from recipe_lint.model.package import EcosystemName
+from recipe_lint.support.text import matches
+
+_PIP = EcosystemName("pip")
+_MAJOR = re.compile(r"-cu(da)?\d+x?$")
+
+
+def left_to_machine(analysis: Analysis) -> frozenset[str]:
+    subject, catalog = analysis.subject, analysis.catalog
+    libraries = {library.title: library.packages.get(_PIP) for library in catalog.gpu_libraries}
+    # A tool that has no wheel is the package's own.
+    tools = {tool.name: tool.packages[_PIP] for tool in subject.tools if _PIP in tool.packages}
+    wheels = libraries | tools
+    if not (present := _installed_for_subject(analysis)):
+        return frozenset(wheels)
+    needs = (need for package in analysis.environment.closure for need in package.depends)
+    brought = _without_major([*present, *(need.name for need in needs if not need.extra)])
+    rest = frozenset(title for title, wheel in wheels.items() if wheel not in brought)
+    # Other packages bring some of the libraries too, but only the extra brings the compiler.
+    if compilers := set(tools.values()) - set(libraries.values()):
+        return frozenset() if brought & compilers else rest
+    # Whoever has most of them from wheels meant to have all.
+    used = {title for title in _used_libraries(analysis) if libraries[title]}
+    return frozenset() if len(used - rest) >= len(used & rest) else rest
+
+
+def is_offered(provider: str, analysis: Analysis) -> bool:
+    """Whether a dependency, if only an extra's, is that wheel or could bring it."""
+    catalog, source = analysis.catalog, analysis.source
+    needs = [need.name for package in analysis.subject.packages for need in package.depends]
+    unknown = [name for name in needs if not source.named(name)]
+    return (
+        not _without_major(needs).isdisjoint(_without_major([provider]))
+        or any(matches(name, catalog.library_collections) for name in needs)
+        or any(catalog.framework_of(name) or _MAJOR.search(name) for name in unknown)
+    )
+
+
+def _installed_for_subject(analysis: Analysis) -> set[str]:
+    """The vendor's wheels that it names, that a collection brings for it, or that nobody names."""
+    source, catalog, subject = analysis.source, analysis.catalog, analysis.subject
+    starts = catalog.gpu_package_names(_PIP)
+    own = {need.name for package in subject.packages for need in package.depends}
+    collections = [source.named(name) for name in own if matches(name, catalog.library_collections)]
+    own.update(need.name for each in collections if each for need in each.depends)
+    wheels = {package.key for package in source.packages if package.key.startswith(starts)}
+    if not subject.has_finder(catalog):
+        return wheels & own
+    others = (each for each in source.packages if not matches(each.key, catalog.vendor_packages))
+    named = {need.name for package in others for need in package.depends}
+    return wheels & own if wheels & named - own else wheels
+
+
+def _used_libraries(analysis: Analysis) -> set[str]:
+    subject, catalog = analysis.subject, analysis.catalog
+    names: set[str] = set()
+    for path, binary in subject.binaries.items():
+        opened = openings(path, binary.facts, binary.package, subject, catalog)
+        names.update(binary.facts.needed, (e.names[0] for e in opened if e.need == "required"))
+    return {library.title for library in map(catalog.gpu_library, names) if library}
+
+
+def _without_major(names: Iterable[str]) -> set[str]:
+    return {_MAJOR.sub("", name) for name in names}
