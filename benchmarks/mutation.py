@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks import mutants
 from fixtures import published
-from fixtures.cli import lint
+from fixtures.cli import Run, lint
 
 ORACLE = Path(__file__).with_name("oracle.py")
 # XLA takes what it lacks from a toolkit on the machine, so the oracle gets a namespace without one.
@@ -26,22 +26,24 @@ exec "$@"
 
 def complaint_of_jax(prefix: Path) -> str | None:
     variables = {
-        "PATH": f"{prefix}/bin:/usr/bin:/bin",
-        "JAX_PLATFORMS": "cpu",
         "JAX_TRACEBACK_FILTERING": "off",
         # Or the plugin is not even registered without a driver. The oracle makes that check itself.
         "JAX_SKIP_CUDA_CONSTRAINTS_CHECK": "1",
         "XLA_FLAGS": "--xla_gpu_autotune_level=0",
     }
-    python = [prefix / "bin/python", "-B", ORACLE]
+    return complaint_of(prefix, ["-B", ORACLE], variables)
+
+
+def complaint_of(prefix: Path, arguments: list[str | Path], own: dict[str, str]) -> str | None:
+    variables = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "JAX_PLATFORMS": "cpu", **own}
+    python = [prefix / "bin/python", *arguments]
     command = ["unshare", "-rm", "sh", "-c", WITHOUT_TOOLKIT, "-", *python]
     result = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=300)
     last_line = result.stderr.strip().rpartition("\n")[2]
     return f"exit {result.returncode}, {last_line[:160]}" if result.returncode else None
 
 
-def verdict(mutant: mutants.Mutant, is_broken: bool) -> str:
-    static = lint(mutant.target)
+def verdict(static: Run, is_broken: bool, healthy: Run | None = None) -> str:
     state = "broken" if is_broken else "works"
     if static.errors:
         return f"{state}, an error"
@@ -50,7 +52,9 @@ def verdict(mutant: mutants.Mutant, is_broken: bool) -> str:
     if not is_broken:
         return "works, nothing"
     rules = ("library-missing", "cuda-library-missing", "cuda-tool-missing")
-    return "broken, unchecked" if any(map(static.unchecked, rules)) else "MISSED"
+    doubts = {static.unchecked(rule) for rule in rules} - {""}
+    doubts -= {healthy.unchecked(rule) for rule in rules if healthy}
+    return "broken, unchecked" if doubts else "MISSED"
 
 
 def main(kinds: list[str]) -> int:
@@ -71,7 +75,7 @@ def main(kinds: list[str]) -> int:
         }
         for mutant in chain.from_iterable(by_kind[kind] for kind in kinds or by_kind):
             complaint = complaint_of_jax(mutant.prefix)
-            counts[outcome := verdict(mutant, bool(complaint))] += 1
+            counts[outcome := verdict(lint(mutant.target), bool(complaint))] += 1
             print(f"{outcome}: {mutant.name}", f"({complaint})" if complaint else "", flush=True)
     print(f"\n{counts.total()} mutants: {dict(sorted(counts.items()))}")
     return bool(counts["MISSED"])

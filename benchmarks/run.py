@@ -1,6 +1,6 @@
-"""Speed and memory on jaxlib 0.9.2, each against its yardstick in the same run.
+"""Speed and memory, each against its yardstick in the same run.
 
-python -m benchmarks.run [--repeats N] [archive] [recipe] [installed] [runtime] [nix] [scaling]
+python -m benchmarks.run [--repeats N] [PART]...
 """
 
 import argparse
@@ -128,6 +128,19 @@ def runtime(scratch: Path, repeats: int) -> None:
     compare(commands, min(repeats, 3))
 
 
+def environment(scratch: Path, repeats: int) -> None:
+    requirements = ["--compile-bytecode", "torch==2.14.1", "jax[cuda13]==0.10.2"]
+    prefix = published.cached("torch-jax", lambda path: published.install_pip(path, requirements))
+    both = [prefix / "bin/python", "-c", "import torch, jax"]
+    compare({"import torch, jax": both, "recipe-lint VENV": [*COMMAND, prefix]}, min(repeats, 7))
+
+
+def wheel(scratch: Path, repeats: int) -> None:
+    path = published.wheel("tensorflow==2.22.1")
+    commands = {"unzip -t": ["unzip", "-tq", path], "recipe-lint WHEEL": [*COMMAND, path]}
+    compare(commands, min(repeats, 3))
+
+
 def nix(scratch: Path, repeats: int) -> None:
     from fixtures.nix_jax import split_layout
 
@@ -176,9 +189,10 @@ def scaling(scratch: Path, repeats: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (archive, recipe, installed, runtime, nix, scaling)}
+    functions = archive, recipe, installed, runtime, environment, wheel, nix, scaling
+    parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=parts)
+    parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     parser.add_argument("--repeats", type=int, default=15)
     arguments = parser.parse_args()
     # pip compiles what it installs; a checkout may have no bytecode yet.

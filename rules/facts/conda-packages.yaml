@@ -8,6 +8,7 @@ conda-packages:
   # CUDA 12 and later. Only the -dev packages own the bare names.
   cuda-version: {}
   cuda-pathfinder: {depends: python}
+  cupy-core: {depends: [python, cuda-pathfinder, libgcc, libstdcxx]}
   cuda-cudart: {files: libcudart.so.*, cuda: ">=12", depends: [libgcc, libstdcxx]}
   cuda-cudart-dev: {files: [libcudart.so, include/cuda_fp16.h], cuda: ">=12", depends: cuda-cudart, exports: cuda-cudart}
   cuda-cudart-dev_linux-64: &headers {files: include/cuda_fp16.h, cuda: ">=12"}

@@ -55,8 +55,8 @@ def test_copies_with_names_of_their_own(tmp_path):
     lint(env, "--package", "demo").assert_clean(RULE)
 
 
-@pytest.mark.parametrize(("version", "errors"), [("9.1.0", [RULE]), ("9.20.0", [])])
-def test_an_older_cudnn_that_breaks_the_floor(venv, tmp_path, version, errors):
+@pytest.mark.parametrize(("version", "errors"), [("9.10.0", [RULE]), ("9.20.0", [])])
+def test_an_older_cudnn_that_jax_refuses(venv, tmp_path, version, errors):
     torch = Wheel(tmp_path / "other", "other")
     cudnn = library(torch / f"other/libcudnn.so.{version}", soname="libcudnn.so.9")
     (torch / "other/libcudnn.so.9").symlink_to(cudnn.name)
@@ -75,7 +75,8 @@ def test_a_wheel_pulls_the_machines_libstdcxx_into_a_prefix(tmp_path, needed, wa
     used = calls("new" if needed == "3.4.32" else "old")
     extension(demo / SITE / "demo/_core.so", used, links=[copy], rpath="$ORIGIN/../../..")
     wheel = Wheel(tmp_path / "wheel", "wheel")
-    extension(wheel / "wheel/_fast.so", calls("old"), links=[copy])
+    # DT_RUNPATH makes the loader ignore the run path of conda's Python.
+    extension(wheel / "wheel/_fast.so", calls("old"), links=[copy], runpath="$ORIGIN")
     prefix = wheel.install(demo.install(runtime.install(tmp_path / "env")))
     found = lint(prefix, "--package", "demo")
     assert (found.errors, found.warnings) == ([], warnings)

@@ -21,12 +21,12 @@ def package(tmp_path):
     ("priority", "severities"),
     [("required", ["error"]), ("recommended", ["warning"]), (None, ["warning"]), ("suggested", [])],
 )
-def test_a_note_says_how_much_a_library_is_needed(package, priority, severities):
+def test_a_note_says_how_much_a_library_is_needed(tmp_path, package, priority, severities):
     entry = {"soname": ["libcodec.so.2", "libcodec.so.1"]} | (
         {"priority": priority} if priority else {}
     )
     library(package / "lib/libdemo.so", dlopen_note(json.dumps([entry])), rpath="$ORIGIN")
-    found = lint(package.extracted())
+    found = lint(package.install(tmp_path / "env"), "--package", "demo")
     assert [each["severity"] for each in found.findings] == severities
     assert "libcodec.so.2" in found.out
     library(package / "lib/libcodec.so.1")

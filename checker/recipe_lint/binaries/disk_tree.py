@@ -22,6 +22,7 @@ class DiskTree(FileTree):
         self.root = root.rstrip("/")
         self.own = list(own)
         self._binaries: dict[str, tuple[ElfRequest, ElfFacts | Damage | None]] = {}
+        self._glances: dict[str, ElfFacts | Damage | None] = {}
         self._allowance = Allowance()
 
     def on_disk(self, path: str) -> str:
@@ -69,7 +70,9 @@ class DiskTree(FileTree):
     def binary(self, path: str, request: ElfRequest) -> ElfFacts | Damage | None:
         known = self._binaries.get(path)
         if known is None and request.glance:
-            return read_binary(self.on_disk(path), request)
+            if path not in self._glances:
+                self._glances[path] = read_binary(self.on_disk(path), request)
+            return self._glances[path]
         if known is None or (request.contents and not known[0].contents):
             # An environment may be of any size, so each file pays for itself.
             self._allowance.left += 4 * ((self.entry(path) or FOLDER).size or 0)

@@ -81,6 +81,9 @@ def _judge_optional(edge: Edge, context: Context) -> Absence | CannotTell | None
         return verdict._replace(case="recommended") if isinstance(verdict, Absence) else verdict
     if not isinstance(verdict, Absence) or not context.source.installed:
         return None
+    # Another binary of the process reaches it, and from then on its name finds it.
+    if any(x.name == edge.lookup.name and not x.failed for x in context.graph.lookups()):
+        return None
     needs = {n.name for p in context.environment.closure for n in p.depends if not n.extra}
     is_brought = verdict.case in ("unreachable", "removed") or verdict.package in needs
     return verdict if is_brought and context.is_for_gpu(edge.lookup) else None

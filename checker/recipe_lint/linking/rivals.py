@@ -32,7 +32,7 @@ def rivals(analysis: Analysis) -> Iterator[Rival]:
     # Whatever any ecosystem leaves to the machine, a package beside the subject may take there.
     glance = replace(
         environment,
-        request=environment.request._replace(glance=True, names_in=(), symbols=(), scanners=()),
+        request=environment.request._replace(glance=True, names_in=(), symbols=()),
         system=[group for group in analysis.catalog.system_libraries if not group.musl],
     )
     machine = next(iter(subject.binaries.values())).facts.machine

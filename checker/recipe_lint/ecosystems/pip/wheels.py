@@ -81,7 +81,7 @@ def _read_wheel(path: Path, tree: MemoryTree, request: ReadRequest) -> list[str]
         listed = [Member(place, Entry("listed", member.file_size)) for place, member in unread]
         with (
             progress(f"reading {path.name}", size) as advance,
-            closing(Spool(_contents(archive, wanted))) as spool,
+            closing(Spool(_contents(archive, wanted), own_process=True)) as spool,
         ):
             spool.advance = advance
             return fill_tree(tree, chain(listed, _members(wanted, spool)), request, budget)
