@@ -113,6 +113,8 @@ opens:
     libraries: [libcublasLt]
   - by: libcudnn_graph.so.*
     libraries: [libnvrtc]
+  # NVRTC compiles nothing without this.
+  - {by: libnvrtc.so.*, mentions: libnvrtc-builtins.so.*, need: required}
 
 vendor-packages:
   ["nvidia-*", "cuda-*", "cudatoolkit*", "cudnn*", nccl, "cutensor*", "cusparselt*", "nsight-*", "gds-tools",

@@ -16,4 +16,5 @@ frameworks:
 # Newer releases open cuDNN instead of linking it, and cannot do without it.
 opens:
   - by: libonnxruntime_providers_cuda.so
-    mentions: libcudnn.so.*
+    if-gpu-code: true
+    libraries: [libcudnn]

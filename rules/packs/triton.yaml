@@ -11,6 +11,8 @@ frameworks:
     # The wheel brings its own. conda-forge's takes the prefix's, and nixpkgs patches a path in.
     tools:
       - {name: ptxas, path: bin/ptxas, program: true, versions: ">=2.1", ecosystems: [pip, conda]}
+      - {name: ptxas-blackwell, path: bin/ptxas-blackwell, program: true, versions: ">=3.6", ecosystems: pip}
+      - {name: libdevice, path: lib/libdevice.10.bc, versions: ">=3", ecosystems: pip}
     tool-roots:
       - {path: triton/backends/nvidia, relative-to: site-packages}
       - {path: triton/third_party/cuda, relative-to: site-packages, versions: "<3"}

@@ -107,6 +107,7 @@ def test_a_core_is_loaded_before_its_plugins_and_needs_its_compiler(env, wheel):
     triton = wheel("triton", "3.1.0")
     core = library(triton / "triton/_C/libtriton.so", DEFINES.format("dialect"))
     library(triton / "triton/plugins/libplugin.so", CALLS.format("dialect"), links=[core])
+    write(triton / "triton/backends/nvidia/lib/libdevice.10.bc", "BC")
     assert lint(triton.pack(env.parent / "dist")).errors == ["cuda-tool-missing"]
     write(triton / "triton/backends/nvidia/bin/ptxas", "#!/bin/sh\n", executable=True)
     lint(triton.install(env)).assert_clean("library-missing", "cuda-tool-missing")
@@ -205,3 +206,26 @@ def test_a_frameworks_fault_is_not_told_again_for_its_extension(env, wheel, torc
     extension((fast := wheel("fast", "1.0", ["torch"])) / "fast.so", links=["libc10.so"])
     found = lint(fast.install(torch.install(env)))
     assert [len(each["findings"]) for each in found.reports] == [1, 0]
+
+
+@pytest.mark.parametrize("has_part", [True, False])
+def test_a_preload_that_fails_names_what_it_lacks(env, wheel, cublas, has_part):
+    library(cublas / "nvidia/cublas/lib/libcublas.so.12", links=["libcublasLt.so.12"])
+    part = library(cublas / "nvidia/cublas/lib/libcublasLt.so.12")
+    demo = wheel("demo", "1.0", ["nvidia-cublas-cu12", "cuda-pathfinder"])
+    extension(demo / "demo/_core.so", links=["libcublas.so.12"])
+    demo.install(cublas.install(env))
+    if not has_part:
+        (env / SITE / part.relative_to(cublas.root)).unlink()
+    found = lint(env)
+    assert found.errors == ["cuda-library-missing"] * (not has_part)
+    assert has_part or "libcublasLt.so.12" in found.findings[0]["message"]
+
+
+def test_another_frameworks_copy_does_not_excuse_a_missing_library(env, wheel, torch, cublas):
+    triton = wheel("triton", "2.0")
+    library(triton / "triton/lib/libcupti.so.12")
+    torch.requires = ["triton", "nvidia-cublas-cu12", "nvidia-cuda-cupti-cu12"]
+    extension(torch / "torch/_C.so", links=["libcupti.so.12"])
+    found = lint(torch.install(triton.install(env)), "--package", "torch")
+    assert "nvidia-cuda-cupti-cu12" in found.finding("cuda-library-missing")["fix"]

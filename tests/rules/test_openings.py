@@ -113,3 +113,15 @@ def test_a_command_in_a_fix_quotes_what_a_package_says(tmp_path):
         found.finding("requirement-unmet")["fix"].replace(" >", ">")
         == "run `pip install 'base>=2'`"
     )
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_library_that_is_only_named_but_has_lost_a_part(tmp_path, package, is_whole):
+    nvrtc = CondaPackage(tmp_path / "nvrtc", "cuda-nvrtc", "12.9")
+    part = library(nvrtc / "lib/libnvrtc-builtins.so.12.9").name
+    library(nvrtc / "lib/libnvrtc.so.12", OPENS.format(part), rpath="$ORIGIN")
+    library(package / "lib/libdemo.so", OPENS.format("libnvrtc.so.12"), rpath="$ORIGIN")
+    prefix = package.add("cuda-nvrtc").install(nvrtc.install(tmp_path / "env"))
+    if not is_whole:
+        (prefix / "lib" / part).unlink()
+    assert lint(prefix, "--package", "demo").errors == [CUDA] * (not is_whole)

@@ -66,4 +66,4 @@ def test_the_guides_example(tmp_path):
     )
     library(provider, gpu=["sm_80"])
     assert lint(package.conda(), "--rules", rules).errors == ["onnxruntime-provider-missing"]
-    lint(package.drop("cudnn").conda()).assert_clean()
+    lint(package.conda()).assert_clean()

@@ -140,6 +140,8 @@ def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | Cann
         owner = environment.owner(copy)
         if owner is None or owner not in environment.closure:
             continue
+        if _is_private(lookup, owner, context):
+            continue
         if lookup.kind == "needed" and _may_be_imported_first(lookup, copy, context):
             return CannotTell(
                 f"no run path leads to {{names}} in {owner.name}, which Python code may load"
@@ -207,6 +209,13 @@ def _is_promised(wanted: Wanted, provider: str, context: Context) -> bool:
 def _usable_copies(name: str, context: Context) -> Iterator[str]:
     copies = context.environment.copies(name)
     return (path for path in copies if not context.catalog.is_inert(context.source.show(path)))
+
+
+def _is_private(lookup: Lookup, owner: Package, context: Context) -> bool:
+    """One framework does not count on the copy of a GPU library that another keeps for itself."""
+    own, other = context.subject.framework, context.catalog.framework_of(owner.name)
+    is_foreign = bool(own and other and own.core) and own is not other
+    return is_foreign and context.is_for_gpu(lookup)
 
 
 def _may_be_imported_first(lookup: Lookup, copy: str, context: Context) -> bool:

@@ -43,7 +43,7 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         edge
         for edge in context.graph.edges
         if edge.lookup.kind != "exec"
-        and (edge.need != "optional" or _is_missed_by_used_binary(edge, context))
+        and (edge.need != "optional" or _is_missed(edge, context))
         and (context.catalog.gpu_library(edge.lookup.name) is not None) == which.cuda
     ]
     yield Examined(len({edge.lookup.name for edge in edges}), "library")
@@ -69,9 +69,17 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         yield _hit(group, context)
 
 
-def _is_missed_by_used_binary(edge: Edge, context: Context) -> bool:
-    is_used = context.graph.needs.get(edge.lookup.requester) == "required"
-    return is_used and edge.lookup.outcome == "missing"
+def _is_missed(edge: Edge, context: Context) -> bool:
+    """By a binary that is in use, or by an optional library whose package has lost the file."""
+    lookup = edge.lookup
+    if lookup.outcome != "missing" or not (need := context.graph.needs.get(lookup.requester)):
+        return False
+    return need == "required" or (
+        context.source.installed
+        and context.environment.owner(lookup.requester)
+        in map(context.environment.owner, context.environment.listed_as(lookup.name))
+        and not context.environment.copies(lookup.name)
+    )
 
 
 def _judge_optional(edge: Edge, context: Context) -> Absence | CannotTell | None:
@@ -119,7 +127,7 @@ def _judge_name(lookup: Lookup, context: Context) -> Absence | CannotTell | None
 
 def verdict_on(edge: Edge, context: Context) -> Absence | CannotTell | None:
     lookup = edge.lookup
-    if edge.need == "optional" and not _is_missed_by_used_binary(edge, context):
+    if edge.need == "optional" and not _is_missed(edge, context):
         return None
     if edge.hint == "named":
         return _judge_name(lookup, context)

@@ -83,7 +83,9 @@ class GraphBuilder:
                 caller = self._caller_for(item, process)
                 name = self._likeliest(opening, process, caller)
                 if not process.can_find(name, caller) and binary.facts.kind != "executable":
-                    process = self._after(self._imports.by_path(opening.names), process)
+                    process = self._after(
+                        self._imports.by_path(opening.names), process, is_needed=True
+                    )
                     name = self._likeliest(opening, process, caller)
                 opened = process.dlopen(name, caller)
                 # It is searched for from the caller, but it is this binary that needs it.
@@ -126,7 +128,7 @@ class GraphBuilder:
             before = self._python(machine, tuple(sorted(others)))
             process, load, missing = attempt(before)
         if steps := self._imports.by_path(missing):
-            process, load, _ = attempt(self._after(steps, before))
+            process, load, _ = attempt(self._after(steps, before, is_needed=True))
         return process, load
 
     def _caller_for(self, item: Loaded, process: Process) -> Loaded:
@@ -184,12 +186,15 @@ class GraphBuilder:
         own = self._subject.framework
         return self._after(self._imports.of(own) if own else (), self._start_python(machine))
 
-    def _after(self, steps: Iterable[Step], process: Process) -> Process:
+    def _after(self, steps: Iterable[Step], process: Process, is_needed: bool = False) -> Process:
+        """Python code ignores a preload that fails, and the loader undoes it.
+
+        One that a binary cannot do without is kept, so that the graph shows why it failed.
+        """
         for path, is_global in steps:
-            # The Python code ignores a preload that fails, and the loader undoes it.
             attempt = process.fork()
             load = attempt.dlopen(path, attempt.program, is_global)
-            if load.root and not load.failed:
+            if load.root and (is_needed or not load.failed):
                 process = attempt
                 self._record(load._replace(lookups=load.lookups[1:]), load.root.path)
             else:

@@ -99,7 +99,7 @@ def _known(
             if (
                 choice.names
                 and own_name not in choice.names
-                and choice.names[0] not in facts.needed
+                and set(choice.names).isdisjoint(facts.needed)
             ):
                 library = catalog.gpu_library(choice.names[0])
                 need = rule.need or (library.need if library else "required")
