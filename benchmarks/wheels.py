@@ -6,6 +6,7 @@ python -m benchmarks.wheels [GROUP_OR_WHEEL]...
 import re
 import subprocess
 import sys
+import tempfile
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -44,7 +45,9 @@ def survey(name: str) -> set[str]:
     prefix, pin = installed(name), pin_of(name)
     variables = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "JAX_PLATFORMS": "cpu"}
     command = [prefix / "bin/python", "-B", "-c", f"import {WHEELS[name].module}"]
-    result = subprocess.run(command, env=variables, capture_output=True, text=True)
+    with tempfile.TemporaryDirectory() as home:
+        variables["HOME"] = home
+        result = subprocess.run(command, env=variables, capture_output=True, text=True)
     complaint = result.stderr.strip().rpartition("\n")[2]
     print(pin, f"DOES NOT IMPORT: {complaint}" if result.returncode else "imports", flush=True)
     outcomes = set()

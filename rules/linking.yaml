@@ -42,16 +42,20 @@ rules:
         recipe-line: ['ignore_run_exports', '^\s*run:']
       not-promised:
         severity: warning
-        message: "{binary} leaves {name} to the machine, and no manylinux tag promises it"
-        fix: bundle {name} with `auditwheel repair`
-        installed-fix: install {name} with the system's package manager, if it is not there yet
+        message: "{library} {is} left to the machine by {binary}, and no manylinux tag promises {it}"
+        fix: bundle {it} with `auditwheel repair`
+        installed-fix: install {library} with the system's package manager, unless already there
+      left-to-user:
+        severity: warning
+        message: "{library} {is} {how} by {binary}, but the wheel does not depend on {package}"
+        fix: depend on the versions of {package} that it was built for, or tell users to install one
       recommended:
         severity: warning
         message: "{binary} recommends {library} in its .note.dlopen, but would not find {it}"
       accessory:
         severity: warning
         message: "{library} cannot be found for {binary}, which the rest of the package does not need"
-        fix: provide {name} if that plugin or program is meant to work, or leave it out
+        fix: provide {it} if that plugin or program is meant to work, or leave it out
       inherited-run-path:
         severity: warning
         message: "{library} {is} {how} by {binary}, and found only through the run path of the loading program"

@@ -16,6 +16,21 @@ system-libraries:
   - {names: libgomp.so.1*, ecosystems: pip, symbols: "GOMP_|GOACC_|omp_|acc_", promised: false}
   - {names: libquadmath.so.0, ecosystems: pip, symbols: '\w+q$|quadmath_|strtoflt128', promised: false}
   - {names: libnuma.so.1, ecosystems: pip, symbols: "numa_|mbind|[gs]et_mempolicy|m\\w+_pages", promised: false}
+  - names: [libEGL.so.1, libGLX.so.0, libOpenGL.so.0, libGLESv2.so.2, libvulkan.so.1, libOpenCL.so.1, libdrm.so.2, libgbm.so.1]
+    ecosystems: pip
+    symbols: "(e?gl|vk|cl|drm)[A-Z]|gbm_"
+    promised: false
+  - names: [libxcb.so.1, "libxcb-*.so.*", libX11-xcb.so.1, "libxkbcommon*.so.0", "libwayland-*.so.*", libfontconfig.so.1,
+            libfreetype.so.6, libdbus-1.so.3, libasound.so.2, libudev.so.1, libusb-1.0.so.0]
+    ecosystems: pip
+    symbols: "(xcb|xkb|wl|FT|dbus|snd|udev|libusb)_|Fc[A-Z]|XGetXCB"
+    promised: false
+  - names: [libzstd.so.1, liblzma.so.5, "libbz2.so.1*", "libbrotli*.so.1", libuuid.so.1, libgssapi_krb5.so.2]
+    ecosystems: pip
+    symbols: "(ZSTD|ZDICT|lzma|BZ2|uuid|gss|GSS)_|_?k?Brotli"
+    promised: false
+  # They belong to the network card's driver, as libcuda does to the GPU's.
+  - {names: [libibverbs.so.1, librdmacm.so.1, libmlx5.so.1], ecosystems: pip, symbols: "_?(ibv|rdma|mlx5dv)_", promised: false}
   - {names: [libc.musl-*.so.1, ld-musl-*.so.1, libc.so], ecosystems: pip, musl: true}
   # The GPU driver.
   - {names: [libcuda.so.1, libcuda.so], symbols: "cu[A-Z]"}

@@ -179,7 +179,7 @@ def test_a_library_that_is_only_named(tmp_path):
 
 
 def test_a_common_library_that_a_wheel_leaves_to_the_machine(env, wheel):
-    library((demo := wheel("demo")) / "demo/libdemo.so", links=["libgomp.so.1"])
+    library((demo := wheel("demo")) / "demo/libdemo.so", links=["libgomp.so.1", "libEGL.so.1"])
     found = lint(demo.install(env), "--package", "demo")
     assert (found.code, found.warnings) == (0, ["library-missing"])
 
@@ -229,3 +229,20 @@ def test_another_frameworks_copy_does_not_excuse_a_missing_library(env, wheel, t
     extension(torch / "torch/_C.so", links=["libcupti.so.12"])
     found = lint(torch.install(triton.install(env)), "--package", "torch")
     assert "nvidia-cuda-cupti-cu12" in found.finding("cuda-library-missing")["fix"]
+
+
+def test_an_extension_that_leaves_its_framework_to_the_user(env, wheel):
+    extension((fast := wheel("fast")) / "fast.so", links=["libc10.so", "libtorch.so"])
+    alone = lint(fast.pack(env.parent / "dist"))
+    assert (alone.code, alone.warnings) == (0, ["library-missing"])
+    assert "does not depend on pytorch" in alone.findings[0]["message"]
+    assert "library-missing" in lint(fast.install(env), "--package", "fast").errors
+
+
+def test_what_an_undeclared_package_brings_is_not_told_as_well(env, wheel, torch, cublas):
+    torch.requires = ["nvidia-cublas-cu12"]
+    links, rpath = ["libc10.so", "libcublas.so.12"], "$ORIGIN/nvidia/cublas/lib"
+    extension((fast := wheel("fast")) / "fast.so", links=links, rpath=rpath)
+    found = lint(fast.install(torch.install(cublas.install(env))), "--package", "fast")
+    assert found.warnings == ["dependency-undeclared"]
+    assert "from torch" in found.findings[0]["message"]

@@ -183,7 +183,14 @@ def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
     if subject.package(*context.catalog.providers_of(wanted.path)):
         return Absence("own", subject.packages[0].name)
     reason = None if environment.is_complete else context.ecosystem.may_still_come(wanted, context)
-    return CannotTell(reason) if reason else Absence("default", wanted.provider)
+    if reason:
+        return CannotTell(reason)
+    # An extension's wheel often leaves it to its user to choose a build of the framework.
+    if context.ecosystem.dependency_lists == "partial" and not context.source.installed:
+        for framework in context.catalog.frameworks:
+            if framework.core and matches(name_of(wanted.path), framework.own_libraries):
+                return Absence("left-to-user", framework.name)
+    return Absence("default", wanted.provider)
 
 
 def _is_optional(wanted: Wanted, context: Context) -> bool:

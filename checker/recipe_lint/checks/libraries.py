@@ -29,6 +29,7 @@ from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing, matches
 
 _HOW = {"needed": "linked", "dlopen": "opened at run time"}
+_TOLD_TOGETHER = ("left-to-machine", "not-promised", "accessory")
 _ONLY_NAMED = "{names}: not found, but only named by a binary that may never open it"
 
 
@@ -58,7 +59,7 @@ def libraries_resolve(context: Context, which: Which) -> Results:
             # A library that cannot be reached is each requester's own fault, not its provider's.
             is_own_fault = verdict.case == "unreachable" and which.cuda
             cause = name if is_own_fault else verdict.package or name
-            cause = "" if verdict.case == "left-to-machine" else cause
+            cause = "" if verdict.case in _TOLD_TOGETHER else cause
             groups.setdefault((verdict.case, cause), []).append((edge.lookup, verdict))
     # A pack has said what its framework needs, so there the report only lists them.
     if context.graph.unfound_names and not which.cuda and not context.subject.framework:
@@ -137,7 +138,7 @@ def verdict_on(edge: Edge, context: Context) -> Absence | CannotTell | None:
         verdict = judge_absence(lookup, context)
         if isinstance(verdict, Absence) and edge.need == "several-gpus":
             return verdict._replace(case="several-gpus")
-        if isinstance(verdict, Absence) and _is_accessory(lookup.requester, context):
+        if isinstance(verdict, Absence) and context.accessories.include(lookup.requester):
             return Absence("accessory", verdict.package or "optional", verdict.evidence)
         return verdict
     if edge.suffix_unknown and suffix_of(lookup.name):
@@ -151,18 +152,6 @@ def verdict_on(edge: Edge, context: Context) -> Absence | CannotTell | None:
     if relies_on_program and lookup.name not in COMPILER_RUNTIME:
         return Absence("inherited-run-path", "a dependency")
     return None
-
-
-def _is_accessory(path: str, context: Context) -> bool:
-    """Whether the package works without this binary of its own."""
-    binary = context.subject.binaries.get(path)
-    if binary is None or context.graph.is_asked_for(path):
-        return False
-    if binary.facts.kind == "executable":
-        return "-packages/" in path  # It is on nobody's PATH.
-    # Such a name can be neither linked with -l nor imported: it is a plugin, opened on demand.
-    soname = binary.facts.soname or ""
-    return bool(suffix_of(soname)) and not soname.startswith("lib")
 
 
 def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:

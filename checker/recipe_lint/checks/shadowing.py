@@ -16,7 +16,7 @@ from recipe_lint.checks.base import (
 )
 from recipe_lint.checks.import_order import by_import_order
 from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS
-from recipe_lint.linking.environment import PRELOADED, Via
+from recipe_lint.linking.environment import PRELOADED, Via, dependency_closure
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.search import Candidate
 from recipe_lint.model.binary import ElfFacts
@@ -139,7 +139,11 @@ def providers_declared(context: Context, _: NoParameters) -> Results:
         if lookup.outcome in ("found", "loaded"):
             for owner in _undeclared_owners(lookup, context):
                 groups.setdefault(owner, []).append(lookup)
+    brought = {p: dependency_closure([p], environment.packages) for p in groups if p}
     for owner, lookups in groups.items():
+        # Depending on the other one brings this one along.
+        if owner and any(owner in brought[p] and p not in brought[owner] for p in brought):
+            continue
         lookups = evidence.in_order(lookups, context)
         names = list(dict.fromkeys(lookup.name for lookup in lookups))
         lines = [

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import networkx as nx
 
+from recipe_lint.linking.accessories import Accessories
 from recipe_lint.linking.building import GraphBuilder
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.graph import LibraryGraph
@@ -32,6 +33,10 @@ class Analysis:
     @cached_property
     def programs(self) -> LoadingPrograms:
         return LoadingPrograms(self.subject, self.environment, self.graph, self.catalog)
+
+    @cached_property
+    def accessories(self) -> Accessories:
+        return Accessories(self.subject, self.graph, self.catalog)
 
     @cached_property
     def linked_by(self) -> "nx.DiGraph[str]":
