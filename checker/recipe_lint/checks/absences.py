@@ -136,6 +136,12 @@ def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | Cann
     for folder, why in lookup.search.attempts if lookup.kind == "exec" else ():
         if why == "dangling link" and (owner := environment.owner(f"{folder.path}/{name}")):
             return Absence("removed", owner.name)
+    # In an archive, a link may well dangle until its target's package is installed.
+    for listed in environment.listed_as(name) if source.installed else ():
+        owner = environment.owner(listed)
+        if owner in environment.closure and owner and not environment.tree.find(listed):
+            problem = environment.tree.locate(listed)
+            return Absence("removed", owner.name, (f"{source.show(listed)}: {problem}",))
     for copy in _usable_copies(name, context):
         owner = environment.owner(copy)
         if owner is None or owner not in environment.closure:
@@ -151,12 +157,6 @@ def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | Cann
         if lookup.kind != "exec" or source.installed:
             where = f"{owner.name} has it at {source.show(copy)}"
             return Absence("unreachable", owner.name, (where,))
-    # In an archive, a link may well dangle until its target's package is installed.
-    for listed in environment.listed_as(name) if source.installed else ():
-        owner = environment.owner(listed)
-        if owner in environment.closure and owner and not environment.tree.find(listed):
-            problem = environment.tree.locate(listed)
-            return Absence("removed", owner.name, (f"{source.show(listed)}: {problem}",))
     if other := environment.elsewhere(name):
         return Absence("unreachable", other[0].name, (f"{other[0].name} has it at {other[1]}",))
     return None

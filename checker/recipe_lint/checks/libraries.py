@@ -158,6 +158,8 @@ def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
     lookups = evidence.in_order((lookup for lookup, _ in group), context)
     first, absence = lookups[0], group[0][1]
     names = list(dict.fromkeys(lookup.name for lookup in lookups))
+    # "Any version" says nothing beside the version that another binary asks for.
+    names = [n for n in names if not any(other != n and matches(other, [n]) for other in names)]
     values = {
         "library": listing(evidence.library_label(name, context) for name in names),
         "name": first.name,
