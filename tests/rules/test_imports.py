@@ -246,3 +246,14 @@ def test_what_an_undeclared_package_brings_is_not_told_as_well(env, wheel, torch
     found = lint(fast.install(torch.install(cublas.install(env))), "--package", "fast")
     assert found.warnings == ["dependency-undeclared"]
     assert "from torch" in found.findings[0]["message"]
+
+
+@pytest.mark.parametrize(("folder", "errors"), [("lib", []), ("moved", ["cuda-library-missing"])])
+def test_a_framework_loads_a_library_only_from_a_folder_that_it_names(env, wheel, folder, errors):
+    torch = wheel("torch", "2.5.1", ["nvidia-cuda-nvrtc-cu12"])
+    extension(torch / "torch/_C.so", links=["libnvrtc.so.12"])
+    write(torch / "torch/__init__.py", 'CDLL(join(SITE, "nvidia/cuda_nvrtc/lib/libnvrtc.so.12"))')
+    nvrtc = wheel("nvidia-cuda-nvrtc-cu12", "12.4")
+    library(nvrtc / f"nvidia/cuda_nvrtc/{folder}/libnvrtc.so.12")
+    found = lint(torch.install(nvrtc.install(env)), "--select", "cuda-library-missing")
+    assert found.errors == errors

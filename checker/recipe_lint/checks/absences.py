@@ -227,6 +227,10 @@ def _is_private(lookup: Lookup, owner: Package, context: Context) -> bool:
 
 def _may_be_imported_first(lookup: Lookup, copy: str, context: Context) -> bool:
     """The graph has followed the code that is known to do so. A dependency's may too."""
+    framework = context.subject.framework
+    # Nothing comes before a framework's own import, and the vendor's wheels run no code.
+    if framework and framework.core and context.source.installed and context.is_for_gpu(lookup):
+        return False
     return (
         lookup.requester in context.subject.binaries
         and "-packages/" in lookup.requester

@@ -73,10 +73,13 @@ class Imports:
                 continue
             if catalog.is_inert(self._subject.source.show(copy)):
                 continue
-            loaders = (*self._subject.packages, owner)
+            # Code that opens another package's file has to spell out its folder too.
+            folder = posixpath.basename(posixpath.dirname(copy))
+            codes = map(self._loading_code, self._subject.packages)
             if (
                 is_sought
-                or any(stem_of(name) in self._loading_code(each) for each in loaders)
+                or stem_of(name) in self._loading_code(owner)
+                or any(stem_of(name) in code and folder in code for code in codes)
                 or (owner not in self._subject.packages and self._is_linked_in(owner, name))
             ):
                 return copy
