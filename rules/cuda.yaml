@@ -145,7 +145,7 @@ rules:
         message: "{binary} recommends {library} in its .note.dlopen, but would not find {it}"
       left-to-machine:
         severity: warning
-        message: "{binary} asks for {library}, which no dependency or extra of the wheel provides"
+        message: "{library} {is} asked for by {binary}, but no dependency or extra of the wheel provides {it}"
         fix: depend on {package}, if only under an extra, and load {it} from there
         installed-fix: install CUDA's libraries, such as {package}, and add their folders to LD_LIBRARY_PATH
       usual:

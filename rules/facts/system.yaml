@@ -29,6 +29,7 @@ system-libraries:
     ecosystems: pip
     symbols: "(ZSTD|ZDICT|lzma|BZ2|uuid|gss|GSS)_|_?k?Brotli"
     promised: false
+  - {names: [libssl.so.3, libcrypto.so.3], ecosystems: pip, promised: false}
   # They belong to the network card's driver, as libcuda does to the GPU's.
   - {names: [libibverbs.so.1, librdmacm.so.1, libmlx5.so.1], ecosystems: pip, symbols: "_?(ibv|rdma|mlx5dv)_", promised: false}
   - {names: [libc.musl-*.so.1, ld-musl-*.so.1, libc.so], ecosystems: pip, musl: true}

@@ -7,8 +7,8 @@ frameworks:
     cuda-marker: '^cupy-cuda(1\d)'
     # It imports these only for whoever has installed their libraries.
     alternatives:
-      - files: [cupy_backends/cuda/libs/cutensor.*so, cupy_backends/cuda/libs/nccl.*so,
-                cupy_backends/cuda/libs/cudnn.*so, cupy_backends/cuda/libs/cusparselt.*so]
+      - files: [cupy_backends/cuda/libs/*cutensor*.so, cupy_backends/cuda/libs/*nccl*.so,
+                cupy_backends/cuda/libs/*cudnn*.so, cupy_backends/cuda/libs/*cusparselt*.so]
     # Before 13.3 it brought its own copies.
     tools:
       - name: cuda_fp16.h

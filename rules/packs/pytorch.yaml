@@ -9,6 +9,8 @@ frameworks:
       - ecosystem: conda
         packages: libtorch
         libraries: [libcudart, libcublas, libcufft, libcurand, libcusolver, libcusparse, libcudnn]
+    # Its stable C interface.
+    own-symbols: ["aoti_torch_*", "torch_*"]
     preloads:
       - {paths: torch/lib/libtorch_global_deps.so, global: true}
     core: torch/_C.*so

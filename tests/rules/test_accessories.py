@@ -39,9 +39,11 @@ def test_not_if_the_package_has_no_extension(wheel):
     assert severities(wheel) == ["error"]
 
 
-def test_not_if_it_is_for_the_gpu(wheel):
+def test_not_if_it_is_all_that_there_is_for_the_gpu(wheel):
     library(wheel / "demo/sdk/lib/libkernels.so", links=["libgone.so.1"], gpu=["sm_80"])
-    assert "error" in severities(wheel)
+    assert severities(wheel) == ["error"]
+    extension(wheel / "demo/_core.so", gpu=["sm_80"])
+    assert severities(wheel) == ["warning"]
 
 
 @pytest.mark.parametrize(

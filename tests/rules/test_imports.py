@@ -257,3 +257,23 @@ def test_a_framework_loads_a_library_only_from_a_folder_that_it_names(env, wheel
     library(nvrtc / f"nvidia/cuda_nvrtc/{folder}/libnvrtc.so.12")
     found = lint(torch.install(nvrtc.install(env)), "--select", "cuda-library-missing")
     assert found.errors == errors
+
+
+@pytest.mark.parametrize(("links", "errors"), [([], []), (["libc10.so"], ["symbol-missing"])])
+def test_a_bridge_takes_its_symbols_from_a_framework_that_it_does_not_link(
+    env, wheel, torch, links, errors
+):
+    demo = wheel("demo", "1.0", ["torch"])
+    extension(demo / "demo/_bridge.so", CALLS.format("aoti_torch_get_dim"), links=links)
+    assert lint(demo.install(env), "--package", "demo").errors == errors
+
+
+@pytest.mark.parametrize(
+    ("name", "warnings"), [("libomp-855c301a.so.1", []), ("libomp.so.1", ["library-shadowed"])]
+)
+def test_copies_that_are_named_after_their_content_are_the_same(env, wheel, name, warnings):
+    demo = wheel("demo")
+    for folder in ("one", "two"):
+        library(demo / f"demo/{folder}/{name}")
+    extension(demo / "demo/_core.so", links=[name], rpath="$ORIGIN/one:$ORIGIN/two")
+    assert lint(demo.install(env), "--package", "demo").warnings == warnings

@@ -1,6 +1,7 @@
 """Libraries that are found in the wrong place: ahead of another copy, or in no dependency."""
 
 import posixpath
+import re
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import is_meant_to_lack
@@ -23,6 +24,9 @@ from recipe_lint.model.binary import ElfFacts
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
+
+# auditwheel puts a library's hash in its name, so that all copies of that name are the same.
+_NAMED_BY_CONTENT = re.compile(r"-[0-9a-f]{8}\.")
 
 
 @check("one-copy-wins", NoParameters, "binaries")
@@ -58,6 +62,8 @@ def _of_one_entry(hits: list[Hit]) -> Hit:
 def _loser(lookup: Lookup, context: Context) -> Candidate | None:
     """The first other copy that the requester's search reaches."""
     if lookup.kind == "exec" or lookup.outcome not in ("found", "loaded"):
+        return None
+    if _NAMED_BY_CONTENT.search(lookup.name):
         return None
     winner = context.graph.facts.get(lookup.path or "")
     for candidate in filter(None, (lookup.search.winner, *lookup.search.losers)):

@@ -36,18 +36,26 @@ class Accessories:
         # Such a name can be neither linked with -l nor imported: it is a plugin, opened on demand.
         if facts.soname and suffix_of(facts.soname) and not facts.soname.startswith("lib"):
             return True
-        if not in_python or facts.has_gpu_code or any(map(self._catalog.gpu_library, facts.needed)):
+        if not in_python:
             return False
-        if binary.is_extension:  # Otherwise it is one of several, among which Python code chooses.
-            return not _IMPORTABLE.fullmatch(posixpath.basename(binary.opened_as))
+        # Where no module is for the GPU, this may be all that the package has for it.
+        if self._is_for_gpu(binary) and not any(map(self._is_for_gpu, self._modules)):
+            return False
+        if binary.is_extension:
+            return binary not in self._modules  # One of several, among which Python code chooses.
         # What a module opens with ctypes lies beside it, or in a folder beside it.
         folder = posixpath.dirname(binary.path)
         is_near_code = not self._code_folders.isdisjoint((folder, posixpath.dirname(folder)))
-        return self._has_extension and not is_near_code
+        return bool(self._modules) and not is_near_code
+
+    def _is_for_gpu(self, binary: Binary) -> bool:
+        return binary.facts.has_gpu_code or any(map(self._catalog.gpu_library, binary.facts.needed))
 
     @cached_property
-    def _has_extension(self) -> bool:
-        return any(binary.is_extension for binary in self._subject.binaries.values())
+    def _modules(self) -> list[Binary]:
+        """The extensions that an import finds by itself."""
+        extensions = (each for each in self._subject.binaries.values() if each.is_extension)
+        return [x for x in extensions if _IMPORTABLE.fullmatch(posixpath.basename(x.opened_as))]
 
     @cached_property
     def _code_folders(self) -> set[str]:

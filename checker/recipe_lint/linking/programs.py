@@ -41,7 +41,8 @@ class LoadingPrograms:
         """For unversioned symbols. A plugin or an underlinked library leaves them open."""
         binary = self._subject.binaries.get(root)
         if not binary or self._subject.is_entry_point(binary):
-            return lambda symbol: False
+            patterns = self._symbols_of_unlinked_frameworks(root) if binary else []
+            return lambda symbol: matches(symbol.name, patterns)
         linked = [
             edge.lookup
             for edge in self._graph.edges_from(unbound.importer)
@@ -60,6 +61,17 @@ class LoadingPrograms:
                 for package, names in self._dependency_symbols.items()
             )
         )
+
+    def _symbols_of_unlinked_frameworks(self, root: str) -> list[str]:
+        """A bridge to a framework is imported only by those who have loaded that framework."""
+        names = [posixpath.basename(node) for node in self._graph.loaded_by(root)]
+        return [
+            pattern
+            for framework in self._catalog.frameworks
+            if not self._subject.package(*framework.packages)
+            and not any(matches(name, framework.own_libraries) for name in names)
+            for pattern in framework.own_symbols
+        ]
 
     def _is_plugin(self, unbound: Unbound, linked: Iterable[Lookup]) -> bool:
         """It has no soname, nothing links it, it uses all it links, and has a plugin's entry."""

@@ -192,6 +192,8 @@ class FrameworkFacts(NamedTuple):
     backends: tuple[str, ...] = ()
     # Shell patterns for libraries that only its own packages can provide.
     own_libraries: tuple[str, ...] = ()
+    # The same for symbols. A binary that does not link it may take them once it is imported.
+    own_symbols: tuple[str, ...] = ()
     # Finds the GPU platform's major in a path or a package name. A match says that it was meant.
     cuda_marker: Regex | None = None
     preloads: tuple[Preload, ...] = ()
