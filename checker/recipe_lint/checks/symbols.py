@@ -44,6 +44,7 @@ def above_the_floor(context: Context, ceilings: Ceilings) -> Iterator[Hit | Cann
             if limit and comparable(release(number)) > comparable(release(limit)):
                 excess.setdefault((family, limit, floor or ""), []).append((binary, version))
     for (family, limit, floor), needs in excess.items():
+        needs.sort(key=lambda need: not context.subject.is_entry_point(need[0]))
         binary, newest = max(needs, key=lambda need: release(numbered(need[1])))
         name = evidence.name_of(binary.path)
         if not floor:
