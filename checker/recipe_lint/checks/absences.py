@@ -75,7 +75,9 @@ def _provider(
     return name and vendors()[subject.gpu].package_name(name, subject, major)
 
 
-def judge_absence(lookup: Lookup, context: Context) -> Absence | CannotTell | None:
+def judge_absence(
+    lookup: Lookup, context: Context, is_needed: bool = True
+) -> Absence | CannotTell | None:
     """For a lookup that failed. None means that what it asks for is optional on purpose."""
     wanted = wanted_by(lookup, context)
     if _is_optional(wanted, context) or is_meant_to_lack(lookup, wanted.provider, context):
@@ -83,7 +85,11 @@ def judge_absence(lookup: Lookup, context: Context) -> Absence | CannotTell | No
     if context.subject.is_noarch:
         return CannotTell("a noarch package cannot depend on the provider of {names}")
     name = posixpath.basename(wanted.path)
-    verdict = _out_of_reach(lookup, name, context) or _not_provided(wanted, context)
+    verdict = _out_of_reach(lookup, name, context)
+    # This search is slow, and healthy packages often lack what is optional.
+    if not verdict and is_needed and (other := context.environment.elsewhere(name)):
+        verdict = Absence("unreachable", other[0].name, (f"{other[0].name} has it at {other[1]}",))
+    verdict = verdict or _not_provided(wanted, context)
     # Code that is linked in from elsewhere can open more than such a binary ever asks for.
     is_strange = lookup.kind == "dlopen" or (
         verdict == Absence("default", None) and not wanted.is_gpu
@@ -157,8 +163,6 @@ def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | Cann
         if lookup.kind != "exec" or source.installed:
             where = f"{owner.name} has it at {source.show(copy)}"
             return Absence("unreachable", owner.name, (where,))
-    if other := environment.elsewhere(name):
-        return Absence("unreachable", other[0].name, (f"{other[0].name} has it at {other[1]}",))
     return None
 
 

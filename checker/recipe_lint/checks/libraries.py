@@ -85,7 +85,7 @@ def _is_missed(edge: Edge, context: Context) -> bool:
 
 def _judge_optional(edge: Edge, context: Context) -> Absence | CannotTell | None:
     """It may be left out. But whoever brings it means it to be found."""
-    verdict = judge_absence(edge.lookup, context)
+    verdict = judge_absence(edge.lookup, context, is_needed=False)
     if edge.hint == "recommended":
         return verdict._replace(case="recommended") if isinstance(verdict, Absence) else verdict
     if not isinstance(verdict, Absence) or not context.source.installed:
