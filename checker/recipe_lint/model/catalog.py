@@ -14,7 +14,7 @@ from recipe_lint.model.rule import Rule
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.records import suggest
-from recipe_lint.support.text import matches
+from recipe_lint.support.text import matches, plain_start
 from recipe_lint.support.versions import within
 from recipe_lint.support.yaml_nodes import Node
 
@@ -159,8 +159,13 @@ class Catalog:
     def providers_of(self, path: str, major: int | None = None) -> list[str]:
         """The table's packages that hold a path under the prefix, the best for `major` first."""
         file, table = path.removeprefix("lib/"), self.known_packages
-        holders = (name for name, package in table.items() if matches(file, package.files))
+        likely = (name for name, starts in self._file_starts.items() if file.startswith(starts))
+        holders = (name for name in likely if matches(file, table[name].files))
         return sorted(holders, key=lambda name: not within(str(major or 99), table[name].cuda))
+
+    @cached_property
+    def _file_starts(self) -> dict[str, tuple[str, ...]]:
+        return {name: tuple(map(plain_start, p.files)) for name, p in self.known_packages.items()}
 
     @cached_property
     def _known_dependencies(self) -> "nx.DiGraph[str]":

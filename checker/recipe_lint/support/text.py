@@ -45,11 +45,14 @@ def plural(count: int, noun: str) -> str:
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """Whether any shell pattern matches. `*` crosses slashes."""
     # Compiling a pattern is slow, and most can be ruled out by how they start.
-    return any(name.startswith(_start(p)) and (name == p or fnmatchcase(name, p)) for p in patterns)
+    return any(
+        name.startswith(plain_start(p)) and (name == p or fnmatchcase(name, p)) for p in patterns
+    )
 
 
 @cache
-def _start(pattern: str) -> str:
+def plain_start(pattern: str) -> str:
+    """What a shell pattern has before its first wildcard."""
     return re.split(r"[*?[]", pattern, maxsplit=1)[0]
 
 
