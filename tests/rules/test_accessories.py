@@ -9,7 +9,7 @@ from fixtures.packages import Wheel, write
 
 @pytest.fixture
 def wheel(tmp_path):
-    wheel = Wheel(tmp_path / "wheel", "demo", tag="py3-none-manylinux_2_17_x86_64")
+    wheel = Wheel(tmp_path / "wheel", "demo")
     write(wheel / "demo/__init__.py", "")
     extension(wheel / "demo/_core.so")
     return wheel

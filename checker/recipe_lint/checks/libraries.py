@@ -23,7 +23,7 @@ from recipe_lint.checks.base import (
 from recipe_lint.linking.graph import Edge
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.programs import COMPILER_RUNTIME
-from recipe_lint.model.facts import suffix_of
+from recipe_lint.model.facts import stem_of, suffix_of
 from recipe_lint.model.package import canonical
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing, matches
@@ -139,7 +139,7 @@ def verdict_on(edge: Edge, context: Context) -> Absence | CannotTell | None:
         if isinstance(verdict, Absence) and edge.need == "several-gpus":
             return verdict._replace(case="several-gpus")
         if isinstance(verdict, Absence) and context.accessories.include(lookup.requester):
-            return Absence("accessory", verdict.package or "optional", verdict.evidence)
+            return verdict._replace(case="accessory")
         return verdict
     if edge.suffix_unknown and suffix_of(lookup.name):
         bare = lookup.name.partition(".so")[0] + ".so"
@@ -159,7 +159,8 @@ def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
     first, absence = lookups[0], group[0][1]
     names = list(dict.fromkeys(lookup.name for lookup in lookups))
     # "Any version" says nothing beside the version that another binary asks for.
-    names = [n for n in names if not any(other != n and matches(other, [n]) for other in names)]
+    needless = {f"{stem_of(name)}.so.*" for name in names if suffix_of(name) not in ("", "*")}
+    names = [name for name in names if name not in needless]
     values = {
         "library": listing(evidence.library_label(name, context) for name in names),
         "name": first.name,
