@@ -128,6 +128,19 @@ def runtime(scratch: Path, repeats: int) -> None:
     compare(commands, min(repeats, 3))
 
 
+def frameworks(scratch: Path, repeats: int) -> None:
+    """With no GPU, what --runtime adds to the static check is the load and compile steps."""
+    for name, (_, module) in published.FRAMEWORKS.items():
+        prefix = published.framework(name)
+        check = [*COMMAND, prefix, "--package", name]
+        commands = {
+            f"import {module}": [prefix / "bin/python", "-c", f"import {module}"],
+            "recipe-lint VENV": check,
+            "recipe-lint VENV --runtime": [*check, "--runtime"],
+        }
+        compare(commands, min(repeats, 3))
+
+
 def environment(scratch: Path, repeats: int) -> None:
     requirements = ["--compile-bytecode", "torch==2.14.1", "jax[cuda13]==0.10.2"]
     prefix = published.cached("torch-jax", lambda path: published.install_pip(path, requirements))
@@ -189,7 +202,7 @@ def scaling(scratch: Path, repeats: int) -> None:
 
 
 def main() -> None:
-    functions = archive, recipe, installed, runtime, environment, wheel, nix, scaling
+    functions = archive, recipe, installed, runtime, frameworks, environment, wheel, nix, scaling
     parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))

@@ -21,6 +21,9 @@ def seeds() -> list[bytes]:
         for key, value in yaml.safe_load(path.read_bytes()).items():
             if key == "rules":
                 parts = [[_by_itself(rule)] for rule in value]
+            elif key == "variants":
+                files += map(_with_its_rule, value)
+                continue
             elif isinstance(value, dict):
                 parts = [dict(list(value.items())[:3])]
             else:
@@ -33,6 +36,14 @@ def _by_itself(rule: dict) -> dict:
     """Without its prose, and without the names of what other files define."""
     when = rule.get("when", {}) | {"framework": None}
     return rule | {"explanation": "Why.", "explains": [rule["id"]], "when": when, "doctor": None}
+
+
+def _with_its_rule(variant: dict) -> bytes:
+    rules = yaml.safe_load((builtin_folder() / "host.yaml").read_bytes())["rules"]
+    rule = _by_itself(rules[0])
+    own = variant | {"rule": rule["id"], "when": {"platform": "rocm"}, "doctor": None}
+    own["with"] = own.get("with") if "check" in own else None
+    return yaml.safe_dump({"format": 1, "rules": [rule], "variants": [own]}).encode()
 
 
 def parse(data: bytes) -> None:

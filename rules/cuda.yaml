@@ -10,7 +10,7 @@ rules:
     message: "{subject} is meant to use CUDA, but none of its binaries does"
     fix:
       conda: turn CUDA on in the build script, and check that the build log shows the CUDA compiler
-      pip: install the CUDA build of this package, such as `pip install "jax[cuda12]"`
+      pip: "{install}"
       nix: >-
         check that cudaSupport reaches the build system's own CUDA switch; for today's JAX, use
         jax with cudaSupport = true
@@ -27,7 +27,7 @@ rules:
         cuda: ["nvcc-*", "cuda-nvcc*"]
     recipe-line: ['compiler\(.cuda.\)', 'cuda_compiler_version']
     doctor:
-      fix: install JAX into a new environment, and if that fails too, send this to its packager
+      fix: install {framework} into a new environment, and if that fails too, send this to its packager
     explanation: |
       The label, the dependencies and the run paths can all say CUDA while the build system
       has quietly made a CPU build. A library's name among a binary's strings counts only if
@@ -169,10 +169,10 @@ rules:
     doctor:
       causes: {rules: runtime-load-failed, scope: linking}
       left-to-machine:
-        message: this JAX takes CUDA from the machine, and cannot find all of {libraries} there
+        message: this {framework} takes CUDA from the machine, and cannot find all of {libraries} there
         fix: >-
-          this JAX takes CUDA from the machine: install the one for CUDA {cuda} and add its folder
-          to LD_LIBRARY_PATH, or run `pip install "jax[cuda{cuda}]"`, which brings it
+          this {framework} takes CUDA from the machine: install the one for CUDA {cuda} and add its
+          folder to LD_LIBRARY_PATH, or {install}
       not-installed: &install
         fix: {conda: "run `conda install {packages}`", pip: "run `pip install {packages}`"}
     explanation: |
@@ -216,8 +216,8 @@ rules:
     doctor:
       left-to-machine:
         fix: >-
-          this JAX takes CUDA from the machine: install the one for CUDA {cuda} and set CUDA_ROOT
-          to its root, or run `pip install "jax[cuda{cuda}]"`, which brings it
+          this {framework} takes CUDA from the machine: install the one for CUDA {cuda} and set
+          {toolkit} to its root, or {install}
       not-installed: *install
     explanation: |
       XLA compiles every GPU program when it first runs, with `ptxas` and with the maths in
@@ -363,7 +363,7 @@ rules:
     recipe-line: ['CAPABILITIES=', 'ARCH_LIST=', 'ARCHITECTURES=', 'CUDAARCHS=']
     doctor:
       causes: {rules: runtime-compile-failed}
-      fix: install a JAX that is built for this GPU; an old GPU needs an older CUDA
+      fix: install a {framework} that is built for this GPU; an old GPU needs an older CUDA
     explanation: |
       Machine code runs on GPUs of the same major with an equal or higher minor; PTX runs on
       any later GPU. Jetson's GPUs take only their own machine code. On any other, users get "no

@@ -4,9 +4,9 @@ format: 1
 rules:
   - id: host-jax-without-cuda
     severity: error
-    summary: This Python has no jax or jaxlib, or one with no CUDA backend.
+    summary: This Python has a JAX with no GPU backend, half a JAX, or nothing that uses a GPU.
     check: python-has-cuda-jax
-    with:
+    with: &builds
       oldest-gpu: {12: 50, 13: 75}
       default: 12
     message: "{subject} is a CPU-only build, so this JAX cannot use any GPU"
@@ -23,6 +23,27 @@ rules:
       driver. The install line names the newest CUDA that the driver and every GPU support.
 
       To confirm: `python -m pip list | grep jax`, or `conda list jaxlib`.
+
+  - id: host-framework-without-gpu
+    severity: error
+    summary: This Python has a CPU-only build of a framework other than JAX.
+    added-later: true
+    check: framework-has-gpu
+    with: *builds
+    message: "{subject} is a CPU-only build, so this {framework} cannot use any GPU"
+    fix: "{install}"
+    cases:
+      beside:
+        severity: warning
+        message: "{subject} is a CPU-only build, and unlike {others} cannot use any GPU"
+        fix: "if it is meant to, {install}"
+    doctor: {order: 1}
+    explanation: |
+      conda gives the CPU build on a machine where it sees no driver, and some projects publish
+      theirs under the plainer name. Beside another framework's GPU build it may well be meant, and
+      is only a warning.
+
+      To confirm: `python -m pip list`, or `conda list`, which shows each build string.
 
   - id: host-no-driver
     severity: error
@@ -83,12 +104,13 @@ rules:
     explanation: |
       No package brings the driver. It has three parts: the library libcuda.so.1, a kernel module,
       and the device nodes between them. A container gets all three from its host, when it starts.
+      For ROCm there are only the module amdgpu and its nodes, /dev/kfd and /dev/dri.
 
       To confirm: `nvidia-smi -L`, `ls /dev/nvidia*` and `ldconfig -p | grep libcuda.so`.
 
   - id: host-driver-broken
     severity: error
-    summary: cuInit or creating a context fails, or the driver is too old for this CUDA.
+    summary: The driver cannot be started or opened, or is too old for this build or its PTX.
     check: driver-works
     with:
       # CUresult in cuda.h.
@@ -159,35 +181,36 @@ rules:
           confirm with `nvidia-smi -q -d COMPUTE`; then end the process that has it, or choose
           another GPU with CUDA_VISIBLE_DEVICES
       too-old:
-        message: "the driver is too old: it {found}, and this JAX is built for CUDA {cuda}"
-        fix: upgrade the driver to {needed} or later, or install a JAX for the CUDA that it supports
+        message: "the driver is too old: it {found}, and this {framework} is built for CUDA {cuda}"
+        fix: upgrade the driver to {needed} or later, or {install}
+      old-for-nvrtc:
+        message: "the driver supports CUDA up to {found}, and refuses the PTX that {framework} gets from NVRTC {made}"
+        fix:
+          conda: run `conda install cuda-version={found}`, or upgrade the driver to one for CUDA {made}
+          any: install NVRTC {found}, or upgrade the driver to one for CUDA {made}
+      old-for-ptx:
+        message: "the driver supports CUDA up to {found}, and for this GPU {framework} has only PTX of CUDA {made}"
+        fix: upgrade the driver to one for CUDA {made}, or install a build with machine code for this GPU
     doctor:
       order: 4
       fault-in: machine
       blocks-device: true
       causes: {rules: binary-corrupt, about: libcuda}
     explanation: |
-      The driver is called directly, without JAX, in a child process with a time limit. If that
+      The driver is called directly, without any framework, in a child process with a time limit. If that
       fails, no CUDA program works here, whatever its packages. `nvidia-smi` uses another
-      library, and may work all the same.
+      library, and may work all the same. Machine code runs on any driver of its CUDA major, but PTX
+      needs one as new as the compiler that made it. On AMD, the user has to be allowed to open
+      /dev/kfd and a GPU's node in /dev/dri.
 
       To confirm: `python -c "import ctypes; print(ctypes.CDLL('libcuda.so.1').cuInit(0))"`
       prints 0 on a healthy machine.
 
   - id: host-devices-hidden
     severity: error
-    summary: A variable or an absent device node hides the GPUs from JAX.
-    check: devices-visible
-    with:
-      platforms: [cuda, gpu]
-      # From backends() and expand_platform_alias() in jax/_src/xla_bridge.py.
-      aliases: {gpu: [cuda, rocm]}
-      provided-by: {tpu: [libtpu]}
-      # From jax/_src/hardware_utils.py.
-      nodes:
-        "==0.4.31": [/dev/nvidia0, /dev/dxg]
-        ">0.4.31": [/dev/nvidia0, /dev/nvidiactl, /dev/dxg]
-    message: CUDA_VISIBLE_DEVICES={value} leaves no GPU visible
+    summary: A variable or an absent device node hides the GPUs.
+    check: gpus-unmasked
+    message: "{variable}={value} leaves no GPU visible"
     fix: run `unset CUDA_VISIBLE_DEVICES`, or start it with an index or UUID that `nvidia-smi -L` lists
     cases:
       empty:
@@ -197,26 +220,10 @@ rules:
         severity: warning
         message: "'{entry}' in CUDA_VISIBLE_DEVICES={value} names no GPU, so the list ends there"
         fix: keep to the indices or UUIDs that `nvidia-smi -L` lists
-      platform:
-        message: "{variable}={value} leaves CUDA out"
-        fix: run `unset {variable}`, or set it to cuda
-      platform-raises:
-        message: "{variable}={value} makes jax raise: it must start every entry, and {entry} is not installed"
-        fix: set {variable}=cuda,cpu with no spaces, or run `unset {variable}`
-      platform-order:
-        severity: warning
-        message: "{variable}={value} makes {first} the default, so JAX uses a GPU only when told to"
-        fix: put cuda first, or run `unset {variable}`
-      old-jax:
-        message: "{jax} skips CUDA unless there is {nodes}, and this GPU has another number"
-        fix: upgrade jax to 0.4.33 or later, or give the container its GPU as /dev/nvidia0
-      no-nodes:
-        message: "{jax} skips CUDA unless there is {nodes}, although the driver sees a GPU"
-        fix: make /dev/nvidiactl visible to this container or sandbox
     explains: [known-bad-version]
     doctor: {order: 5, fault-in: variables}
     explanation: |
-      In each of these cases `nvidia-smi` works and JAX uses the CPU, often without a word.
+      In each of these cases `nvidia-smi` works and the framework uses the CPU, often without a word.
       `nvidia-smi` ignores CUDA_VISIBLE_DEVICES, and jax looks for certain device nodes before
       it asks the driver.
 
@@ -224,9 +231,9 @@ rules:
 
   - id: host-variable-harmful
     severity: error
-    summary: XLA_FLAGS, LD_PRELOAD or CUDA_ROOT breaks JAX, or names something that is not there.
+    summary: A variable such as LD_PRELOAD or XLA_FLAGS breaks the framework, or names nothing.
     check: variables-harmless
-    message: "{variable} breaks JAX: {summary}"
+    message: "{variable} breaks {framework}: {summary}"
     fix: run `unset {variable}`, then put its entries back one at a time
     cases:
       absent:

@@ -2,9 +2,19 @@ format: 1
 
 frameworks:
   - name: jax
-    packages: [jaxlib, jax-cuda*-plugin, jax-cuda*-pjrt]
+    title: JAX
+    packages: [jaxlib, jax-cuda*-plugin, jax-cuda*-pjrt, jax-rocm*-plugin, jax-rocm*-pjrt]
     companions: [jax]
-    backends: [jax_plugins/xla_cuda*/xla_cuda_plugin.so, jaxlib/xla_extension.so]
+    installs:
+      - {ecosystem: pip, how: 'run `pip install "jax[cuda{major}]"`'}
+      - {ecosystem: pip, how: 'run `pip install "jax[cuda12]"`'}
+      - {ecosystem: pip, platform: rocm, how: "run `pip install jax-rocm7-plugin`, in the version of jaxlib"}
+      - {ecosystem: conda, how: 'run `conda install -c conda-forge jax "jaxlib=*=cuda*" cuda-version={major}`'}
+      - {ecosystem: nix, how: use jax with cudaSupport = true}
+    plugin-packages: [jax-*-plugin, jax-*-pjrt, libtpu]
+    plugin-files: jax_plugins/*.so
+    backends:
+      [jax_plugins/xla_cuda*/xla_cuda_plugin.so, jax_plugins/xla_rocm*/xla_rocm_plugin.so, jaxlib/xla_extension.so]
     own-libraries: [libjax_common.so, libjaxlib_mlir_capi.so]
     cuda-marker: '^(?:jax_plugins/xla_|jax[-_])cuda(\d+)'
     preloads:
@@ -51,7 +61,9 @@ frameworks:
         versions: "<0.4.32"
         libraries: [libcudart, libcublas, libcufft, libcusolver, libcusparse, libcupti, libcudnn, libnccl]
         tools: ptxas
-    texts: [jaxlib/version.py, jax_cuda*_plugin/version.py, jax_plugins/xla_cuda*/version.py]
+    texts: &versions
+      [jaxlib/version.py, jax_cuda*_plugin/version.py, jax_plugins/xla_cuda*/version.py,
+       jax_rocm*_plugin/version.py, jax_plugins/xla_rocm*/version.py]
     probe: jax
 
 rules:
@@ -169,9 +181,9 @@ rules:
     when: {framework: jax}
     check: versions-in-step
     with:
-      lockstep: [jaxlib, jax-cuda*-plugin, jax-cuda*-pjrt]
+      lockstep: [jaxlib, jax-cuda*-plugin, jax-cuda*-pjrt, jax-rocm*-plugin, jax-rocm*-pjrt]
       front: jax
-      version-files: [jaxlib/version.py, jax_cuda*_plugin/version.py, jax_plugins/xla_cuda*/version.py]
+      version-files: *versions
       version-pattern: '(?m)^_release_version\b[^=\n]*= *["'']([\d.]+)'
     message: "{core} does not fit {others}"
     fix:
@@ -188,3 +200,75 @@ rules:
       that is newer than itself or older than its minimum.
 
       To confirm: `python -m pip list | grep -i jax`.
+
+variants:
+  - rule: host-devices-hidden
+    when: {framework: jax}
+    check: devices-visible
+    with:
+      platforms: [cuda, gpu]
+      # From backends() and expand_platform_alias() in jax/_src/xla_bridge.py.
+      aliases: &aliases {gpu: [cuda, rocm]}
+      provided-by: &tpu {tpu: [libtpu]}
+      # From jax/_src/hardware_utils.py.
+      nodes:
+        "==0.4.31": [/dev/nvidia0, /dev/dxg]
+        ">0.4.31": [/dev/nvidia0, /dev/nvidiactl, /dev/dxg]
+    cases:
+      platform:
+        message: "{variable}={value} leaves {platform} out"
+        fix: run `unset {variable}`, or set it to {gpu}
+      platform-raises:
+        message: "{variable}={value} makes jax raise: it must start every entry, and {entry} is not installed"
+        fix: set {variable}={gpu},cpu with no spaces, or run `unset {variable}`
+      platform-order:
+        severity: warning
+        message: "{variable}={value} makes {first} the default, so JAX uses a GPU only when told to"
+        fix: put {gpu} first, or run `unset {variable}`
+      old-jax:
+        message: "{jax} skips CUDA unless there is {nodes}, and this GPU has another number"
+        fix: upgrade jax to 0.4.33 or later, or give the container its GPU as /dev/nvidia0
+      no-nodes:
+        message: "{jax} skips CUDA unless there is {nodes}, although the driver sees a GPU"
+        fix: make /dev/nvidiactl visible to this container or sandbox
+
+  - rule: host-devices-hidden
+    when: &rocm {framework: jax, platform: rocm}
+    check: devices-visible
+    with: {platforms: [rocm, gpu], built-in: [cpu, rocm], aliases: *aliases, provided-by: *tpu}
+
+  - rule: host-jax-without-cuda
+    when: {platform: rocm}
+    with: {}
+    fix: >-
+      this machine's GPU is AMD's: install ROCm 7, then run
+      `{python} -m pip install jax jax-rocm7-plugin` with jax in the plugin's version
+
+  - rule: pjrt-plugin-missing
+    when: {framework: jax, platform: rocm, gpu: true, versions: ">=0.4.32"}
+    check: required-files
+    with:
+      files:
+        - {path: jax_plugins/xla_rocm*/xla_rocm_plugin.so, exports: GetPjrtApi, from: jax-rocm*-pjrt}
+        - {path: jax_plugins/xla_rocm*/__init__.py, from: jax-rocm*-pjrt}
+        - {path: jax_rocm*_plugin/rocm_plugin_extension.so, if: jaxlib, from: jax-rocm*-plugin}
+        - {path: jax_rocm*_plugin/_solver.so, if: jaxlib/gpu_solver.py, from: jax-rocm*-plugin}
+        - {path: jax_rocm*_plugin/_sparse.so, if: jaxlib/gpu_sparse.py, from: jax-rocm*-plugin}
+        - {path: jax_rocm*_plugin/_linalg.so, if: jaxlib/gpu_linalg.py, from: jax-rocm*-plugin}
+        - {path: jax_rocm*_plugin/_prng.so, if: jaxlib/gpu_prng.py, from: jax-rocm*-plugin}
+    message: "{subject} is a ROCm build without a usable GPU plugin: {problem}"
+    fix:
+      pip: reinstall jax-rocm{rocm}-plugin and jax-rocm{rocm}-pjrt in the version of jaxlib
+      any: build and install the jax-rocm-plugin and jax-rocm-pjrt wheels as well
+
+  - rule: plugin-conflict
+    when: *rocm
+    with:
+      at-most-one: jax_plugins/xla_rocm*/__init__.py
+      leftovers: jax_plugins/~*rocm*
+    message: "there are two ROCm plugins, {files}, and JAX can register only one"
+    fix: uninstall the jax-rocmN-plugin and jax-rocmN-pjrt of the ROCm release that you do not use
+
+  - rule: jax-version-skew
+    when: *rocm
+    fix: install jax and jaxlib in the version of the ROCm plugin

@@ -230,6 +230,13 @@ rules:
           pip: >-
             run `pip install --upgrade {self}` for a build that is made for {package}, or change that
             package's version
+      driver:
+        message: "the driver's {library} does not define {symbols}, needed by {binary}"
+        fix: &newer-driver upgrade the driver, or install a build of {framework} for an older one
+      driver-if-called:
+        severity: warning
+        message: "the driver's {library} does not define {symbols}, which {binary} may call"
+        fix: *newer-driver
       floor:
         message: "{binary} needs {version}, but the declared floor, glibc {floor}, promises only {limit}"
         fix:
@@ -309,7 +316,7 @@ rules:
     fix: define it in one of them only, or link the registry's library statically into each
     recipe-line: ['- lib(abseil|protobuf)']
     doctor:
-      fix: install JAX into a new environment, and if that fails too, send this to its packager
+      fix: install {framework} into a new environment, and if that fails too, send this to its packager
     explanation: |
       Abseil and protobuf each keep one registry in their shared library, and abort when a name
       is registered twice. One definition is normal, and so are two with a registry each.

@@ -3,28 +3,32 @@ format: 1
 rules:
   - id: runtime-load-failed
     severity: error
-    summary: The backend crashes or fails on loading, or cannot open one of its libraries.
+    summary: The package crashes, hangs or fails on loading, or cannot open one of its libraries.
     check: step-passes
     with: {step: load}
     message: "{summary}"
     fix: do not publish this build; reproduce it with the command in `recipe-lint explain runtime-load-failed`
     cases:
       several-gpus: {severity: warning, fix: "add NCCL to the dependencies, for users with several GPUs"}
+      accessory:
+        severity: warning
+        message: "{summary}; the rest of the package may not need it"
+        fix: repair that part if it is meant to work, or leave it out
       dependency:
         message: "{summary}; {package} {state}"
-        fix: install {package} in a version that this jax supports, or another jax
+        fix: install {package} in a version that this {framework} supports, or another {framework}
       from-host: &from-host {fix: "depend on the package that provides it: users' machines may not have it"}
     doctor:
       order: 90
-      fix: &reinstall install JAX into a new environment, and if that fails too, send this to its packager
+      fix: &reinstall install {framework} into a new environment, and if that fails too, send this to its packager
     explanation: |
-      The load step opens the plugin beside the core, imports each extension, and opens each
-      CUDA library. Where jax is installed, it also imports that and computes with it. None of
-      that needs a driver. `jax.devices()` is no such test: a broken install falls back to the CPU
-      and exits 0.
+      The load step imports the package, and opens each extension and library with every symbol
+      bound. A framework also opens its GPU libraries, through its own loader where it has one.
+      None of that needs a driver. An import alone is no such test: a broken install falls back to
+      the CPU and exits 0.
 
-      To confirm: `python -X faulthandler -c "import ctypes, jaxlib.xla_client;
-      ctypes.CDLL('PATH/xla_cuda_plugin.so')"`.
+      To confirm: `python -X faulthandler -c "import ctypes, MODULE; ctypes.CDLL('FILE')"`, or with
+      no Python, `LD_BIND_NOW=1 LD_PRELOAD=FILE /bin/true`.
 
   - id: runtime-compile-failed
     severity: error
@@ -32,16 +36,16 @@ rules:
     check: step-passes
     with: {step: compile}
     message: "{summary}"
-    fix: provide a ptxas and libdevice that are as new as the build's CUDA and its newest GPU
+    fix: provide a compiler (ptxas or NVRTC) and its files that are as new as the build's CUDA and its newest GPU
     cases:
       tool: {message: "XLA ran {tool}, and {summary}", fix: "{remedy}"}
       cpu: {fix: "do not publish this build: not even its CPU backend works"}
       from-host: *from-host
     doctor: {order: 91, fix: *reinstall}
     explanation: |
-      XLA compiles a small program ahead of time for a described GPU, through libdevice and the
-      real ptxas. A `cuInit` error in this step is not "no GPU": XLA turns to the driver only
-      when it finds no ptxas.
+      XLA and Triton compile a small program ahead of time, through libdevice and the real ptxas.
+      PyTorch and CuPy use NVRTC. A `cuInit` error in this step is not "no GPU": XLA turns to the
+      driver only when it finds no ptxas.
 
       To confirm: `ptxas --version` in the environment, with no CUDA toolkit on `PATH`.
 
@@ -61,10 +65,11 @@ rules:
       follows-package-errors: true
       fix: >-
         run another CUDA program on that GPU, and `sudo dmesg | grep -i xid`; if they show
-        nothing wrong, send this to JAX's packager
+        nothing wrong, send this to {framework}'s packager
     explanation: |
       The device step runs a kernel, cuBLAS, cuFFT, cuSOLVER, cuSPARSE and cuDNN on each GPU,
-      then copies between GPUs and a collective, and compares each result with NumPy's.
+      as far as the framework uses them, then copies between GPUs and a collective. It compares each
+      result with NumPy's.
 
       To confirm: `JAX_PLATFORMS=cuda python -c "import jax.numpy as j; print(j.fft.fft(j.ones(8)))"`.
 

@@ -3,8 +3,8 @@
 format: 1
 
 cuda-libraries:
-  - {title: the CUDA driver, stems: libcuda, driver: true, suffixes: 1, always-versioned: true}
-  - {title: NVML, stems: libnvidia-ml, stub: nvml, driver: true, suffixes: 1, always-versioned: true}
+  - {title: the CUDA driver, stems: libcuda, driver: true, stub-status: 34, suffixes: 1, always-versioned: true}
+  - {title: NVML, stems: libnvidia-ml, stub: nvml, driver: true, stub-status: 9, suffixes: 1, always-versioned: true}
   - title: the GPU driver
     stems: [libnvidia-*, libnvcuvid, libnvoptix, libcudadebugger,
             # Its helpers under WSL, and on Tegra.

@@ -2,9 +2,14 @@ format: 1
 
 frameworks:
   - name: cupy
+    title: CuPy
     packages: [cupy-core, cupy, cupy-cuda*]
+    installs:
+      - {ecosystem: pip, majors: ">=12", how: 'run `pip install "cupy-cuda{major}x[ctk]"`, with no other CuPy installed'}
+      - {ecosystem: conda, how: "run `conda install -c conda-forge cupy cuda-version={major}`"}
     backends: [cupy/cuda/cub.*.so]
     cuda-marker: '^cupy-cuda(1\d)'
+    probe: cupy
     # It imports these only for whoever has installed their libraries.
     alternatives:
       - files: [cupy_backends/cuda/libs/*cutensor*.so, cupy_backends/cuda/libs/*nccl*.so,

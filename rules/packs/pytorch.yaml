@@ -2,8 +2,15 @@ format: 1
 
 frameworks:
   - name: pytorch
+    title: PyTorch
     packages: [pytorch, libtorch, torch]
-    backends: [lib/libtorch_cuda.so, torch/lib/libtorch_cuda.so]
+    installs:
+      - {ecosystem: pip, majors: ">=13", how: "run `pip install --force-reinstall torch`"}
+      - {ecosystem: pip, majors: "==12", how: 'run `pip install --force-reinstall "torch<2.11"`, for CUDA 12'}
+      - {ecosystem: conda, how: "run `conda install -c conda-forge pytorch-gpu cuda-version={major}`"}
+      - {ecosystem: nix, how: use torchWithCuda}
+      - {ecosystem: nix, platform: rocm, how: use torchWithRocm}
+    backends: [lib/libtorch_cuda.so, torch/lib/libtorch_cuda.so, lib/libtorch_hip.so, torch/lib/libtorch_hip.so]
     own-libraries: [libtorch*.so, libc10*.so, libcaffe2_nvrtc.so, libshm.so]
     usual-builds:
       - ecosystem: conda
@@ -14,6 +21,7 @@ frameworks:
     preloads:
       - {paths: torch/lib/libtorch_global_deps.so, global: true}
     core: torch/_C.*so
+    probe: pytorch
 
 opens:
   - by: libtorch_cuda.so

@@ -2,10 +2,16 @@ format: 1
 
 frameworks:
   - name: tensorflow
-    packages: [tensorflow-base, tensorflow, libtensorflow, libtensorflow-cc, libtensorflow-framework]
+    title: TensorFlow
+    packages: [tensorflow-base, tensorflow, tensorflow-cpu, libtensorflow, libtensorflow-cc, libtensorflow-framework]
+    installs:
+      - {ecosystem: pip, majors: ">=12", how: 'run `pip install "tensorflow[and-cuda]"`, with no tensorflow-cpu installed'}
+      - {ecosystem: conda, how: 'run `conda install -c conda-forge "tensorflow=*=cuda*"`'}
+      - {ecosystem: nix, how: use tensorflowWithCuda}
     backends: [tensorflow/libtensorflow_cc.so*, lib/libtensorflow_cc.so*]
     own-libraries: [libtensorflow*.so*, _pywrap_*.so, lib_pywrap_*.so]
     core: tensorflow/python/_pywrap_tensorflow_internal.so
+    probe: tensorflow
     opens-through: libtensorflow_framework.so*
     # Keras 3, the default from 2.16, compiles with XLA. Before that few programs did.
     tools:

@@ -2,11 +2,13 @@ format: 1
 
 frameworks:
   - name: triton
+    title: Triton
     added-later: true
     packages: [triton, pytorch-triton]
     core: triton/_C/libtriton.so
     backends: triton/_C/libtriton.so
     compiles: true
+    probe: triton
     own-libraries: libtriton.so
     # The wheel brings its own. conda-forge's takes the prefix's, and nixpkgs patches a path in.
     tools:

@@ -57,10 +57,10 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     queried = [q.prefix for q in request.symbols if any(matches(n, [q.if_linking]) for n in needed)]
     file = ScannedFile(image, request.contents, queried)
     scans = [scan(file) for scan in request.scanners]
-    has_gpu_code = any(scan.has_gpu_code for scan in scans)
+    platforms = frozenset(scan.platform for scan in scans if scan.has_gpu_code)
     stubs = tuple(stub for scan in scans for stub in scan.stubs)
     # Stubs say what is opened, and spare a search through the largest binaries.
-    may_hide_names = request.contents and has_gpu_code and symbols.calls_dlopen and not stubs
+    may_hide_names = request.contents and platforms and symbols.calls_dlopen and not stubs
     return ElfFacts(
         machine=image.machine,
         kind="executable" if is_program else "library",
@@ -73,7 +73,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         executable_stack=_wants_executable_stack(image),
         symbols=symbols,
         stripped=image.section(".symtab") is None,
-        has_gpu_code=has_gpu_code,
+        gpu_platforms=platforms,
         gpu_archs=frozenset(arch for scan in scans for arch in scan.gpu_archs),
         stubs=stubs,
         built_with={title: v for scan in scans for title, v in scan.built_with.items()},

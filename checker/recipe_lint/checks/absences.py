@@ -172,10 +172,13 @@ def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
     if wanted.is_gpu and wanted.title in environment.beyond_judging:
         if wanted.provider and not (subject.framework or context.ecosystem.offers(wanted, context)):
             return Absence("left-to-machine", wanted.provider)
-        name, vendor = subject.gpu
+        library = context.catalog.gpu_library(wanted.path)
+        name, vendor, _ = next(
+            g for g in vendors() if g.is_named(library.platform if library else None)
+        )
         return CannotTell(
             f"{{names}}: this install takes {name} from the machine; run `recipe-lint doctor`"
-            if context.source.installed
+            if context.source.installed or not wanted.provider
             else f"{{names}}: {vendor}'s wheels were not given; check an installed environment"
         )
     if subject.framework and matches(name_of(wanted.path), subject.framework.own_libraries):
@@ -184,6 +187,10 @@ def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
         if others and not context.source.installed:
             return CannotTell(f"{{names}} may be in {listing(others)}, which is not at hand")
         return Absence("own", subject.packages[0].name)
+    if context.catalog.is_unknown_plugin(subject.packages[0]):
+        return CannotTell(
+            "{names}: a plugin for a vendor that is not known may expect it of the machine"
+        )
     if subject.package(*context.catalog.providers_of(wanted.path)):
         return Absence("own", subject.packages[0].name)
     reason = None if environment.is_complete else context.ecosystem.may_still_come(wanted, context)

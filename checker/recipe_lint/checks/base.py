@@ -20,10 +20,6 @@ from recipe_lint.support.registry import import_from_each
 EVERYTHING = "*"
 
 
-# In `Hit.about`: no probe can get at a GPU either.
-NO_GPU_VISIBLE = "visible GPUs"
-
-
 @dataclass(eq=False)
 class Context(Analysis):
     options: Options

@@ -13,7 +13,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
-from recipe_lint.checks.gpu_code import left_to, possible_holders
+from recipe_lint.checks.gpu_code import left_to, possible_holders, unknown_plugins
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
@@ -170,6 +170,10 @@ def _without_code(context: Context) -> Answer:
         return CannotTell("the GPU code may be in a damaged file")
     if holders := possible_holders(context):
         return left_to(holders, context)
+    if plugins := unknown_plugins(context):
+        return CannotTell(
+            f"its GPU code may be in {listing(plugins)}, of a vendor that is not known"
+        )
     loaded = (context.graph.facts.get(path) for path in context.graph.needs)
     uses_gpu = any(map(context.is_for_gpu, context.graph.lookups())) or any(
         facts.has_gpu_code or any(map(context.catalog.gpu_library, facts.library_names))

@@ -18,6 +18,13 @@ def possible_holders(context: Context) -> list[str]:
     return sorted(helpers.union(_linked_unread(context)) - {p.key for p in subject.packages})
 
 
+def unknown_plugins(context: Context) -> list[str]:
+    """The packages that add devices to its framework, from a vendor that no rule knows."""
+    framework = context.subject.framework
+    others = context.source.in_use() if framework and framework.plugin_files else []
+    return [package.name for package in others if context.catalog.is_unknown_plugin(package)]
+
+
 def left_to(holders: list[str], context: Context) -> Answer:
     """A dependency that this run holds to the same demand answers for the subject."""
     if alike := context.checked_alike.intersection(holders):

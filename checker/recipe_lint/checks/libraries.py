@@ -34,7 +34,7 @@ _ONLY_NAMED = "{names}: not found, but only named by a binary that may never ope
 
 
 class Which(NamedTuple):
-    # The GPU's libraries, or all the others.
+    # The default GPU platform's libraries, or all the others.
     cuda: bool
 
 
@@ -45,7 +45,7 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         for edge in context.graph.edges
         if edge.lookup.kind != "exec"
         and (edge.need != "optional" or _is_missed(edge, context))
-        and (context.catalog.gpu_library(edge.lookup.name) is not None) == which.cuda
+        and _is_of_default_platform(edge.lookup.name, context) == which.cuda
     ]
     yield Examined(len({edge.lookup.name for edge in edges}), "library")
     groups: dict[tuple[str, str], list[tuple[Lookup, Absence]]] = {}
@@ -68,6 +68,11 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         yield CannotTell(reason.replace("{names}", listing(sorted(names), 8)))
     for _, group in sorted(groups.items(), key=lambda item: item[0]):
         yield _hit(group, context)
+
+
+def _is_of_default_platform(name: str, context: Context) -> bool:
+    library = context.catalog.gpu_library(name)
+    return library is not None and not library.platform
 
 
 def _is_missed(edge: Edge, context: Context) -> bool:

@@ -29,7 +29,8 @@ def step_passes(context: Context, parameters: Step) -> Results:
                 hit = Hit(values, failure.file, failure.evidence, failure.kind, failure.about)
                 yield hit._replace(fault_in=failure.fault_in)
     result = context.runtime[parameters.step]
-    if result.status == "skipped" and parameters.step != "load" and not context.subject.claims:
+    has_gpu_steps = context.subject.uses_gpu and context.subject.has_probe
+    if result.status == "skipped" and parameters.step != "load" and not has_gpu_steps:
         yield DoesNotApply()
     elif result.status not in ("passed", "failed"):
         yield CannotTell(result.detail or "the step did not run")

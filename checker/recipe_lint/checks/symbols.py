@@ -1,5 +1,6 @@
 """Symbols and symbol versions that have no definition."""
 
+import re
 from collections.abc import Iterator, Mapping
 from os.path import commonprefix
 from typing import NamedTuple
@@ -90,7 +91,9 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
             if not symbol.version and program_may_define(symbol):
                 undecided.append(symbol)
             else:
-                lacking.append((symbol.library, str(symbol)))
+                lacking.append(
+                    (symbol.library or _driver_for(symbol, importer, context), str(symbol))
+                )
         for library, what in lacking:
             groups.setdefault(library or "", {}).setdefault(importer, []).append(what)
     if undecided and context.environment.contents_known:
@@ -98,6 +101,15 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
         yield CannotTell(f"{names}: left to a program or library that is not known here")
     for library, importers in sorted(groups.items()):
         yield _hit(library, importers, context)
+
+
+def _driver_for(symbol: Import, importer: str, context: Context) -> str | None:
+    """The part of this machine's driver that the importer links, and that has such names."""
+    for name in filter(context.catalog.is_driver, context.graph.facts[importer].needed):
+        group = context.environment.system_library(name)
+        if group and group.symbols and re.match(group.symbols, symbol.name):
+            return name
+    return None
 
 
 def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit:
@@ -126,7 +138,13 @@ def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit
         case, values["package"], values["library"] = "suspect", str(likeliest), suspects[0]
     if likeliest and likeliest not in context.subject.packages:
         values["provider"] = likeliest.name
-    return Hit(values, first, tuple(dict.fromkeys(lines)), case, about, files=list(importers))
+    hit = Hit(values, first, tuple(dict.fromkeys(lines)), case, about, files=list(importers))
+    if not (context.machine and context.catalog.is_driver(library)):
+        return hit
+    # Python binds every symbol at once. Other programs may wait until a function is called.
+    roots = (context.subject.binaries[r] for p in importers for r in context.graph.roots_loading(p))
+    case = "driver" if any(root.is_extension for root in roots) else "driver-if-called"
+    return hit._replace(case=case, fault_in="machine")
 
 
 def _suspects(importer: str, context: Context) -> list[str]:

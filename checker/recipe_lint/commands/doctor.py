@@ -2,36 +2,34 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import click
 
-from recipe_lint.checks.base import NO_GPU_VISIBLE, Context
+from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.doctor import Diagnosis, diagnose
 from recipe_lint.checks.engine.evaluation import evaluate
-from recipe_lint.checks.engine.selection import BoundRule
+from recipe_lint.checks.engine.gpu_users import gpu_users
 from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
 from recipe_lint.commands import flags
 from recipe_lint.commands.api import make_options
 from recipe_lint.commands.flags import option
 from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.frameworks.interface import Framework, frameworks
+from recipe_lint.frameworks.interface import framework_of, frameworks
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.subject import Subject
-from recipe_lint.model.binary import ElfRequest
-from recipe_lint.model.catalog import Catalog
+from recipe_lint.model.binary import GpuPlatform
 from recipe_lint.model.options import Options
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import StepResult, all_steps
-from recipe_lint.model.source import Source
 from recipe_lint.output.diagnosis import render_json, render_markdown, render_text
 from recipe_lint.output.writing import emit, wants_colour
 from recipe_lint.runtime.launcher import Launcher, for_probe, relevant
 from recipe_lint.runtime.machine import interpreter
-from recipe_lint.runtime.machine.facts import Machine, read_system
+from recipe_lint.runtime.machine.facts import NO_GPU_VISIBLE, GpuSetup, Machine, read_system
 from recipe_lint.runtime.machine.search_paths import with_machine
 from recipe_lint.runtime.machine.trials import Trials
 from recipe_lint.runtime.steps import in_turn
@@ -50,67 +48,118 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 def doctor(
     python: str | None, format_name: str, output: Path | None, timeout: float, machine_root: Path
 ) -> int:
-    """Find out why JAX does not use this machine's GPU.
+    """Find out why JAX, PyTorch or another framework does not use this machine's GPU.
 
     It runs the environment's own code, with your variables. It changes nothing, and needs no root.
     """
-    diagnosis = examine(python, machine_root, make_options(timeout=timeout))
-    if format_name == "text":
-        emit(render_text(diagnosis, wants_colour(output)), output)
-    else:
-        emit((render_json if format_name == "json" else render_markdown)(diagnosis), output)
-    return diagnosis.report.exit_code()
-
-
-def examine(given: str | None, machine_root: Path, options: Options) -> Diagnosis:
     if sys.platform != "linux":
         raise CheckError("doctor knows only Linux and WSL; run it there")
-    path, chosen_by = interpreter.choose_python(given, os.environ)
-    log.debug("chose %s: %s", path, chosen_by)
-    pipeline = Pipeline(replace(options, doctor=True, no_config=True))
-    catalog, request, rules = pipeline.catalog, pipeline.request.elf, pipeline.rules
-    machine_rules = [bound for bound in rules if bound.check.reads == "machine"]
+    options = replace(make_options(timeout=timeout), doctor=True, no_config=True)
     with scratch_folder() as scratch:
-        variables = for_probe(os.environ, scratch)
-        launcher = Launcher(path, scratch, options.timeout)
-        python, search_paths = interpreter.ask_interpreter(path, chosen_by, launcher, variables)
-        framework, subject = _subject_of(interpreter.read_installation(python), catalog, request)
-        alone = Analysis(subject, make_environment(subject, catalog, request), catalog)
-        environment = with_machine(alone, framework, python, {**os.environ, **search_paths})
-        context = Context(subject, environment, catalog, pipeline.options)
-        vendor = vendors()[subject.gpu]
-        setup = vendor.examine(context, machine_root, launcher, variables)
+        diagnoses = _Examination(python, machine_root, options, scratch).of_everything()
+    if format_name == "text":
+        emit(render_text(diagnoses, wants_colour(output)), output)
+    else:
+        emit((render_json if format_name == "json" else render_markdown)(diagnoses), output)
+    codes = [each.report.exit_code() for each in diagnoses]
+    return 1 if 1 in codes else max(codes)
+
+
+class _Examination:
+    def __init__(self, given: str | None, root: Path, options: Options, scratch: Path) -> None:
+        path, chosen_by = interpreter.choose_python(given, os.environ)
+        log.debug("chose %s: %s", path, chosen_by)
+        self._root, self._pipeline = root, Pipeline(options)
+        self._machine_rules = [b for b in self._pipeline.rules if b.check.reads == "machine"]
+        self._variables = for_probe(os.environ, scratch)
+        self._launcher = Launcher(path, scratch, options.timeout)
+        self._python, self._search_paths = interpreter.ask_interpreter(
+            path, chosen_by, self._launcher, self._variables
+        )
+        self._source = interpreter.read_installation(self._python)
+        self._setups: dict[GpuPlatform, GpuSetup] = {}
+
+    def of_everything(self) -> list[Diagnosis]:
+        subjects = list(self._subjects())
+        subjects[0] = replace(subjects[0], label=self._source.label)
+        with_gpu = tuple(each.title for each in subjects if each.has_probe and each.uses_gpu)
+        diagnoses: list[Diagnosis] = []
+        for subject in subjects:
+            context = self._context(subject, with_gpu)
+            context.reported = tuple(each.report for each in diagnoses)
+            diagnoses.append(self._diagnose(context))
+        return diagnoses
+
+    def _subjects(self) -> Iterator[Subject]:
+        """The frameworks, then all else that uses a GPU."""
+        source, catalog, request = self._source, self._pipeline.catalog, self._pipeline.request.elf
+        present = next(
+            (gpu for gpu, each in vendors().items() if each.is_present(self._root)), None
+        )
+        known = [
+            p
+            for f in catalog.frameworks
+            for p in source.in_use()
+            if catalog.framework_of(p.name) is f
+        ]
+        names = [package.name for package in (*known, *gpu_users(source, catalog, request))]
+        groups = choose_packages(source, catalog, names) if names else []
+        subjects = [make_subject(source, each, catalog, request, None, present) for each in groups]
+        subjects = [
+            each for each in subjects if each.has_probe or not each.framework or each.uses_gpu
+        ]
+        first = next(each for each in frameworks().values() if each.is_first)
+        subjects.sort(key=lambda each: (framework_of(each) is not first, not each.has_probe))
+        is_importable = not self._python.modules.keys().isdisjoint(first.modules)
+        # Python itself stands in where there is nothing, or only a part of the first framework.
+        if not subjects or (is_importable and framework_of(subjects[0]) is not first):
+            python = [Package("python", "", source.ecosystem)]
+            yield make_subject(source, python, catalog, request, None, present)
+        yield from subjects
+
+    def _context(self, subject: Subject, with_gpu: tuple[str, ...]) -> Context:
+        pipeline, framework, vendor = self._pipeline, framework_of(subject), vendors()[subject.gpu]
+        around = make_environment(subject, pipeline.catalog, pipeline.request.elf)
+        alone = Analysis(subject, around, pipeline.catalog)
+        environment = with_machine(
+            alone, framework, self._python, {**os.environ, **self._search_paths}
+        )
+        context = Context(subject, environment, pipeline.catalog, pipeline.options)
+        if subject.gpu not in self._setups:
+            self._setups[subject.gpu] = vendor.examine(
+                context, self._root, self._launcher, self._variables
+            )
+        setup = self._setups[subject.gpu]
         shown = relevant(os.environ, *vendor.shown_variables, *framework.shown_variables)
-        machine = context.machine = Machine(python, read_system(machine_root), shown, setup)
+        system = read_system(self._root)
+        context.machine = Machine(self._python, system, shown, setup, gpu_frameworks=with_gpu)
         gpus = tuple(sorted(set(filter(None, setup.gpus))))
         context.options = replace(context.options, gpu_archs=gpus)
-        if not subject.framework:
-            context.runtime = all_steps("skipped", f"no {framework.modules[-1]} is installed")
-            return diagnose(evaluate(context, machine_rules), context, framework)
-        trials = Trials(framework, context, launcher, variables)
+        return context
+
+    def _diagnose(self, context: Context) -> Diagnosis:
+        subject, machine = context.subject, context.machine
+        assert machine
+        framework = framework_of(subject)
+        is_idle = subject.has_probe and subject.is_cpu_build and not framework.is_first
+        if is_idle or not subject.packages[0].version:
+            why = "it is a CPU build" if is_idle else "no GPU framework is installed"
+            context.runtime = all_steps("skipped", why)
+            return diagnose(evaluate(context, self._machine_rules), context, framework)
+        trials = Trials(framework, context, self._launcher, self._variables)
+        gpus = context.options.gpu_archs or [vendors()[subject.gpu].common_gpu]
         context.runtime = in_turn(
             partial(trials.attempt, lambda steps: steps.load()),
-            partial(trials.attempt, lambda steps: steps.compile(gpus or [vendor.common_gpu])),
-            lambda: _obstacle(context, machine_rules) or trials.device(setup),
+            partial(trials.attempt, lambda steps: steps.compile(gpus)),
+            lambda: self._obstacle(context) or trials.device(machine.setup),
         )
         context.machine = machine._replace(pairs=trials.pairs, harms=tuple(trials.harms))
-    return diagnose(evaluate(context, rules), context, framework)
+        return diagnose(evaluate(context, self._pipeline.rules), context, framework)
 
-
-def _subject_of(source: Source, catalog: Catalog, request: ElfRequest) -> tuple[Framework, Subject]:
-    """The first framework that is installed. With none, the subject is Python itself."""
-    present = {package.key for package in source.in_use()}
-    framework = max(frameworks().values(), key=lambda each: each.modules[-1] in present)
-    packages = [Package("python", "", source.ecosystem)]
-    if framework.modules[-1] in present:
-        packages = choose_packages(source, catalog, framework.modules[-1:])[0]
-    return framework, replace(make_subject(source, packages, catalog, request), label=source.label)
-
-
-def _obstacle(context: Context, rules: Sequence[BoundRule]) -> StepResult | None:
-    """The device step is skipped where it could only fail as a consequence."""
-    for finding in evaluate(context, rules).findings:
-        section = context.catalog.rules[finding.rule].doctor
-        if section.blocks_device or NO_GPU_VISIBLE in finding.about:
-            return StepResult("skipped", f"it needs a GPU; see {finding.rule}")
-    return None
+    def _obstacle(self, context: Context) -> StepResult | None:
+        """The device step is skipped where it could only fail as a consequence."""
+        for finding in evaluate(context, self._machine_rules).findings:
+            section = context.catalog.rules[finding.rule].doctor
+            if section.blocks_device or NO_GPU_VISIBLE in finding.about:
+                return StepResult("skipped", f"it needs a GPU; see {finding.rule}")
+        return None

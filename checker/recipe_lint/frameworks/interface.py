@@ -3,10 +3,10 @@
 A framework that needs no scanner and no probe needs no code: a rule file describes it.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
 
 from recipe_lint.binaries.scanning import Scanner
 from recipe_lint.linking.analysis import Analysis
@@ -14,18 +14,22 @@ from recipe_lint.linking.subject import Subject
 from recipe_lint.support.registry import import_from_each
 
 if TYPE_CHECKING:
-    from recipe_lint.runtime.launcher import Launcher
     from recipe_lint.runtime.steps import Steps
 
 
-class Framework(ABC):
-    # As a rule file's `probe` gives it, and as it is written in a sentence.
+class Framework:
+    # As a rule file's `probe` gives it.
     name: str
-    title: str
+    # Its probe is for every package that has no other.
+    is_default = False
+    # `doctor` reports on it first, and advises it to whoever has no framework at all.
+    is_first = False
     # What its users import. The last is the package that holds its compiled code.
-    modules: tuple[str, ...]
+    modules: tuple[str, ...] = ()
     # The part of it that compiles GPU code.
     compiler = "its compiler"
+    # The variable by which a user tells it of the machine's GPU toolkit.
+    toolkit_variable = "the framework's own variable"
     # They are run on every binary, since one framework may be built into another.
     scanners: tuple[Scanner, ...] = ()
     # Variables: those that `doctor` shows, those that it suspects when a step fails, and those
@@ -34,10 +38,15 @@ class Framework(ABC):
     suspect_variables: tuple[str, ...] = ()
     probe_variables: Mapping[str, str | None] = {}
 
-    @abstractmethod
-    def steps(
-        self, analysis: Analysis, launcher: "Launcher", variables: Mapping[str, str]
-    ) -> "Steps": ...
+    @property
+    def steps(self) -> "type[Steps]":
+        """Its module `steps` has them as `STEPS`. Most runs never need to import that."""
+        module = import_module(f"{type(self).__module__.rpartition('.')[0]}.steps")
+        return cast("type[Steps]", module.STEPS)
+
+    def is_extended_by(self, subject: Subject) -> bool:
+        """Whether its probe is also the one for this package of someone else's."""
+        return False
 
     def isolating_variables(self, analysis: Analysis) -> dict[str, str]:
         """What keeps it to the target's own tools. Raises CannotRunHereError."""
@@ -45,7 +54,7 @@ class Framework(ABC):
 
     def toolkits_in(self, variables: Mapping[str, str]) -> dict[str, str | None]:
         """By variable: the GPU toolkit that the user tells it to use."""
-        return {}
+        return {self.toolkit_variable: variables.get(self.toolkit_variable)}
 
 
 @cache
@@ -54,6 +63,9 @@ def frameworks() -> Mapping[str, Framework]:
     return {each.name: each for each in found}
 
 
-def framework_of(subject: Subject) -> Framework | None:
-    probe = subject.framework.probe if subject.framework else None
-    return frameworks()[probe.text] if probe else None
+def framework_of(subject: Subject) -> Framework:
+    """The one whose probe is to be run."""
+    if subject.framework and subject.framework.probe:
+        return frameworks()[subject.framework.probe.text]
+    everyone = frameworks().values()
+    return max(everyone, key=lambda each: (each.is_extended_by(subject), each.is_default))

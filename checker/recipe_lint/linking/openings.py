@@ -52,6 +52,8 @@ def openings(
         Opening(tuple(same), "optional", hint="named")
         for stem, same in names.items()
         if (each := catalog.gpu_library(stem)) and not each.driver and each.title not in taken
+        # Code for one platform often has the names of another's libraries too.
+        if subject.gpu.is_named(each.platform)
     )
     return [*known, *named]
 

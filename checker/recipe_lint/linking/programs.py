@@ -43,11 +43,7 @@ class LoadingPrograms:
         if not binary or self._subject.is_entry_point(binary):
             patterns = self._symbols_of_unlinked_frameworks(root) if binary else []
             return lambda symbol: matches(symbol.name, patterns)
-        linked = [
-            edge.lookup
-            for edge in self._graph.edges_from(unbound.importer)
-            if edge.lookup.outcome != "system" and edge.lookup.name not in COMPILER_RUNTIME
-        ]
+        linked = self._linked_by(unbound.importer)
         # If it links no library that could have dropped the symbol, it was left open on purpose.
         if not linked or self._is_plugin(unbound, linked) or self._has_unread_dependency:
             return lambda symbol: True
@@ -61,6 +57,29 @@ class LoadingPrograms:
                 for package, names in self._dependency_symbols.items()
             )
         )
+
+    def is_known_to_define(self, root: str, unbound: Unbound) -> Callable[[Import], bool]:
+        """The same without the benefit of the doubt: the symbol needs a definition somewhere."""
+        binary, may_define = self._subject.binaries.get(root), self.may_define(root, unbound)
+        if not binary or self._subject.is_entry_point(binary) or self._linked_by(unbound.importer):
+            return may_define
+        # A library that brings main() calls into the program that links it, as libfl does.
+        is_callback = binary.facts.symbols.exports("main") or self._is_plugin(unbound, ())
+        return lambda symbol: (
+            is_callback
+            or is_python_api(symbol)
+            or any(
+                symbol.name in x
+                for x in (self._program_symbols, *self._dependency_symbols.values())
+            )
+        )
+
+    def _linked_by(self, importer: str) -> list[Lookup]:
+        return [
+            edge.lookup
+            for edge in self._graph.edges_from(importer)
+            if edge.lookup.outcome != "system" and edge.lookup.name not in COMPILER_RUNTIME
+        ]
 
     def _symbols_of_unlinked_frameworks(self, root: str) -> list[str]:
         """A bridge to a framework is imported only by those who have loaded that framework."""

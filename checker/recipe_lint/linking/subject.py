@@ -23,7 +23,7 @@ from recipe_lint.support.text import matches
 from recipe_lint.support.versions import within
 
 # ELF is also the container for code that no CPU runs. A vendor names its own kind.
-_DEVICE_CODE = ("amdgpu", "bpf", "intelgt", "none")
+_DEVICE_CODE = ("bpf", "intelgt", "none")
 
 
 class Binary(NamedTuple):
@@ -90,12 +90,43 @@ class Subject:
         return all(package.is_noarch for package in self.packages)
 
     @property
+    def title(self) -> str:
+        return (self.framework and self.framework.title) or self.packages[0].name
+
+    def how_to_install(self, major: int | None) -> str:
+        """A build of it for that major of its GPU platform, in words."""
+        for each in self.framework.installs if self.framework else ():
+            fits = each.ecosystem == self.ecosystem and self.gpu.is_named(each.platform)
+            if (
+                fits
+                and within(str(major or 99), each.majors)
+                and (major or "{major}" not in each.how)
+            ):
+                return each.how.replace("{major}", str(major))
+        return f"install a build of {self.title} for {self.gpu.name} {major or ''}".strip()
+
+    @property
+    def has_probe(self) -> bool:
+        """Whether it is a framework with a probe of its own."""
+        return bool(self.framework and self.framework.probe)
+
+    @property
+    def has_extension(self) -> bool:
+        return any(binary.is_extension for binary in self.binaries.values())
+
+    @property
     def uses_gpu(self) -> bool:
         return bool(self.claims or self.backends)
 
     @property
+    def is_cpu_build(self) -> bool:
+        """One that claims a GPU and lacks it, or that is damaged, is broken instead."""
+        has_code = any(binary.facts.has_gpu_code for binary in self.binaries.values())
+        return not (self.uses_gpu or has_code or self.damaged or self.why_unread)
+
+    @property
     def tools(self) -> tuple[Tool, ...]:
-        tools = self.framework.tools if self.framework else ()
+        tools = self.framework.tools if self.framework and self.gpu.is_default else ()
         return tuple(
             tool
             for tool in tools

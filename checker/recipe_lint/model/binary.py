@@ -18,6 +18,11 @@ class GpuPlatform(NamedTuple):
 
     name: str
     vendor: str
+    # Whatever names no platform, such as a build or a fact in a rule file, is for this one.
+    is_default: bool = False
+
+    def is_named(self, name: str | None) -> bool:
+        return name.lower() == self.name.lower() if name else self.is_default
 
 
 class Claim(NamedTuple):
@@ -126,6 +131,8 @@ class Scan(NamedTuple):
     stubs: tuple[Stub, ...] = ()
     # By a GPU library's title: the version of it that the file was built against.
     built_with: Mapping[str, str] = {}
+    # The name of the platform that its GPU code is for, if not the default one.
+    platform: str | None = None
 
 
 class Import(NamedTuple):
@@ -176,7 +183,8 @@ class ElfFacts:
     executable_stack: bool = False
     symbols: Symbols = field(default_factory=Symbols)
     stripped: bool = False
-    has_gpu_code: bool = False
+    # Those that it holds GPU code for, as in `Scan`.
+    gpu_platforms: frozenset[str | None] = frozenset()
     gpu_archs: frozenset[GpuArch] = frozenset()
     stubs: tuple[Stub, ...] = ()
     built_with: Mapping[str, str] = field(default_factory=dict)
@@ -185,6 +193,10 @@ class ElfFacts:
     telltales: frozenset[str] = frozenset()
     # The answers to the request's symbol queries, by prefix.
     found_symbols: Mapping[str, frozenset[str]] = field(default_factory=dict)
+
+    @property
+    def has_gpu_code(self) -> bool:
+        return bool(self.gpu_platforms)
 
     @property
     def run_paths(self) -> tuple[str, ...]:

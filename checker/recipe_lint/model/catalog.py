@@ -10,7 +10,7 @@ import networkx as nx
 from recipe_lint.model import facts
 from recipe_lint.model.facts import FrameworkFacts, GpuLibrary, SystemLibraries, stem_of
 from recipe_lint.model.package import Package, Requirement, canonical
-from recipe_lint.model.rule import Rule
+from recipe_lint.model.rule import Rule, Variant
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.records import suggest
@@ -23,6 +23,7 @@ class RuleFile(NamedTuple):
     node: Node
     format: int
     rules: tuple[Rule, ...] = ()
+    variants: tuple[Variant, ...] = ()
     frameworks: tuple[FrameworkFacts, ...] = ()
     # One table under two keys.
     gpu_libraries: tuple[GpuLibrary, ...] = ()
@@ -65,12 +66,15 @@ class Catalog:
     def __init__(self, files: Sequence[RuleFile]) -> None:
         self._files = files = [file for file in files if not _is_replaced(file, files)]
         self.rules: dict[str, Rule] = {}
-        for rule in (rule for file in files for rule in file.rules):
-            if (earlier := self.rules.get(normal_id(rule.id))) and not earlier.added_later:
-                raise rule.node.error(f"'{rule.id}' is already defined in {earlier.node.file}")
-            self.rules[normal_id(rule.id)] = rule._replace(
-                id=normal_id(rule.id), explains=tuple(map(normal_id, rule.explains))
-            )
+        self.variants: list[Variant] = []
+        for file in files:
+            for rule in file.rules:
+                self._add(
+                    rule._replace(
+                        id=normal_id(rule.id), explains=tuple(map(normal_id, rule.explains))
+                    )
+                )
+            self.variants += file.variants
         self.frameworks = [item for file in files for item in file.frameworks]
         self.gpu_libraries = [i for f in files for i in (*f.cuda_libraries, *f.gpu_libraries)]
         self.opens = [item for file in files for item in file.opens]
@@ -89,6 +93,13 @@ class Catalog:
         }
         self._by_stem: dict[str, GpuLibrary | None] = {}
 
+    def _add(self, rule: Rule) -> None:
+        if earlier := self.rules.get(rule.id):
+            if not earlier.added_later:
+                raise rule.node.error(f"'{rule.id}' is already defined in {earlier.node.file}")
+            self.variants = [each for each in self.variants if each.rule != rule.id]
+        self.rules[rule.id] = rule
+
     def rule(self, name: str) -> Rule:
         wanted = normal_id(name)
         for rule in self.rules.values():
@@ -98,6 +109,15 @@ class Catalog:
 
     def framework_of(self, name: str) -> FrameworkFacts | None:
         return next((f for f in self.frameworks if matches(canonical(name), f.packages)), None)
+
+    def is_unknown_plugin(self, package: Package) -> bool:
+        """Whether it is a framework's plugin for the devices of a vendor that no rule knows."""
+        if self.framework_of(package.name):
+            return False
+        files = [f"*-packages/{each}" for f in self.frameworks for each in f.plugin_files]
+        return any(matches(package.key, each.plugin_packages) for each in self.frameworks) or any(
+            matches(path, files) for path in package.paths
+        )
 
     def gpu_library(self, name: str) -> GpuLibrary | None:
         stem = stem_of(name)

@@ -31,6 +31,8 @@ class GpuLibrary(NamedTuple):
     title: str
     # Shell patterns for the file name before ".so". The first is the main library.
     stems: tuple[str, ...]
+    # The GPU platform that it belongs to, if not the default one.
+    platform: str | None = None
     # The name of its stub, if it is not the first stem without "lib".
     stub: str | None = None
     # A function that all its users call. Whoever has this name among its strings looks it up.
@@ -39,6 +41,8 @@ class GpuLibrary(NamedTuple):
     need: Need = "required"
     # It comes with the GPU driver, and so from the user's machine.
     driver: bool = False
+    # The error that each function gives in a stub of it.
+    stub_status: int = 1
     # The soname's first number under each major of the GPU platform, where that differs.
     sonames: Mapping[int, int] = {}
     # By major: the second numbers that a soname may have as well.
@@ -48,6 +52,8 @@ class GpuLibrary(NamedTuple):
     # No stub asks for the bare name.
     always_versioned: bool = False
     packages: Mapping[EcosystemName, str] = {}
+    # The ecosystems whose packages always count on the machine for it, unless they bundle it.
+    left_to_machine_by: tuple[EcosystemName, ...] = ()
     # The name under which a probe asks for its version. The answer over the scale is the major.
     version_getter: str | None = None
     version_scale: int | None = None
@@ -182,10 +188,29 @@ class UsualBuild(NamedTuple):
     always: bool = False
 
 
+class Install(NamedTuple):
+    """How a user gets a framework's GPU build."""
+
+    # "{major}" stands for the GPU platform's.
+    how: str
+    ecosystem: EcosystemName
+    platform: str | None = None
+    # The majors of that platform for which it holds.
+    majors: Versions = ANY_VERSION
+
+
 class FrameworkFacts(NamedTuple):
     name: str
     # The packages that are checked as one subject.
     packages: tuple[str, ...]
+    # Its name in a sentence.
+    title: str | None = None
+    # The first that fits is advised.
+    installs: tuple[Install, ...] = ()
+    # How to tell a plugin for any vendor's devices: by its package's name, or by a file under
+    # site-packages. One that is not among `packages` is named, and left unchecked.
+    plugin_packages: tuple[str, ...] = ()
+    plugin_files: tuple[str, ...] = ()
     # Packages that use it. Naming one of them with --package means the framework.
     companions: tuple[str, ...] = ()
     # The binaries that may hold the GPU backend, under site-packages or the prefix.

@@ -68,6 +68,8 @@ class Recipe:
     # Shell patterns for libraries that no dependency has to provide.
     allowed_missing: tuple[str, ...] = ()
     contents: tuple[Content, ...] = ()
+    # The Python modules that its tests import.
+    imports: tuple[str, ...] = ()
     # By name: the versions that `tools` and `host` resolved to, where that is known.
     built_with: Mapping[str, str] = field(default_factory=dict)
     # The names that the built package depended on, before a channel corrected anything.

@@ -34,6 +34,8 @@ class TaskResult(NamedTuple):
     output: str = ""
     # The shared libraries that were mapped afterwards, by real path.
     mapped: frozenset[str] = frozenset()
+    # For a crash or a hang: the library that the loader was initialising.
+    constructor: str | None = None
 
     @property
     def died(self) -> bool:
@@ -44,13 +46,18 @@ class TaskResult(NamedTuple):
         return self.outcome not in ("ok", "not tried")
 
 
+FailureKind = Literal[
+    "default", "cpu", "several-gpus", "accessory", "from-host", "dependency", "tool"
+]
+
+
 class Failure(NamedTuple):
     summary: str
     # The libraries, tools or symbols at fault, by which it is matched with static findings.
     about: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
     # The case of the rule that reports it.
-    kind: Literal["default", "cpu", "several-gpus", "from-host", "dependency", "tool"] = "default"
+    kind: FailureKind = "default"
     file: str | None = None
     # The probe's tasks that failed for this cause, such as "copy:0,1".
     tasks: tuple[str, ...] = ()

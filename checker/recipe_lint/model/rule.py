@@ -27,6 +27,9 @@ class When(NamedTuple):
     packages: tuple[str, ...] = ()
     versions: Versions = ANY_VERSION
     cuda: bool | None = None
+    # It is meant to use a GPU of whichever platform, and the platform that it is judged for.
+    gpu: bool | None = None
+    platform: str | None = None
     ecosystems: tuple[EcosystemName, ...] = ()
 
 
@@ -113,3 +116,29 @@ class Rule(NamedTuple):
     added_later: bool = False
     before_build: BeforeBuild | None = None
     doctor: Doctor = Doctor()
+
+
+class Variant(NamedTuple):
+    """How a rule differs for some subjects, such as those of one framework or one GPU platform."""
+
+    node: Node
+    rule: str
+    # It takes the place of the rule's own, and so may also widen it.
+    when: When
+    check: str | None = None
+    with_: Node | None = None
+    message: str | None = None
+    fix: Fix | None = None
+    installed_fix: tuple[Fix, ...] | None = None
+    # These are added to the rule's own.
+    cases: Mapping[str, Case] = {}
+    before_build: BeforeBuild | None = None
+    doctor: Doctor | None = None
+
+    def applied_to(self, rule: Rule) -> Rule:
+        given = {name: value for name, value in self._asdict().items() if value is not None}
+        given |= {"cases": {**rule.cases, **self.cases}}
+        del given["rule"]
+        # With a check of its own, it takes neither the rule's parameters nor its way with recipes.
+        bare = rule._replace(with_=None, before_build=None) if self.check else rule
+        return bare._replace(**given)

@@ -44,6 +44,8 @@ class Source:
     # The path by which Python is started, and the PYTHONPATH that it has to be given.
     python: str | None = None
     python_path: tuple[str, ...] = ()
+    # The variables by which code knows that this environment is the active one.
+    activation: Mapping[str, str] = field(default_factory=dict)
     # Its Python belongs to another installation, and takes libraries from there.
     borrows_python: bool = False
     # Its loader never looks in the machine's folders, so even the driver needs a run path.

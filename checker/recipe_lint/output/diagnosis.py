@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from recipe_lint.checks.engine.doctor import Diagnosis, Library
+from recipe_lint.checks.engine.doctor import Diagnosis, Library, verdict
 from recipe_lint.frameworks.interface import frameworks
+from recipe_lint.model.report import Finding
 from recipe_lint.output.common import as_json, fence_for
 from recipe_lint.output.json_report import SCHEMA, subject_as_json
 from recipe_lint.output.text import Painter, finding_lines, summary_lines
@@ -25,19 +26,18 @@ _TABLES = {"copy": "Copies, from the row's GPU to the column's", "collective": "
 _COMMON_WORDS = ("root", "user", "host", "machine", "container", "docker", "ubuntu", "debian")
 
 
-def render_text(diagnosis: Diagnosis, colour: bool = False) -> str:
+def render_text(diagnoses: Sequence[Diagnosis], colour: bool = False) -> str:
     paint = Painter(colour)
-    blocks = [
-        _overview(diagnosis, paint, _by_origin(diagnosis.libraries, diagnosis.report.gpu_platform)),
-        *(finding_lines(finding, paint) for finding in diagnosis.report.findings),
-        *_pair_tables(diagnosis.machine.pairs),
-        summary_lines(diagnosis.report, paint),
-        [paint(diagnosis.verdict, "bold")],
-    ]
-    return "\n\n".join(map("\n".join, blocks)) + "\n"
+    libraries = _by_origin(_libraries(diagnoses), diagnoses[0].report.gpu_platform)
+    blocks: list[Iterable[str]] = [_overview(diagnoses, paint, libraries)]
+    for diagnosis, findings in _new_findings(diagnoses):
+        blocks += [[paint(_heading(diagnosis), "bold")]] if diagnoses[1:] else []
+        blocks += (finding_lines(finding, paint) for finding in findings)
+        blocks += [*_pair_tables(diagnosis.machine.pairs), summary_lines(diagnosis.report, paint)]
+    return "\n\n".join(map("\n".join, [*blocks, [paint(verdict(diagnoses), "bold")]])) + "\n"
 
 
-def render_markdown(diagnosis: Diagnosis) -> str:
+def render_markdown(diagnoses: Sequence[Diagnosis]) -> str:
     """All that comes from the machine is in code blocks, where it stays text."""
     paint, anonymous = Painter(False), Anonymiser()
 
@@ -46,23 +46,31 @@ def render_markdown(diagnosis: Diagnosis) -> str:
         fence = fence_for(text, 3)
         return f"{fence}text\n{text}\n{fence}"
 
-    blocks = [f"## recipe-lint doctor {VERSION}", code(_overview(diagnosis, paint, ()))]
-    if diagnosis.report.findings:
-        findings = diagnosis.report.findings
+    blocks = [f"## recipe-lint doctor {VERSION}", code(_overview(diagnoses, paint, ()))]
+    if findings := [each for _, new in _new_findings(diagnoses) for each in new]:
         blocks += ["### Findings", *(code(finding_lines(each, paint)) for each in findings)]
-    if diagnosis.machine.pairs:
-        blocks += ["### Pairs of GPUs", *map(code, _pair_tables(diagnosis.machine.pairs))]
-    blocks += ["### What was checked", code(summary_lines(diagnosis.report, paint))]
-    if diagnosis.libraries:
-        lines = (paint(f"{name}: {path} ({via})") for name, path, via in diagnosis.libraries)
+    headed = [([paint(_heading(each))] if diagnoses[1:] else [], each) for each in diagnoses]
+    if tables := [head + t for head, each in headed for t in _pair_tables(each.machine.pairs)]:
+        blocks += ["### Pairs of GPUs", *map(code, tables)]
+    summaries = (code([*head, *summary_lines(each.report, paint)]) for head, each in headed)
+    blocks += ["### What was checked", *summaries]
+    if libraries := _libraries(diagnoses):
+        lines = (paint(f"{name}: {path} ({via})") for name, path, via in libraries)
         blocks += ["<details><summary>Libraries and tools</summary>", code(lines), "</details>"]
-    return "\n\n".join([*blocks, f"**{diagnosis.verdict}**"]) + "\n"
+    # A package's name may be in the verdict.
+    sentence = re.sub(r"[^\w ,.:;'+-]", "?", anonymous(verdict(diagnoses)))
+    return "\n\n".join([*blocks, f"**{sentence}**"]) + "\n"
 
 
-def render_json(diagnosis: Diagnosis) -> str:
+def render_json(diagnoses: Sequence[Diagnosis]) -> str:
+    reports = list(map(_as_json, diagnoses))
+    return as_json({"schema": SCHEMA, "reports": reports, "verdict": verdict(diagnoses)})
+
+
+def _as_json(diagnosis: Diagnosis) -> dict[str, Any]:
     machine, records = diagnosis.machine, diagnosis.machine.setup.records()
-    report = subject_as_json(diagnosis.report) | {
-        "verdict": diagnosis.verdict,
+    return subject_as_json(diagnosis.report) | {
+        "verdict": verdict([diagnosis]),
         "fault_in": diagnosis.places,
         "host": {
             "python": _plain(machine.python),
@@ -73,7 +81,23 @@ def render_json(diagnosis: Diagnosis) -> str:
             "pairs": _plain(machine.pairs),
         },
     }
-    return as_json({"schema": SCHEMA, "reports": [report]})
+
+
+def _heading(diagnosis: Diagnosis) -> str:
+    return f"== {diagnosis.title} =="
+
+
+def _new_findings(diagnoses: Sequence[Diagnosis]) -> Iterator[tuple[Diagnosis, list[Finding]]]:
+    """What is wrong with the machine is in every report, and is shown only with the first."""
+    seen: set[tuple[str, str]] = set()
+    for each in diagnoses:
+        yield each, [f for f in each.report.findings if (f.rule, f.message) not in seen]
+        seen.update((finding.rule, finding.message) for finding in each.report.findings)
+
+
+def _libraries(diagnoses: Sequence[Diagnosis]) -> list[Library]:
+    found = (library for each in reversed(diagnoses) for library in each.libraries)
+    return sorted({library[:2]: library for library in found}.values())
 
 
 def _plain(value: Any) -> Any:
@@ -82,18 +106,26 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 
-def _overview(diagnosis: Diagnosis, paint: Painter, libraries: Iterable[str]) -> Iterator[str]:
-    machine = diagnosis.machine
-    python, of_vendor = machine.python, machine.setup.overview()
-    absent = f"no {' or '.join(diagnosis.framework.modules)}"
+def _overview(
+    diagnoses: Sequence[Diagnosis], paint: Painter, libraries: Iterable[str]
+) -> Iterator[str]:
+    machines = [each.machine for each in diagnoses]
+    python, system = machines[0].python, machines[0].system
+    packages = dict.fromkeys(" ".join(pair) for each in diagnoses for pair in each.report.packages)
+    variables = {name: value for each in machines for name, value in each.variables.items()}
+    overviews = [each.overview() for each in {type(m.setup): m.setup for m in machines}.values()]
+    of_vendors = {
+        title: [line for each in overviews for line in each.get(title, ())]
+        for title in ("Machine", "Driver", "GPUs")
+    }
     sections = {
         "Python": [f"{python.path}, version {python.version} ({python.chosen_by})"],
-        "Packages": [", ".join(map(" ".join, diagnosis.report.packages)) or absent],
+        "Packages": [", ".join(packages) or "no GPU framework"],
         "Libraries": libraries,
-        "Variables": [redact(f"{name}={value}") for name, value in machine.variables.items()]
+        "Variables": [redact(f"{name}={value}") for name, value in variables.items()]
         or ["none that matters is set"],
-        **of_vendor,
-        "Machine": ["; ".join([_KINDS[machine.system.kind], *of_vendor["Machine"]])],
+        **of_vendors,
+        "Machine": ["; ".join([_KINDS[system.kind], *of_vendors["Machine"]])],
     }
     for title, lines in sections.items():
         for number, line in enumerate(lines):
@@ -144,7 +176,7 @@ class Anonymiser:
         ]
         # These identify no one, and a report could not be read without them.
         known = {"gpu", "localhost", "python", "conda", *frameworks()}
-        known |= {word.lower() for platform in vendors() for word in platform}
+        known |= {word.lower() for each in vendors() for word in (each.name, each.vendor)}
         self._rules += [
             (_pattern(name), names[name])
             for name in sorted(names, key=len, reverse=True)

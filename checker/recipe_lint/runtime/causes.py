@@ -11,16 +11,21 @@ from recipe_lint.model.facts import stem_of
 from recipe_lint.model.package import Package, canonical
 from recipe_lint.model.report import Failure, TaskResult
 from recipe_lint.runtime.launcher import ProbeRun
+from recipe_lint.vendors.interface import vendors
 
 _NOT_OPENED = re.compile(
     r"([^\s:/]+\.so[\w.]*): (?:cannot open shared object|file too short|invalid ELF)"
+    r"|failed to open (lib[\w-]+\.so(?:\.\d+)*)"
 )
 _NO_SYMBOL = re.compile(r"undefined symbol: (\w+)|version [`']([\w.]+)' not found")
-
-
+_OPERATIONS = {
+    "matmul": "a matrix product",
+    "fft": "an FFT",
+    "cholesky": "a factorisation",
+    "sparse": "a sparse product",
+    "convolution": "a convolution",
+}
 _LOG_PREFIX = re.compile(r"^(?:[IWEF]\d{4} [\d:.]+ +\d+ |[\d-]+ [\d:.]+: (?=[IWEF] ))")
-
-
 _NOISE = re.compile(
     r"I\d{4} |[\d-]+ [\d:.]+: I |Extension modules:|WARNING: All log|\s|$|Traceback"
     r"|(Current t|T)hread 0x|ptxas info"
@@ -53,13 +58,51 @@ def failure_of(task: TaskResult, doing: str, with_output: bool = False) -> Failu
     return Failure(f"{doing} {verb}{lines[0][:300]}", evidence=raw, tasks=(task.name,))
 
 
+def describe(task: TaskResult, target: Analysis) -> tuple[str, tuple[str, ...]]:
+    """What a task that several probes have was doing, and what its failure is about."""
+    kind, _, name = task.name.partition(":")
+    gpu = target.subject.gpu
+    library = vendors()[gpu].libraries_for.get(kind)
+    through, about = (f" ({library})", (library,)) if library else ("", ())
+    if kind in _OPERATIONS:
+        return f"{_OPERATIONS[kind]}{through} on GPU {name}", about
+    pair = name.replace(",", " to GPU " if kind == "copy" else " and ")
+    described = {
+        "backend": (f"starting the {gpu.name} backend", ()),
+        "kernel": (f"a compiled kernel on GPU {name}", about),
+        "copy": (f"a copy from GPU {pair}", ()),
+        "collective": (
+            f"a collective{through} over GPUs {pair}".replace("GPUs all", "all GPUs"),
+            about,
+        ),
+        "compile": (f"compiling for {name}", ()),
+        "library": (f"loading {name}", (name,)),
+        "part": (f"loading {name}", (name.partition("'")[0],)),
+        "check": (f"checking {name}", ()),
+    }
+    return described.get(kind, ("starting Python", ()))
+
+
+def _said(task: TaskResult) -> str:
+    return task.error + (task.output if task.died else "")
+
+
+def unopened_library(task: TaskResult) -> str | None:
+    match = _NOT_OPENED.search(_said(task))
+    return match[1] or match[2] if match else None
+
+
+def has_loader_cause(task: TaskResult) -> bool:
+    return bool(unopened_library(task) or _NO_SYMBOL.search(_said(task)))
+
+
 def with_loader_cause(failure: Failure, task: TaskResult, catalog: Catalog) -> Failure:
     """Where glibc's own message names a library or symbol, the failure is about that."""
-    text = task.error + (task.output if task.died else "")
-    if match := _NOT_OPENED.search(text):
-        about = (catalog.library_key(match[1]), *failure.about)
-        title = f" ({about[0]})" if catalog.gpu_library(match[1]) else ""
-        return failure._replace(summary=f"{match[1]}{title} could not be opened", about=about)
+    text = _said(task)
+    if name := unopened_library(task):
+        about = (catalog.library_key(name), *failure.about)
+        title = f" ({about[0]})" if catalog.gpu_library(name) else ""
+        return failure._replace(summary=f"{name}{title} could not be opened", about=about)
     if match := _NO_SYMBOL.search(text):
         return failure._replace(about=(match[1] or match[2], *failure.about))
     return failure._replace(about=("executable stack",)) if "executable stack" in text else failure
@@ -123,12 +166,14 @@ def _foreign(origins: Mapping[str, str], target: Analysis) -> Iterator[Failure]:
     # A borrowed Python's own libraries come from wherever that Python lives.
     borrowed = tree.find(python) if python and target.source.borrows_python else None
     python_needs = set(map(stem_of, target.graph.loaded_by(borrowed.path) if borrowed else ()))
+    needed = {target.catalog.library_key(x.name) for x in target.graph.lookups(needed_only=True)}
     for name, path in origins.items():
         library = target.catalog.gpu_library(name)
         if tree.covers(path) or stem_of(name) in python_needs:
             continue
         is_meant = target.catalog.library_key(name) in target.environment.left_to_machine
-        if is_meant or (library and (library.driver or library.need == "optional")):
+        is_optional = library and library.need == "optional" and library.title not in needed
+        if is_meant or is_optional or (library and library.driver):
             continue
         yield Failure(
             f"{name} came from this machine, not from the target",

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,8 @@ from recipe_lint.frameworks.interface import frameworks
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import ElfFacts, ElfRequest
 from recipe_lint.model.report import TaskOutcome, TaskResult
+from recipe_lint.runtime.loader_log import LoaderLog
+from recipe_lint.runtime.probe.journal import FINISHED
 from recipe_lint.support import limits
 from recipe_lint.support.errors import log
 from recipe_lint.support.graphs import explore
@@ -23,8 +25,12 @@ from recipe_lint.support.registry import ROOT
 from recipe_lint.support.text import matches
 from recipe_lint.vendors.interface import vendors
 
-_MOST_HANGS = 3
+MOST_HANGS = 3
 _LARGEST_OUTPUT = 256 * limits.MIB
+# After the program's name, and perhaps a heading.
+_LOADER_ERROR = re.compile(
+    r"(?m)^/.*?: (?:error while loading shared libraries: |[a-z ]+ error: )?(.+)"
+)
 _SEPARATORS = {"LD_LIBRARY_PATH": "[:;]", "LD_PRELOAD": "[: ]", "PYTHONPATH": ":", "PATH": ":"}
 
 
@@ -38,12 +44,13 @@ class ProbeRun(NamedTuple):
 
 
 class Launcher:
-    def __init__(self, python: str, scratch: Path, timeout: float) -> None:
+    def __init__(self, python: str | None, scratch: Path, timeout: float) -> None:
         """`timeout` is in seconds, for each task."""
-        self._python = python
+        self.python = python
         self._timeout = timeout
         self._folder = scratch / "probe"
         self._log = self._folder / "output"
+        self._loader = LoaderLog(self._folder)
         # Under their own names, but without the packages around them, which need our dependencies.
         for file in ROOT.glob("**/probe/*.py"):
             copy = file.relative_to(ROOT.parent)
@@ -73,15 +80,41 @@ class Launcher:
             if last["state"] == "finished":
                 break
             name = last["task"] if last["state"] == "started" else "python"
-            outcome: TaskOutcome = "hang" if ending.status is None else "crash"
-            results[name] = TaskResult(name, outcome, str(ending), output=outputs[-1])
+            results[name] = self._death(name, ending, outputs[-1])
             hangs += ending.status is None
             is_stuck = last.get("setup", True) or len(results) == done_before
-            if is_stuck or ending.survivor or hangs >= plan.get("most_hangs", _MOST_HANGS):
+            if is_stuck or ending.survivor or hangs >= plan.get("most_hangs", MOST_HANGS):
                 break
         for task in results.values():
             log.debug("%s, %s: %s %s", step, task.name, task.outcome, task.error)
         return ProbeRun(tuple(results.values()), "\n".join(outputs))
+
+    def put(self, name: str, content: bytes) -> str:
+        """A file for the run, by its real path."""
+        (path := self._folder / name).unlink(missing_ok=True)
+        path.write_bytes(content)
+        return os.path.realpath(path)
+
+    def start(self, name: str, command: Sequence[str], variables: Mapping[str, str]) -> TaskResult:
+        """Run a program as one task."""
+        deadline = time.monotonic() + self._timeout
+
+        def may_go_on(pid: int) -> bool:
+            return time.monotonic() < deadline and self._log.stat().st_size < _LARGEST_OUTPUT
+
+        ending = run_child(command, self._log, {**variables, **self._loader.start()}, may_go_on)
+        output, mapped = tail(self._log), self._loader.initialised()
+        log.debug("%s: %s", name, ending)
+        if ending.status == FINISHED:
+            return TaskResult(name, "ok", mapped=mapped)
+        if not mapped and (refusal := _LOADER_ERROR.findall(output)):
+            return TaskResult(name, "error", refusal[-1])
+        return self._death(name, ending, output)
+
+    def _death(self, name: str, ending: Ending, output: str) -> TaskResult:
+        outcome: TaskOutcome = "hang" if ending.status is None else "crash"
+        constructor = self._loader.unfinished()
+        return TaskResult(name, outcome, str(ending), output=output, constructor=constructor)
 
     def _attempt(
         self, plan: Mapping[str, Any], variables: Mapping[str, str]
@@ -98,7 +131,9 @@ class Launcher:
             in_time = time.monotonic() - since < self._timeout
             return in_time and size + self._log.stat().st_size < _LARGEST_OUTPUT
 
-        command = [self._python, "-B", "-m", "recipe_lint.runtime.probe", str(plan_file)]
+        assert self.python
+        command = [self.python, "-B", "-m", "recipe_lint.runtime.probe", str(plan_file)]
+        variables = {**variables, **self._loader.start()}
         ending = run_child(command, self._log, variables, is_making_progress)
         lines = journal.read_bytes().split(b"\n")[:-1]
         return [json.loads(line) for line in lines], ending
@@ -120,6 +155,8 @@ def isolated_variables(target: Analysis, scratch: Path) -> dict[str, str]:
     kept = (name for name in os.environ if matches(name, ("OPENBLAS_*", *vendor.kept_variables)))
     variables = {n: os.environ[n] for n in kept if not matches(n, vendor.dropped_variables)}
     variables |= {"HOME": str(scratch), "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
+    programs = [folder.path for folder in target.environment.program_path]
+    variables |= {"PATH": ":".join([*programs, os.defpath]), **target.source.activation}
     if target.source.python_path:
         variables["PYTHONPATH"] = ":".join(target.source.python_path)
     # The driver's libraries are linked into one folder, which leaves their neighbours behind.

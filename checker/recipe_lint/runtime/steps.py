@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from recipe_lint.frameworks.interface import Framework, framework_of
 from recipe_lint.linking.analysis import Analysis
@@ -20,9 +21,12 @@ from recipe_lint.runtime.launcher import Launcher, ProbeRun, isolated_variables
 from recipe_lint.runtime.machine.facts import Harm
 from recipe_lint.support.errors import CannotRunHereError, describe
 from recipe_lint.support.progress import progress
-from recipe_lint.support.text import listing
+from recipe_lint.support.text import listing, plural
 from recipe_lint.vendors.interface import vendors
 
+NO_PYTHON = StepResult("inconclusive", "the target has no Python that can be run")
+# Each hang costs the time limit. This is enough for every operation on two bad pairs of GPUs.
+_MOST_HANGS_IN_PAIRS = 7
 _SCRATCH = re.compile(r"/[^\s'\"]*recipe-lint-\w+/(?:tempfile-[\w.-]+)?")
 
 
@@ -54,7 +58,18 @@ class Steps(ABC):
 
     def tool_origins(self, run: ProbeRun) -> dict[str, str]:
         """By name: the real path of each tool that the run used."""
-        return {}
+        used = (each for task in run.tasks for each in task.data.get("tools", {}).items())
+        return {name: os.path.realpath(path) for name, path in used}
+
+    @property
+    def device_plan(self) -> dict[str, Any]:
+        """`doctor` also tries each pair of GPUs."""
+        in_pairs = {"collective_per_pair": True, "most_hangs": _MOST_HANGS_IN_PAIRS}
+        return in_pairs if self.target.environment.includes_machine else {}
+
+    def judge_on_gpus(self, run: ProbeRun) -> StepResult:
+        devices = [kind for task in run.tasks for kind in task.data.get("devices", ())]
+        return self.judge(run, f"on {plural(len(devices), 'GPU')}: {listing(devices)}")
 
     def refused_setting(self, result: StepResult) -> Harm | None:
         """A variable of the user's whose value kept the step from running at all."""
@@ -64,7 +79,9 @@ class Steps(ABC):
         """For the GPUs asked for, or the oldest and the newest that the build has code for."""
         subject = self.target.subject
         built = [arch.gpu for backend in subject.backends for arch in backend.facts.gpu_archs]
-        built = built or [vendors()[subject.gpu].common_gpu]
+        vendor = vendors()[subject.gpu]
+        built, asked = ([a for a in each if vendor.parse_arch(str(a))] for each in (built, asked))
+        built = built or [vendor.common_gpu]
         gpus = {arch.gpu for arch in asked} or {min(built), max(built)}
         return self._unless_for_gpu() or self.compile_for(sorted(gpus))
 
@@ -102,13 +119,14 @@ class Steps(ABC):
         found = [self._as_shown(failure) for failure in found]
         # What the packages leave to the machine may come from there, and is not their fault.
         beyond = target.environment.beyond_judging
-        taken = sorted(name for name in origins if target.catalog.library_key(name) in beyond)
+        outside = (name for name, path in origins.items() if not target.source.tree.covers(path))
+        taken = sorted(name for name in outside if target.catalog.library_key(name) in beyond)
         taken = [name for name in taken if not target.catalog.is_driver(name)]
         left_to_machine = [failure for failure in found if beyond.intersection(failure.about)]
         found = [failure for failure in found if failure not in left_to_machine]
         shown = {name: subject.source.show(path) for name, path in origins.items()}
         result = StepResult("inconclusive", "", tuple(found), shown, tasks=run.tasks)
-        if any(failure.kind != "several-gpus" for failure in found):
+        if any(failure.kind not in ("several-gpus", "accessory") for failure in found):
             return result._replace(status="failed")
         if left_to_machine:
             why = f"takes {subject.gpu.name} from the machine ({left_to_machine[0].summary})"
@@ -139,19 +157,18 @@ def require_runnable(subject: Subject) -> Framework:
     system, cpu = platform.system().lower(), platform.machine()
     if subject.platform.system and subject.platform != (system, cpu):
         raise CannotRunHereError(f"it is for {subject.platform}, and this is {system} on {cpu}")
-    if not (framework := framework_of(subject)):
-        raise CannotRunHereError(f"there is no runtime probe for {subject.packages[0].name}")
     if subject.source.tree.root:
         raise CannotRunHereError("code under --root can only run inside that root")
-    return framework
+    return framework_of(subject)
 
 
 def run_steps(
     framework: Framework, target: Analysis, scratch: Path, options: Options
 ) -> dict[str, StepResult]:
     variables = isolated_variables(target, scratch) | framework.isolating_variables(target)
-    if not (python := target.source.python) or not os.access(python, os.X_OK):
-        return all_steps("inconclusive", "the target has no Python that can be run")
+    python = target.source.python if os.access(target.source.python or "", os.X_OK) else None
+    if not python and framework.modules and target.subject.has_extension:
+        return dict.fromkeys(STEPS, NO_PYTHON)
     steps = framework.steps(target, Launcher(python, scratch, options.timeout), variables)
     try:
         return in_turn(steps.load, partial(steps.compile, options.gpu_archs), steps.device)

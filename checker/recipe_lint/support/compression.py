@@ -14,9 +14,9 @@ from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError, describe
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 
 Compression = Literal["zstd", "bz2"]

@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 class Vendor(ABC):
     platform: GpuPlatform
-    # A build that names no platform is judged for this vendor's.
-    is_default = False
     scanners: tuple[Scanner, ...] = ()
     # The ELF machine types of its GPU code.
     device_machines: tuple[str, ...] = ()
@@ -35,6 +33,8 @@ class Vendor(ABC):
     common_gpu: GpuArch
     # All its GPUs, oldest first.
     gpus: tuple[GpuArch, ...] = ()
+    # By a task of the device step: the title of the library, or the tool, that it exercises.
+    libraries_for: Mapping[str, str] = {}
     # Where a machine's own toolkit is usually installed.
     toolkits: tuple[str, ...] = ()
     # Variables: those that `doctor` shows, and shell patterns for those that an isolated probe
@@ -83,9 +83,17 @@ class Vendor(ABC):
     ) -> StepResult | None:
         """The result of a device step that cannot run on this machine."""
 
+    def wants_gpu(self, error: str) -> bool:
+        """Whether an error says no more than that there is no driver or no GPU."""
+        return False
+
     def machine_fault(self, error: str) -> str | None:
         """What is wrong with the machine, if a task's error on the GPU says that something is."""
         return None
+
+    @abstractmethod
+    def is_present(self, root: Path) -> bool:
+        """Whether /dev, /proc or /sys under `root` show one of its GPUs."""
 
     @abstractmethod
     def examine(
@@ -98,7 +106,9 @@ class Vendor(ABC):
 def vendors() -> Mapping[GpuPlatform, Vendor]:
     """The default one first."""
     found = (module.VENDOR for module in import_from_each("vendor", "vendors"))
-    return {each.platform: each for each in sorted(found, key=lambda each: not each.is_default)}
+    return {
+        each.platform: each for each in sorted(found, key=lambda each: not each.platform.is_default)
+    }
 
 
 def find_arch(text: str) -> GpuArch | None:

@@ -1,6 +1,6 @@
 """What `doctor` adds to the engine: causes, order and remedies from the rules, and a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from recipe_lint.checks.engine.findings import (
     subject_values,
     without_effects,
 )
-from recipe_lint.frameworks.interface import Framework
+from recipe_lint.frameworks.interface import Framework, framework_of
 from recipe_lint.linking.environment import PRELOADED
 from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import Finding, SubjectReport
@@ -39,25 +39,27 @@ class Library(NamedTuple):
 class Diagnosis(NamedTuple):
     report: SubjectReport
     machine: Machine
-    framework: Framework
+    # The subject's name in a sentence, and whether it has a probe that can use a GPU.
+    title: str
+    has_device_step: bool
     libraries: tuple[Library, ...]
     # Where the errors lie.
     places: tuple[FaultPlace, ...]
-    verdict: str
 
 
 def diagnose(report: SubjectReport, context: Context, framework: Framework) -> Diagnosis:
     assert context.machine
     errors = (finding for finding in report.findings if finding.severity == "error")
     places = tuple(dict.fromkeys(finding.fault_in or "packages" for finding in errors))
-    if not context.subject.framework:
+    subject = context.subject
+    if not subject.packages[0].version:
         report = replace(report, stages={**report.stages, "static": "skipped"}, packages=())
     fronts = [
         (p.name, p.version) for p in context.source.packages if p.key in framework.modules[:-1]
     ]
     report = replace(report, packages=(*fronts, *report.packages))
-    libraries, verdict = _libraries(context, framework), _verdict(places, report, framework.title)
-    return Diagnosis(report, context.machine, framework, libraries, places, verdict)
+    libraries, runs_on_gpu = _libraries(context, framework), subject.has_probe and subject.uses_gpu
+    return Diagnosis(report, context.machine, subject.title, runs_on_gpu, libraries, places)
 
 
 def _libraries(context: Context, framework: Framework) -> tuple[Library, ...]:
@@ -71,19 +73,25 @@ def _libraries(context: Context, framework: Framework) -> tuple[Library, ...]:
         if lookup.opened_as in context.environment.preloaded:
             via = str(PRELOADED)
         elif lookup.outcome == "loaded":
-            via = f"loaded beforehand, by {framework.name} or by Python"
+            via = f"loaded beforehand, by {context.subject.title} or by Python"
         if ran.get(lookup.name, path) != path and lookup.kind == "exec":
             path, via = ran[lookup.name], f"{framework.compiler} took it in the compile step"
         libraries.setdefault((lookup.name, path), Library(lookup.name, path, via))
     return tuple(sorted(libraries.values()))
 
 
-def _verdict(places: Sequence[FaultPlace], report: SubjectReport, framework: str) -> str:
+def verdict(diagnoses: Sequence[Diagnosis]) -> str:
+    """One sentence on where the fault lies."""
+    places = list(dict.fromkeys(place for each in diagnoses for place in each.places))
+    stages = [each.report.stages for each in diagnoses]
     if known := [_WHERE[place] for place in places if place in _WHERE]:
         sentence = f"The fault lies in {listing(known)}"
         if "packages" in places or "undecided" in places:
             return f"{sentence}."
-        if report.stages["load"] == "passed" and report.stages["compile"] in ("passed", "skipped"):
+        ran = [each for each in stages if each["load"] != "skipped"]
+        if ran and all(
+            x["load"] == "passed" and x["compile"] in ("passed", "skipped") for x in ran
+        ):
             return f"{sentence}; the packages are healthy."
         return f"{sentence}; no fault was found in the packages, but they could not be run in full."
     if places:
@@ -91,14 +99,17 @@ def _verdict(places: Sequence[FaultPlace], report: SubjectReport, framework: str
             "The fault shows only on the GPU, and may lie in the packages or the hardware: "
             "the driver works, and the packages load and compile."
         )
-    if report.stages["device"] == "passed":
-        return f"There is no fault: {framework} uses this machine's GPU."
-    return f"No fault was found, but {framework} could not be tried on a GPU."
+    tried = [each for each in diagnoses if each.has_device_step] or diagnoses
+    if untried := [each.title for each in tried if each.report.stages["device"] != "passed"]:
+        return f"No fault was found, but {listing(untried, 6)} could not be tried on a GPU."
+    users = f"{listing((each.title for each in tried), 6)} use{'' if tried[1:] else 's'}"
+    return f"There is no fault: {users} this machine's GPU."
 
 
-def for_doctor(found: Sequence[Finding], context: Context, of_machine: set[str]) -> list[Finding]:
-    """`of_machine` are the ids of the rules that judge the machine."""
-    sections = {name: rule.doctor for name, rule in context.catalog.rules.items()}
+def for_doctor(
+    found: Sequence[Finding], context: Context, sections: Mapping[str, Doctor], of_machine: set[str]
+) -> list[Finding]:
+    """Both are by rule id. `of_machine` are the rules that judge the machine."""
     findings = list(found)
     for name in dict.fromkeys(finding.rule for finding in found):
         own = [finding for finding in findings if finding.rule == name]
@@ -178,4 +189,5 @@ def _remedy(finding: Finding, section: Doctor, context: Context) -> str:
     )
     texts = filter(None, (fix_for(fix, context.subject.ecosystem) for fix in fixes))
     values = {"packages": " ".join(absent), "libraries": listing(finding.about)}
+    values["toolkit"] = framework_of(context.subject).toolkit_variable
     return fill(next(texts, ""), subject_values(context.subject) | values)

@@ -8,7 +8,7 @@ from recipe_lint.checks.engine.doctor import for_doctor
 from recipe_lint.checks.engine.findings import confirmed, without_effects
 from recipe_lint.checks.engine.judgement import Judgement, judge
 from recipe_lint.checks.engine.overview import gpu_support, left_out
-from recipe_lint.checks.engine.selection import BoundRule
+from recipe_lint.checks.engine.selection import BoundRule, for_subject
 from recipe_lint.checks.engine.waivers import NO_WAIVERS, Waivers
 from recipe_lint.model.report import DECIDED, Status, SubjectReport, Unchecked, by_severity, stages
 from recipe_lint.model.rule import Effect
@@ -24,6 +24,7 @@ def evaluate(
     """`installed` is the same subject as --runtime has installed it."""
     subject, runtime, options = context.subject, context.runtime, context.options
     rules = [b for b in rules if b.is_selected or options.demands.keys() & b.rule.decides]
+    rules = [for_subject(bound, context) for bound in rules]
     reads = {bound.rule.id: bound.check.reads for bound in rules}
     judged = {bound.rule.id: _judge(bound, context, installed) for bound in rules}
     outcomes = {name: each.outcome for name, each in judged.items()}
@@ -41,7 +42,8 @@ def evaluate(
         outcomes[name] = "waived"
     if context.machine:
         of_machine = {name for name in reads if reads[name] == "machine"}
-        findings = for_doctor(by_severity(findings), context, of_machine)
+        sections = {bound.rule.id: bound.rule.doctor for bound in rules}
+        findings = for_doctor(by_severity(findings), context, sections, of_machine)
         # The static stage is about the packages and their libraries, as it is for `check`.
         errors = (finding.rule for finding in findings if finding.severity == "error")
         has_error &= any(reads[name] not in ("machine", "runtime") for name in errors)

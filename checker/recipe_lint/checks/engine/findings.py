@@ -73,8 +73,14 @@ def _clean(text: str) -> str:
 
 def subject_values(subject: Subject) -> dict[str, object]:
     """The placeholders that every rule has. The GPU platform's name stands for its major."""
-    major = subject.gpu_major or "NN"
-    return {"subject": str(subject.packages[0]), subject.gpu.name.lower(): major}
+    major = subject.likely_major
+    return {
+        "subject": str(subject.packages[0]),
+        "framework": subject.title,
+        "platform": subject.gpu.name,
+        "install": subject.how_to_install(major),
+        subject.gpu.name.lower(): major or "NN",
+    }
 
 
 def fill(template: str, values: Mapping[str, object]) -> str:

@@ -13,14 +13,10 @@ from recipe_lint.checks.base import (
     Results,
 )
 from recipe_lint.checks.engine.findings import make_finding
-from recipe_lint.checks.engine.selection import BoundRule
-from recipe_lint.frameworks.interface import framework_of
+from recipe_lint.checks.engine.selection import BoundRule, applies
 from recipe_lint.linking.openings import usual_builds
-from recipe_lint.linking.subject import Subject
 from recipe_lint.model.report import Finding, Hit, Outcome
-from recipe_lint.model.rule import When
-from recipe_lint.support.text import listing, matches, plural
-from recipe_lint.support.versions import within
+from recipe_lint.support.text import listing, plural
 
 _SILENCE = CannotTell("its check did not say what it examined")
 
@@ -76,7 +72,7 @@ def _answers(bound: BoundRule, context: Context) -> Results:
     subject, reads = context.subject, bound.check.reads
     needs_machine = reads == "machine" and context.machine is None
     reads_payload = reads in ("payload", "binaries")
-    if needs_machine or reads == "configuration" or not _applies(bound.rule.when, subject):
+    if needs_machine or reads == "configuration" or not applies(bound.rule.when, subject):
         yield DoesNotApply()
     elif subject.source.unbuilt:
         early = bound.before_build
@@ -85,7 +81,8 @@ def _answers(bound: BoundRule, context: Context) -> Results:
         else:
             yield from early.check.run(context, early.parameters)
     elif reads == "runtime" and not context.runtime:
-        is_probed = framework_of(subject) and bound.rule.check != "gpu-ran"
+        step = getattr(bound.parameters, "step", None)
+        is_probed = step and (step == "load" or subject.has_probe)
         yield CannotTell("needs --runtime", "--runtime") if is_probed else DoesNotApply()
     elif reads_payload and subject.why_unread:
         yield CannotTell(subject.why_unread)
@@ -111,13 +108,3 @@ def _without_binaries(bound: BoundRule, context: Context) -> Results:
         yield from early.check.run(context, early.parameters)
     else:
         yield DoesNotApply()
-
-
-def _applies(when: When, subject: Subject) -> bool:
-    named = [p for p in subject.packages if not when.packages or matches(p.key, when.packages)]
-    return (
-        any(within(package.version, when.versions) for package in named)
-        and when.framework in (None, subject.framework and subject.framework.name)
-        and when.cuda in (None, bool(subject.claims))
-        and (not when.ecosystems or subject.ecosystem in when.ecosystems)
-    )

@@ -5,11 +5,14 @@ from typing import Literal
 
 from recipe_lint.checks.absences import Absence, judge_absence
 from recipe_lint.checks.base import Context
+from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.checks.libraries import verdict_on
 from recipe_lint.linking.alternatives import unused_alternatives
 from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.report import GpuSupport, LeftOut, Needed
 from recipe_lint.support.groups import grouped
+
+_UNKNOWN_VENDOR = "a plugin for a vendor that is not known, so its GPU support is unchecked"
 
 
 def gpu_support(context: Context) -> GpuSupport | None:
@@ -59,6 +62,7 @@ def left_out(context: Context) -> tuple[LeftOut, ...]:
             for package in subject.packages
             if (folder := package.editable_in)
         ),
+        *(LeftOut(name, _UNKNOWN_VENDOR) for name in unknown_plugins(context)),
         *_optional_libraries(context),
         *_other_packages(context),
     )

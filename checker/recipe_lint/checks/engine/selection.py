@@ -6,11 +6,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recipe_lint.checks.base import Check, all_checks
+from recipe_lint.checks.base import Check, Context, all_checks
 from recipe_lint.checks.configuration import EXPECTATIONS_CHECK
 from recipe_lint.checks.engine.configuration import FILE_NAMES
 from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.frameworks.interface import frameworks
+from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.catalog import Catalog, RuleFile
 from recipe_lint.model.options import Options
@@ -21,6 +22,7 @@ from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.records import LATE_CHOICES, decode_record, require_format, suggest
 from recipe_lint.support.registry import ROOT, folders
 from recipe_lint.support.text import matches
+from recipe_lint.support.versions import within
 from recipe_lint.support.yaml_nodes import Node, read_yaml
 from recipe_lint.vendors.interface import vendors
 
@@ -78,12 +80,39 @@ class BoundRule(NamedTuple):
 def bind_rules(catalog: Catalog) -> list[BoundRule]:
     for probe in filter(None, (framework.probe for framework in catalog.frameworks)):
         _require_known("probe", probe.text, frameworks(), probe.node)
-    for rule in catalog.rules.values():
-        _require_known_names(rule, catalog)
-    return [
-        _bind(rule, rule.check, rule.with_)._replace(before_build=_bind_before_build(rule))
-        for rule in catalog.rules.values()
-    ]
+    for variant in catalog.variants:
+        _require_known("rule", variant.rule, catalog.rules, variant.node, "rule")
+        _checked(variant.applied_to(catalog.rules[variant.rule]), catalog)
+    return [_checked(rule, catalog) for rule in catalog.rules.values()]
+
+
+def _checked(rule: Rule, catalog: Catalog) -> BoundRule:
+    _require_known_names(rule, catalog)
+    return _bind(rule, rule.check, rule.with_)._replace(before_build=_bind_before_build(rule))
+
+
+def for_subject(bound: BoundRule, context: Context) -> BoundRule:
+    """With each variant that fits the subject, in the order of the rule files."""
+    rule = bound.rule
+    for variant in context.catalog.variants:
+        if variant.rule == rule.id and applies(variant.when, context.subject):
+            rule = variant.applied_to(rule)
+    if rule is bound.rule:
+        return bound
+    varied = _checked(rule, context.catalog)._replace(is_selected=bound.is_selected)
+    return _under_doctor(varied) if context.options.doctor else varied
+
+
+def applies(when: When, subject: Subject) -> bool:
+    named = [p for p in subject.packages if not when.packages or matches(p.key, when.packages)]
+    return (
+        any(within(package.version, when.versions) for package in named)
+        and when.framework in (None, subject.framework and subject.framework.name)
+        and when.cuda in (None, bool(subject.claims) and subject.gpu.is_default)
+        and (not when.platform or subject.gpu.is_named(when.platform))
+        and when.gpu in (None, bool(subject.claims))
+        and (not when.ecosystems or subject.ecosystem in when.ecosystems)
+    )
 
 
 def _bind_before_build(rule: Rule) -> BoundRule | None:
@@ -119,6 +148,9 @@ def _require_known_names(rule: Rule, catalog: Catalog) -> None:
     for name in (*rule.doctor.absorbs, *(r for each in rule.doctor.causes for r in each.rules)):
         if not any(matches(each, [name]) for each in catalog.rules):
             _require_known("rule", name, catalog.rules, node, "doctor")
+    if rule.when.platform:
+        known = [each.name.lower() for each in vendors()]
+        _require_known("platform", rule.when.platform.lower(), known, node, "when", "platform")
     if rule.when.framework:
         known = [framework.name for framework in catalog.frameworks]
         _require_known("framework", rule.when.framework, known, node, "when", "framework")

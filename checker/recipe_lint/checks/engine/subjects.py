@@ -9,7 +9,7 @@ from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment, Folder, Via
 from recipe_lint.linking.subject import Subject, inert_libraries, read_binaries
-from recipe_lint.model.binary import Claim, ElfRequest
+from recipe_lint.model.binary import Claim, ElfRequest, GpuPlatform
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package, Platform, canonical
 from recipe_lint.model.source import Source
@@ -78,14 +78,28 @@ def make_subject(
     catalog: Catalog,
     request: ElfRequest,
     expect: str | None = None,
+    preferred: GpuPlatform | None = None,
 ) -> Subject:
+    """`preferred` decides for a build that would do for several platforms, or for none."""
     framework = catalog.framework_of(packages[0].name)
     platform = next((p.platform for p in packages if p.platform.system), Platform())
     binaries, damaged = read_binaries(source, packages, catalog, request)
     native = {b.path: b for b in binaries if platform.machine in (None, b.facts.machine)}
     claims = {gpu: vendor.claims(packages, framework) for gpu, vendor in vendors().items()}
     expected = (expect or "").rstrip("0123456789")
-    gpu = max(claims, key=lambda gpu: (gpu.name.lower() == expected, bool(claims[gpu])))
+    held = {name for binary in native.values() for name in binary.facts.gpu_platforms}
+    held |= {
+        lib.platform
+        for b in native.values()
+        for lib in map(catalog.gpu_library, b.facts.needed)
+        if lib
+    }
+
+    def fitness(gpu: GpuPlatform) -> tuple[bool, ...]:
+        is_held = any(map(gpu.is_named, held))
+        return gpu.name.lower() == expected, bool(claims[gpu]), is_held, gpu == preferred
+
+    gpu = max(claims, key=fitness)
     everyone = (ecosystems()[package.ecosystem] for package in packages)
     ecosystem, label = max(everyone, key=lambda each: each.installs_into_others), source.label
     if source.installed or len(packages) < len(source.packages):
@@ -142,4 +156,7 @@ def make_environment(
     around = ecosystems()[source.ecosystem].surround(analysis, providers or Providers())
     log.debug("%s depends on: %s", subject.label, ", ".join(sorted(map(str, around.closure))))
     ecosystem, analysis = ecosystems()[subject.ecosystem], Analysis(subject, around, catalog)
-    return replace(around, left_to_machine=ecosystem.left_to_machine(analysis))
+    always = (
+        lib.title for lib in catalog.gpu_libraries if ecosystem.name in lib.left_to_machine_by
+    )
+    return replace(around, left_to_machine=ecosystem.left_to_machine(analysis).union(always))

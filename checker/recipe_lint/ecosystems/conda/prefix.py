@@ -37,6 +37,7 @@ def read_conda_prefix(
         prefix=prefix,
         site_folders=tuple(sites),
         python=python if tree.find(python) else None,
+        activation={"CONDA_PREFIX": prefix},
         left_out=left_out,
         quick=bool(request and request.quick),
     )

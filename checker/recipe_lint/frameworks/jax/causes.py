@@ -4,23 +4,21 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from recipe_lint.frameworks.jax.plans import plugin_of, tool_lookup
+from recipe_lint.checks.backend import GPU_BACKEND
+from recipe_lint.frameworks.jax.plans import plugin_of, plugin_stem, tool_lookup
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import GpuLibrary, stem_of
 from recipe_lint.model.report import Failure, TaskResult
-from recipe_lint.runtime.causes import failure_of, merged, with_loader_cause, with_package_cause
+from recipe_lint.runtime.causes import (
+    describe,
+    failure_of,
+    merged,
+    with_loader_cause,
+    with_package_cause,
+)
 from recipe_lint.runtime.launcher import entries
 from recipe_lint.vendors.nvidia.floors import floors_of, refusals
-
-_DEVICE_TASKS = {
-    "kernel": ("a compiled kernel", "ptxas"),
-    "matmul": ("a matrix product (cuBLAS)", "cuBLAS"),
-    "fft": ("an FFT (cuFFT)", "cuFFT"),
-    "cholesky": ("a factorisation (cuSOLVER)", "cuSOLVER"),
-    "sparse": ("a sparse product (cuSPARSE)", "cuSPARSE"),
-    "convolution": ("a convolution (cuDNN)", "cuDNN"),
-}
 
 
 def refused_flag(task: TaskResult) -> str | None:
@@ -51,7 +49,7 @@ def _judge(task: TaskResult, target: Analysis) -> Iterator[Failure]:
         yield from _wrong_version(task, _by_getter(target.catalog, name))
     if not task.failed:
         return
-    doing, about = _describe(kind, name, target)
+    doing, about = _describe(task, target)
     failure = failure_of(task, doing, with_output=kind in ("compile", "backend"))._replace(
         about=about,
         kind="cpu" if kind == "cpu" else "default",
@@ -68,8 +66,8 @@ def _judge(task: TaskResult, target: Analysis) -> Iterator[Failure]:
     elif kind in ("cpu", "use", "round-trip", "initialize"):
         users = ["jax", *(package.key for package in target.subject.packages)]
         failure = with_package_cause(failure, task, target, users)
-    if absent := re.search(r"No module named '(jax_cuda\w+)'", task.error):
-        failure = failure._replace(about=(absent[1], "xla_cuda_plugin"))
+    if absent := re.search(r"No module named '(jax_\w+_plugin)'", task.error):
+        failure = failure._replace(about=(absent[1], plugin_stem(target)))
     failure = with_loader_cause(failure, task, target.catalog)
     library = target.catalog.gpu_library(name) if kind == "open" else None
     is_for_several = library and library.need != "required"
@@ -80,32 +78,25 @@ def _by_getter(catalog: Catalog, getter: str) -> GpuLibrary:
     return next(lib for lib in catalog.gpu_libraries if lib.version_getter == getter)
 
 
-def _describe(kind: str, name: str, target: Analysis) -> tuple[str, tuple[str, ...]]:
+def _describe(task: TaskResult, target: Analysis) -> tuple[str, tuple[str, ...]]:
     """What a task was doing, and what its failure is about."""
-    if kind in _DEVICE_TASKS:
-        return f"{_DEVICE_TASKS[kind][0]} on GPU {name}", (_DEVICE_TASKS[kind][1],)
+    kind, _, name = task.name.partition(":")
     if kind == "version":
         title = _by_getter(target.catalog, name).title
         return f"asking {title} for its version", (title,)
-    pair = name.replace(",", " to GPU " if kind == "copy" else " and ")
     described = {
         "import": (f"importing {name}", (name.rpartition(".")[2],)),
         "use": (f"importing {name}", ()),
         "round-trip": ("a round trip from NumPy through jax", ()),
-        "initialize": ("the plugin's initialize()", ("xla_cuda_plugin",)),
+        "initialize": ("the plugin's initialize()", (plugin_stem(target),)),
         "cpu": ("a computation on the CPU", ()),
-        "plugin": ("opening the CUDA plugin", ("xla_cuda_plugin",)),
-        "open": (f"opening {name}", (target.catalog.library_key(name),)),
-        "cudnn": (f"loading cuDNN's part {name}", ("cuDNN",)),
-        "compile": (f"compiling for {name}", ()),
-        "backend": ("starting the CUDA backend", ()),
-        "copy": (f"a copy from GPU {pair}", ()),
-        "collective": (
-            f"a collective (NCCL) over GPUs {pair}".replace("GPUs all", "all GPUs"),
-            ("NCCL",),
+        "plugin": (
+            f"opening the {target.subject.gpu.name} plugin",
+            (plugin_stem(target), GPU_BACKEND),
         ),
+        "open": (f"opening {name}", (target.catalog.library_key(name),)),
     }
-    return described.get(kind, ("starting Python", ()))
+    return described.get(kind) or describe(task, target)
 
 
 def _compile_cause(failure: Failure, task: TaskResult, target: Analysis) -> Failure:

@@ -12,13 +12,22 @@ from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.openings import preloaded_paths
 from recipe_lint.model.facts import stem_of
 
-_PLUGIN = "jax_plugins/xla_cuda*/xla_cuda_plugin.so"
 _LINALG = "jax/scipy/linalg.py"
-_EXTENSIONS = ("jax_cuda*_plugin/*.so", "jaxlib/cuda/*.so", "jaxlib/cpu/*.so")
+_EXTENSIONS = ("jax_{}*_plugin/*.so", "jaxlib/{}/*.so", "jaxlib/cpu/*.so")
+
+
+def platform_of(target: Analysis) -> str:
+    """As jax spells it."""
+    return target.subject.gpu.name.lower()
+
+
+def plugin_stem(target: Analysis) -> str:
+    return f"xla_{platform_of(target)}_plugin"
 
 
 def plugin_of(target: Analysis) -> str | None:
-    return next(iter(target.source.in_site(_PLUGIN)), None)
+    pattern = f"jax_plugins/xla_{platform_of(target)}*/{plugin_stem(target)}.so"
+    return next(iter(target.source.in_site(pattern)), None)
 
 
 def has_builtin_backend(target: Analysis) -> bool:
@@ -33,7 +42,7 @@ def plugin_plan(target: Analysis) -> dict[str, Any]:
     subject = target.subject
     preloads = subject.framework.preloads if subject.framework else ()
     paths = [path for each in preloads for path in preloaded_paths(subject.source, each)]
-    return {"plugin": plugin_of(target), "preloads": paths}
+    return {"plugin": plugin_of(target), "preloads": paths, "platform": subject.gpu.name}
 
 
 def load_plan(target: Analysis) -> dict[str, Any]:
@@ -69,13 +78,14 @@ def _extensions(target: Analysis) -> list[str]:
     modules = [
         source.site_relative(path).partition(".")[0].replace("/", ".")
         for pattern in _EXTENSIONS
-        for path in source.in_site(pattern)
+        for path in source.in_site(pattern.format(platform_of(target)))
         if not posixpath.basename(path).startswith("lib")
     ]
     if plugin := plugin_of(target):
-        # jax imports these two, so they must be there whatever the file list says.
+        # jax imports these, so they must be there whatever the file list says.
         package = plugin.split("/")[-2].replace("xla_", "jax_") + "_plugin"
-        modules += [f"{package}.cuda_plugin_extension", f"{package}._versions"]
+        modules.append(f"{package}.{platform_of(target)}_plugin_extension")
+        modules += [f"{package}._versions"] if platform_of(target) == "cuda" else []
     return list(dict.fromkeys(modules))
 
 

@@ -3,14 +3,18 @@
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from recipe_lint.model.binary import GpuArch
-from recipe_lint.model.report import TaskOutcome
+from recipe_lint.model.report import Hit, TaskOutcome
 
+# In `Hit.about`: no probe can get at a GPU either.
+NO_GPU_VISIBLE = "visible GPUs"
+# Display controllers, and processing accelerators.
+_GPU_CLASSES = ("0x03", "0x12")
 _CONTAINER_MARKS = (".dockerenv", "run/.containerenv", ".singularity.d")
 
 
@@ -45,6 +49,14 @@ class GpuSetup(ABC):
     gpus: tuple[GpuArch | None, ...]
     # The driver's folder, if only the backend's own run path leads there.
     private_folder: str | None
+
+    @abstractmethod
+    def hiding(self, variables: Mapping[str, str]) -> Iterator[Hit]:
+        """For `host-devices-hidden`: each variable of the vendor's that hides GPUs."""
+
+    def newest_major(self, oldest_gpu: Mapping[int, int]) -> int | None:
+        """Of the platform's majors, each with the oldest GPU that it serves: the best for here."""
+        return None
 
     @abstractmethod
     def records(self) -> dict[str, Any]:
@@ -83,6 +95,8 @@ class Machine(NamedTuple):
     setup: GpuSetup
     pairs: tuple[Pair, ...] = ()
     harms: tuple[Harm, ...] = ()
+    # The installed frameworks that have a GPU build, by title.
+    gpu_frameworks: tuple[str, ...] = ()
 
 
 def read_system(root: Path) -> System:
@@ -101,6 +115,15 @@ def _kind(root: Path) -> Literal["linux", "container", "wsl", "nixos"]:
     if "microsoft" in text_of(root / "proc/sys/kernel/osrelease").lower():
         return "wsl"
     return "nixos" if os.path.exists(root / "etc/NIXOS") else "linux"
+
+
+def cards_of(vendor: str, root: Path) -> tuple[str, ...] | None:
+    """The addresses of a vendor's GPUs on the PCI bus; None if the bus cannot be read."""
+    bus = root / "sys/bus/pci/devices"
+    addresses = names_in(bus)
+    ours = (each for each in addresses if text_of(bus / each / "vendor") == vendor)
+    cards = (each for each in ours if text_of(bus / each / "class").startswith(_GPU_CLASSES))
+    return tuple(cards) if addresses else None
 
 
 def text_of(path: Path) -> str:

@@ -47,7 +47,9 @@ def _python_in(folder: str) -> str | None:
 def _is_only_ours(folder: str) -> bool:
     """Tool runners such as uvx put the checker's private environment first on PATH."""
     is_ours = sys.prefix != sys.base_prefix and Path(folder).parent == Path(sys.prefix)
-    return is_ours and not any(find_spec(each.modules[-1]) for each in frameworks().values())
+    return is_ours and not any(
+        find_spec(name) for each in frameworks().values() for name in each.modules[-1:]
+    )
 
 
 def ask_interpreter(

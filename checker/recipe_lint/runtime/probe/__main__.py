@@ -15,6 +15,8 @@ def main() -> None:
         plan = json.load(file)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.enable()
+    # The loader's log is of this process alone.
+    os.environ.pop("LD_DEBUG", None)
     step = importlib.import_module(plan["step"])
     run_tasks(step.tasks(plan), plan)
     # A backend that has failed can hang in its destructors.

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+import contextlib
+import faulthandler
 import json
 import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, Dict, NamedTuple
 
 from .suspects import suspects
 
-Plan = dict[str, Any]
+Plan = Dict[str, Any]
+# The exit status of a process for one task. A library that calls exit() could give zero too.
+FINISHED = 97
 
 
 class UnknownApiError(Exception):
     """The framework's API is not as the probe expects, which is no fault of the package."""
+
+
+@contextlib.contextmanager
+def known_api() -> Iterator[None]:
+    """Errors of these types mean that a name or a signature has changed."""
+    try:
+        yield
+    except (AttributeError, TypeError) as error:
+        raise UnknownApiError(f"{type(error).__name__}: {error}"[:300]) from error
 
 
 class WrongResultError(Exception):
@@ -28,6 +41,8 @@ class Task(NamedTuple):
     run: Callable[[], Any]
     # The tasks after it build on it: it is repeated after a restart, and its failure ends the step.
     setup: bool = False
+    # It runs in a fork, so that what it loads cannot clash with what later tasks load.
+    apart: bool = False
 
 
 def run_tasks(tasks: Iterator[Task], plan: Plan) -> None:
@@ -43,11 +58,26 @@ def run_tasks(tasks: Iterator[Task], plan: Plan) -> None:
             if task.name in plan["done"] and not task.setup:
                 continue
             log(task=task.name, state="started", setup=task.setup)
+            if task.apart and (child := os.fork()):
+                _share_fate(child)
+                continue
             result = _attempt(task)
-            log(task=task.name, state="ended", result=result, mapped=_mapped_libraries())
+            log(task=task.name, state="ended", result=result, mapped=mapped_libraries())
+            if task.apart:
+                os._exit(FINISHED)
             if task.setup and result["outcome"] != "ok":
                 break
         log(state="finished")
+
+
+def _share_fate(child: int) -> None:
+    """If the fork dies, this process ends in the same way, for the launcher to see."""
+    status = os.waitpid(child, 0)[1]
+    if os.WIFSIGNALED(status):
+        faulthandler.disable()
+        os.kill(os.getpid(), os.WTERMSIG(status))
+    if os.WEXITSTATUS(status) != FINISHED:
+        os._exit(os.WEXITSTATUS(status))
 
 
 def _attempt(task: Task) -> dict[str, Any]:
@@ -67,9 +97,25 @@ def _attempt(task: Task) -> dict[str, Any]:
         return {**result, "suspects": suspects(error), "absent_module": absent}
 
 
-def _mapped_libraries() -> list[str]:
+def mapped_libraries() -> list[str]:
     if not os.path.exists("/proc/self/maps"):
         return []
     with open("/proc/self/maps", encoding="utf-8", errors="surrogateescape") as maps:
         rows = (line.rstrip("\n").split(None, 5) for line in maps)
         return sorted({row[5] for row in rows if len(row) == 6 and ".so" in row[5]})
+
+
+def mapped_as(stem: str) -> str | None:
+    """The file of a loaded library, such as "libfoo"."""
+    return next(
+        (p for p in mapped_libraries() if os.path.basename(p).startswith(f"{stem}.so")), None
+    )
+
+
+def printed_by(function: Callable[[], Any]) -> tuple[Any, str]:
+    """Its result, and what it writes to standard error, which the launcher has made a file."""
+    start = os.fstat(2).st_size
+    result = function()
+    with open("/proc/self/fd/2", encoding="utf-8", errors="replace") as output:
+        output.seek(start)
+        return result, output.read()

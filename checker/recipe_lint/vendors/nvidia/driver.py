@@ -14,7 +14,7 @@ from recipe_lint.linking.search import Candidate, Search, Searcher
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.report import StepResult, TaskResult
 from recipe_lint.runtime.launcher import Launcher, without
-from recipe_lint.runtime.machine.facts import names_in, text_of
+from recipe_lint.runtime.machine.facts import cards_of, names_in, text_of
 from recipe_lint.support.versions import dotted
 from recipe_lint.vendors.nvidia.archs import CudaArch
 from recipe_lint.vendors.nvidia.setup import Call, Driver, Gpu, HungCall, Kernel, NvidiaSetup
@@ -35,14 +35,21 @@ _OLD = "the driver is too old for this build"
 # By CUresult.
 _CONTEXT_FAULTS = {2: _FULL, 46: _EXCLUSIVE}
 _NODE = re.compile(r"nvidia(\d+|ctl|-uvm)|dxg")
-# The names that the driver, the runtime, the libraries and XLA have for these errors.
+# The names that the driver, the runtime, the libraries and the frameworks have for these errors.
 _MACHINE_FAULTS = {
     "OUT_OF_MEMORY|cudaErrorMemoryAllocation|_ALLOC_FAILED|RESOURCE_EXHAUSTED": _FULL,
+    "CUDA (error: |failure 2: )?out of memory": _FULL,
     "DEVICE_UNAVAILABLE|cudaErrorDevicesUnavailable": _EXCLUSIVE,
     "INSUFFICIENT_DRIVER|cudaErrorInsufficientDriver|REQUIRES_NEWER_DRIVER|UNSUPPORTED_PTX": _OLD,
+    "driver on your system is too old|compiled with an unsupported toolchain": _OLD,
 }
+# The names and the messages of the errors that mean: no driver, its stub, or no GPU.
+_NO_GPU = re.compile(
+    r"NO_?DEVICE|STUB.?LIBRARY|INSUFFICIENT_?DRIVER|DRIVER.?NOT.?LOADED|no CUDA-capable device"
+    r"|driver version is insufficient|no NVIDIA driver|no CUDA GPUs",
+    re.I,
+)
 _NVIDIA = "0x10de"
-_DISPLAY_CLASS = "0x03"
 
 
 def examine_driver(
@@ -82,7 +89,7 @@ def why_no_gpu(
         return StepResult("skipped", "this machine has only the stub of the NVIDIA driver")
     if driver.finds_nothing:
         return StepResult("skipped", "the driver sees no GPU")
-    problem = next(_problems(driver, subject.gpu_major), None)
+    problem = next(_problems(driver, subject.likely_major), None)
     return StepResult("inconclusive", f"{problem}; run `recipe-lint doctor`") if problem else None
 
 
@@ -100,6 +107,10 @@ def _problems(driver: Driver, major: int | None) -> Iterator[str]:
             how = f"gives error {context.status}" if context.status else context.ending
             why = _CONTEXT_FAULTS.get(context.status or 0, "the GPU does not work")
             yield f"{why}: creating a context on GPU {index} {how}"
+
+
+def wants_gpu(error: str) -> bool:
+    return _NO_GPU.search(error) is not None
 
 
 def machine_fault(error: str) -> str | None:
@@ -162,6 +173,11 @@ def _call(task: TaskResult) -> Call:
     return kind(None, task.error if task.died else f"failed: {task.error}")
 
 
+def is_present(root: Path) -> bool:
+    kernel = read_kernel(root)
+    return bool(kernel.module or kernel.cards or kernel.nodes)
+
+
 def read_kernel(root: Path) -> Kernel:
     banner = text_of(root / "proc/driver/nvidia/version").partition("\n")[0]
     versions = f"{banner} {text_of(root / 'sys/module/nvidia/version')}"
@@ -172,12 +188,5 @@ def read_kernel(root: Path) -> Kernel:
         module=module[1] if module else None,
         kernel_modules=tuple(sorted(set(loaded))),
         nodes={f"/dev/{n}": os.access(root / "dev" / n, os.R_OK | os.W_OK) for n in nodes},
-        cards=_cards(root / "sys/bus/pci/devices"),
+        cards=cards_of(_NVIDIA, root),
     )
-
-
-def _cards(bus: Path) -> tuple[str, ...] | None:
-    addresses = names_in(bus)
-    ours = (each for each in addresses if text_of(bus / each / "vendor") == _NVIDIA)
-    cards = (each for each in ours if text_of(bus / each / "class").startswith(_DISPLAY_CLASS))
-    return tuple(cards) if addresses else None

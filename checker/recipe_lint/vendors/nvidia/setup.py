@@ -1,17 +1,20 @@
 """NVIDIA's driver and GPUs on this machine, as plain records."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, NamedTuple
 
-from recipe_lint.runtime.machine.facts import GpuSetup, Machine
+from recipe_lint.model.report import Hit
+from recipe_lint.runtime.machine.facts import NO_GPU_VISIBLE, GpuSetup, Machine
+from recipe_lint.support.text import plural
 from recipe_lint.support.versions import dotted
 
 # Codes from cuda.h that change which rule speaks.
 STUB_LIBRARY = 34
-
-
 NO_DEVICE = 100
+_MASK = "CUDA_VISIBLE_DEVICES"
 
 
 class Kernel(NamedTuple):
@@ -87,6 +90,38 @@ class Driver(NamedTuple):
 class NvidiaSetup(GpuSetup):
     kernel: Kernel
     driver: Driver
+
+    def hiding(self, variables: Mapping[str, str]) -> Iterator[Hit]:
+        value, driver = variables.get(_MASK), self.driver
+        if value is None:
+            return
+
+        def may_exist(entry: str) -> bool:
+            if index := re.match(r"\+?[0-9]{1,9}", entry):
+                return not driver.total or int(index[0]) < driver.total
+            return entry.startswith(("GPU-", "MIG-"))
+
+        # The driver reads the list up to its first entry that names no GPU.
+        entries = [entry.strip() for entry in value.rstrip(",").split(",")]
+        valid = list(takewhile(may_exist, entries))
+        values, lines = {"variable": _MASK, "value": value}, [f"{_MASK}={value}"]
+        if driver.total:
+            lines.append(f"without it the driver sees {plural(driver.total, 'GPU')}")
+        if driver.hidden or not valid:
+            case = "default" if value.strip() else "empty"
+            yield Hit(values, None, tuple(lines), case, (NO_GPU_VISIBLE,))
+        elif len(valid) < len(entries):
+            yield Hit(values | {"entry": entries[len(valid)]}, None, tuple(lines), "cut-short")
+
+    def newest_major(self, oldest_gpu: Mapping[int, int]) -> int | None:
+        driver = self.driver
+        if not driver.cuda or driver.is_stub:
+            return None
+        archs = [gpu.arch for gpu in driver.gpus if gpu.arch]
+        serving = (
+            major for major, oldest in oldest_gpu.items() if min(archs, default=oldest) >= oldest
+        )
+        return max((major for major in serving if major <= driver.cuda[0]), default=None)
 
     def records(self) -> dict[str, Any]:
         return {"machine": self.kernel, "driver": self.driver}

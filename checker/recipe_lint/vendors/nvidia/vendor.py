@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from types import MappingProxyType
 
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim, GpuArch, GpuPlatform
@@ -24,10 +25,14 @@ _CONTAINER_SETTINGS = ("NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES")
 
 
 class Nvidia(Vendor):
-    platform, is_default = GpuPlatform("CUDA", "NVIDIA"), True
+    platform = GpuPlatform("CUDA", "NVIDIA", is_default=True)
     scanners, device_machines = (scan_fat_binaries,), ("cuda",)
     arch_examples, expectation_examples = "sm_90 or 9.0", "cuda, or a major such as cuda12"
     common_gpu, gpus = CudaArch(80), GPUS
+    libraries_for = MappingProxyType(
+        {"kernel": "ptxas", "matmul": "cuBLAS", "fft": "cuFFT", "cholesky": "cuSOLVER"}
+        | {"sparse": "cuSPARSE", "convolution": "cuDNN", "collective": "NCCL"}
+    )
     toolkits = ("/usr/local/cuda", "/opt/cuda")
     shown_variables = (*_DEVICE_CHOICE, "CUDA_ROOT", *_CONTAINER_SETTINGS, "NCCL_P2P_DISABLE")
     kept_variables = (*_DEVICE_CHOICE, "CUDA_MPS_*", "NVIDIA_*", "NCCL_*")
@@ -67,7 +72,9 @@ class Nvidia(Vendor):
     library_version = staticmethod(floors.version_of)
     why_refused = staticmethod(floors.why_refused)
     why_no_gpu = staticmethod(driver.why_no_gpu)
+    wants_gpu = staticmethod(driver.wants_gpu)
     machine_fault = staticmethod(driver.machine_fault)
+    is_present = staticmethod(driver.is_present)
     examine = staticmethod(driver.examine_driver)
 
 

@@ -39,6 +39,12 @@ def names(value: Any) -> frozenset[str]:
     return frozenset(canonical(each.split()[0]) for each in texts(value))
 
 
+def modules(lists: Iterable[Any]) -> tuple[str, ...]:
+    """Of a test's `imports`, those that are Python's: Perl's and R's stand there too."""
+    found = (name.strip() for each in lists for name in texts(each))
+    return tuple(name for name in found if all(map(str.isidentifier, name.split("."))))
+
+
 def number(text: str) -> int:
     return int(text) if re.fullmatch("[0-9]{1,9}", text) else 0
 

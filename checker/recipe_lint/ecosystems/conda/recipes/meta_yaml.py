@@ -79,6 +79,7 @@ def _output(
         build=text_at(build, "string") or f"h{NO_HASH}_{number}",
         platform=platform_of("noarch" if at(build, "noarch") else variant["target_platform"]),
         rank=(-len(texts(at(build, "track_features"))), number),
+        imports=fields.modules([at(at(own, "test") or at(inherited, "test"), "imports")]),
         script=script,
         lines=(*own_lines, *top_lines, *fields.script_lines([s for s, _ in scripts], script)),
     )

@@ -121,6 +121,9 @@ def _recipe(
         ignored_exporters=ignored("from_package"),
         allowed_missing=tuple(texts(at(build, "dynamic_linking", "missing_dso_allowlist"))),
         contents=tuple(declared_contents(items(at(recipe, "tests")))),
+        imports=fields.modules(
+            at(test, "python", "imports") for test in items(at(recipe, "tests"))
+        ),
         script=Script(script.commands, (*problems, *script.gaps), script.text),
         lines=(*lines, *fields.script_lines(scripts, script)),
     )

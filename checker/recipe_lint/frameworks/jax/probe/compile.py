@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from recipe_lint.runtime.probe.journal import Plan, Task, UnknownApiError
+from recipe_lint.runtime.probe.journal import Plan, Task, UnknownApiError, known_api
 
 from . import xla
 
@@ -27,7 +27,7 @@ def tasks(plan: Plan) -> Iterator[Task]:
 
 
 def _compile(api: Any, arch: int) -> None:
-    with xla.known_api():
+    with known_api():
         devices = _describe_gpu(api, arch)._make_compile_only_devices()
         xla.compile_for(devices[0].client.compile, _SINE, devices)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from recipe_lint.runtime.probe.journal import Plan, Task, UnknownApiError
+from recipe_lint.runtime.probe.journal import Plan, Task, UnknownApiError, known_api
 
 from . import xla
 
@@ -24,7 +24,7 @@ def _compile_sine(arch: int) -> None:
     except Exception as error:
         # Nothing has been compiled yet. What is wrong with jax is for the load step to say.
         raise UnknownApiError(f"{type(error).__name__}: {error}"[:300]) from error
-    with xla.known_api():
+    with known_api():
         # A sine is a call into libdevice.
         compiled(jax.numpy.sin, [numpy.zeros(8, "float32")], device)
 

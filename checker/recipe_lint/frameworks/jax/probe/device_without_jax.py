@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from recipe_lint.runtime.probe.journal import Plan, Task
+from recipe_lint.runtime.probe.journal import Plan, Task, known_api
 from recipe_lint.runtime.probe.problems import problems
 
 from . import xla
@@ -33,7 +33,8 @@ def tasks(plan: Plan) -> Iterator[Task]:
 
 def _start_backend(plan: Plan, clients: list[Any]) -> dict[str, Any]:
     xla.load_plugin(plan)
-    with xla.known_api():
+    with known_api():
         client = xla.xla_client()
-        clients.append(client.make_c_api_client("cuda", client.generate_pjrt_gpu_plugin_options()))
+        options = client.generate_pjrt_gpu_plugin_options()
+        clients.append(client.make_c_api_client(plan["platform"].lower(), options))
         return {"devices": [clients[0].local_devices()[0].device_kind]}

@@ -8,14 +8,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from recipe_lint.runtime.probe.journal import Plan, Task, UnknownApiError
+from recipe_lint.runtime.probe.journal import Plan, Task, UnknownApiError, known_api
+from recipe_lint.vendors.nvidia.probe import cudnn
 
 from . import xla
-
-# cuDNN 9's parts, then cuDNN 8's. Each of these aborts the process if its part is absent.
-_CUDNN_PARTS = ("Graph", "Ops", "Cnn", "Adv") + tuple(  # noqa: RUF005
-    part + use for part in ("Ops", "Cnn", "Adv") for use in ("Infer", "Train")
-)
 
 
 def tasks(plan: Plan) -> Iterator[Task]:
@@ -30,14 +26,13 @@ def tasks(plan: Plan) -> Iterator[Task]:
     for name, path in plan["libraries"].items():
         yield Task("open:" + name, partial(ctypes.CDLL, path))
     if plan["cudnn"]:
-        for part in _CUDNN_PARTS:
-            yield Task("cudnn:" + part, partial(_check_cudnn_part, plan["cudnn"], part))
+        yield from cudnn.part_tasks(plan["cudnn"])
 
 
 def _compute_on_cpu() -> None:
     numpy = importlib.import_module("numpy")
     values = numpy.arange(8, dtype="float32")
-    with xla.known_api():
+    with known_api():
         client = xla.xla_client().make_cpu_client()
     xla.solve(client, xla.SINE, [values], numpy.sin(values))
 
@@ -50,10 +45,3 @@ def _versions(module: str, library: str) -> dict[str, Any]:
         return {}
     built = getattr(versions, library + "_build_version")()
     return {"built": built, "found": getattr(versions, library + "_get_version")()}
-
-
-def _check_cudnn_part(path: str, part: str) -> None:
-    check = getattr(ctypes.CDLL(path), f"cudnn{part}VersionCheck", None)
-    status = check() if check else 0
-    if status:
-        raise RuntimeError(f"cudnn{part}VersionCheck returned {status}")

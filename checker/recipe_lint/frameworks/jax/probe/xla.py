@@ -7,10 +7,10 @@ import ctypes
 import importlib
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from recipe_lint.runtime.probe.journal import Plan, UnknownApiError
+from recipe_lint.runtime.probe.journal import Plan, UnknownApiError, known_api
 from recipe_lint.runtime.probe.problems import compare
 
 SINE = '"DIALECT.sine"(%a0)'
@@ -47,15 +47,6 @@ def logged_errors() -> list[BaseException]:
     return errors
 
 
-@contextlib.contextmanager
-def known_api() -> Iterator[None]:
-    """Errors of these types mean that a name or a signature has changed."""
-    try:
-        yield
-    except (AttributeError, TypeError) as error:
-        raise UnknownApiError(f"{type(error).__name__}: {error}"[:300]) from error
-
-
 def _module(name: str) -> Any:
     """A module of jaxlib, or None if this version has none of that name."""
     try:
@@ -80,12 +71,12 @@ def load_plugin(plan: Plan) -> Any:
         with contextlib.suppress(OSError):
             ctypes.CDLL(path)
     if not plan["plugin"]:
-        raise FileNotFoundError("there is no CUDA plugin under jax_plugins/")
+        raise FileNotFoundError(f"there is no {plan['platform']} plugin under jax_plugins/")
     if not hasattr(ctypes.CDLL(plan["plugin"], os.RTLD_NOW), "GetPjrtApi"):
-        raise ImportError("the CUDA plugin does not export GetPjrtApi")
+        raise ImportError(f"the {plan['platform']} plugin does not export GetPjrtApi")
     with known_api():
-        api = client.load_pjrt_plugin_dynamically("cuda", plan["plugin"])
-        client.initialize_pjrt_plugin("cuda")
+        api = client.load_pjrt_plugin_dynamically(plan["platform"].lower(), plan["plugin"])
+        client.initialize_pjrt_plugin(plan["platform"].lower())
     return api
 
 

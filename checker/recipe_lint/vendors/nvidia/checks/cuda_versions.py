@@ -1,6 +1,7 @@
 """Whether the label, the binaries and the libraries are for one CUDA major."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
@@ -41,7 +42,7 @@ def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
         )
     elif context.subject.why_unread:
         yield CannotTell(context.subject.why_unread)
-    else:
+    elif context.subject.gpu.is_default:
         statements += _libraries(context, versions)
     statements = list(dict.fromkeys(statement for statement in statements if statement.majors))
     yield from old_libraries(context, versions.cudnn)
@@ -49,7 +50,7 @@ def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
     is_demanded = "expect-major" in context.options.demands
     yield Examined(len(statements) - is_demanded, "version")
     if is_demanded and not statements[1:]:
-        yield CannotTell("nothing in it says which CUDA major it is for")
+        yield CannotTell(f"nothing in it says which {context.subject.gpu.name} major it is for")
     if not statements:
         return
     agreed = [statements[0]]
@@ -59,16 +60,17 @@ def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
         (agreed if fits else disagreeing).append(statement)
     if disagreeing:
         first = next((v for v in agreed if not v.majors & disagreeing[0].majors), agreed[0])
-        values = {"first": _said(first), "second": _said(disagreeing[0])}
+        said = partial(_said, context.subject.gpu.name)
+        values = {"first": said(first), "second": said(disagreeing[0])}
         about = tuple(key for statement in statements for key in statement.about)
-        lines = tuple(map(_said, [*agreed[:4], *disagreeing]))
+        lines = tuple(map(said, [*agreed[:4], *disagreeing]))
         yield Hit(values, disagreeing[0].file or first.file, lines, about=about)
 
 
-def _said(statement: Statement) -> str:
+def _said(platform: str, statement: Statement) -> str:
     majors = sorted(statement.majors)
     span = f"{majors[0]} or later" if majors[-1] == _MAJORS[-1] else " or ".join(map(str, majors))
-    return f"{statement.says} (CUDA {span})"
+    return f"{statement.says} ({platform} {span})"
 
 
 def _labels(context: Context, versions: VersionFacts) -> Iterator[Statement]:
@@ -76,7 +78,7 @@ def _labels(context: Context, versions: VersionFacts) -> Iterator[Statement]:
     for claim in subject.claims:
         if claim.major:
             yield Statement(claim.evidence, frozenset([claim.major]))
-    if not subject.claims:
+    if not subject.claims or not subject.gpu.is_default:
         return
     for package in subject.packages:
         for need in (n for name in versions.cuda_packages for n in package.requirements_on(name)):

@@ -4,13 +4,24 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from recipe_lint.checks.base import CannotTell, Context, Examined, NoParameters, Results, check
+from recipe_lint.checks.base import (
+    CannotTell,
+    Context,
+    DoesNotApply,
+    Examined,
+    NoParameters,
+    Results,
+    check,
+)
+from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import Hit
 from recipe_lint.model.rule import FaultPlace
 from recipe_lint.runtime.machine.facts import Machine
 from recipe_lint.support.text import listing
-from recipe_lint.support.versions import dotted, release
-from recipe_lint.vendors.nvidia.setup import Call, Driver, HungCall, nvidia_setup
+from recipe_lint.support.versions import Release, dotted, release
+from recipe_lint.vendors.nvidia.archs import CudaArch
+from recipe_lint.vendors.nvidia.floors import version_of
+from recipe_lint.vendors.nvidia.setup import Call, Driver, HungCall, NvidiaSetup, nvidia_setup
 
 
 class CudaError(NamedTuple):
@@ -95,7 +106,10 @@ def _entry(driver: Driver) -> str:
 @check("driver-is-no-stub", NoParameters, "machine")
 def driver_is_no_stub(context: Context, _: NoParameters) -> Results:
     assert context.machine
-    driver = nvidia_setup(context.machine).driver
+    if not isinstance(context.machine.setup, NvidiaSetup):
+        yield DoesNotApply()
+        return
+    driver = context.machine.setup.driver
     yield Examined(driver.init is not None, "driver")
     if driver.is_stub and driver.path:
         place: FaultPlace = "packages" if context.is_packaged(driver.path) else "machine"
@@ -119,7 +133,7 @@ def driver_works(context: Context, facts: DriverFacts) -> Results:
     if driver.init.status != 0 or not driver.gpus:
         yield _init_failure(machine, driver.init, facts, state)
     yield Examined(1, "driver")
-    yield from _too_old(context, facts, state)
+    yield from list(_too_old(context, facts, state)) or _refuses_ptx(context, driver, state)
     failed: dict[Call, list[str]] = {}
     for index, gpu in enumerate(driver.gpus):
         if gpu.context and gpu.context.status != 0:
@@ -171,8 +185,8 @@ def _init_failure(machine: Machine, init: Call, facts: DriverFacts, state: tuple
 
 def _too_old(context: Context, facts: DriverFacts, state: tuple[str, ...]) -> Iterator[Hit]:
     assert context.machine
-    driver, major = nvidia_setup(context.machine).driver, context.subject.gpu_major
-    if major is None:
+    driver, major = nvidia_setup(context.machine).driver, context.subject.likely_major
+    if major is None or context.subject.is_cpu_build:
         return
     needed = facts.oldest_driver.get(major)
     # Within a major, any driver runs any minor release.
@@ -183,4 +197,33 @@ def _too_old(context: Context, facts: DriverFacts, state: tuple[str, ...]) -> It
     else:
         return
     values = {"found": found, "needed": needed or f"the first for CUDA {major}"}
+    values["install"] = context.subject.how_to_install(driver.cuda[0] if driver.cuda else major - 1)
     yield Hit(values, None, (f"the driver {found}", *state), "too-old")
+
+
+def _refuses_ptx(context: Context, driver: Driver, state: tuple[str, ...]) -> Iterator[Hit]:
+    """Machine code runs on any driver of its major. PTX needs one as new as its compiler."""
+    for maker, version, line in _ptx_makers(context) if driver.cuda else ():
+        if driver.cuda and version[:2] > driver.cuda:
+            values = {"maker": maker, "made": dotted(version[:2]), "found": dotted(driver.cuda)}
+            case = "old-for-nvrtc" if maker == "NVRTC" else "old-for-ptx"
+            yield Hit(values, None, (line, *state), case)
+            return
+
+
+def _ptx_makers(context: Context) -> Iterator[tuple[str, Release, str]]:
+    """What made the PTX that the driver will be given, in which version, and the evidence."""
+    subject = context.subject
+    for lookup in context.graph.lookups(needed_only=True):
+        binary = subject.binaries.get(lookup.requester)
+        if binary and lookup.opened_as and stem_of(lookup.name) == "libnvrtc":
+            calls = {symbol.name for symbol in binary.facts.symbols.imports}
+            if "nvrtcGetPTX" in calls and "nvrtcGetCUBIN" not in calls:
+                line = f"{context.source.show(binary.path)} asks NVRTC only for PTX"
+                yield "NVRTC", release(version_of(lookup.opened_as, context) or ""), line
+    built = {arch for binary in subject.gpu_code_holders for arch in binary.facts.gpu_archs}
+    labelled = max((release(claim.version) for claim in subject.claims), key=len, default=())
+    for gpu in context.options.gpu_archs:
+        serving = [arch for arch in built if isinstance(arch, CudaArch) and arch.runs_on(gpu)]
+        if serving and all(arch.ptx for arch in serving):
+            yield "nvcc", labelled, f"for {gpu} it has only {listing(map(str, sorted(serving)))}"

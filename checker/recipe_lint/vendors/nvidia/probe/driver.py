@@ -23,6 +23,13 @@ def tasks(plan: Plan) -> Iterator[Task]:
         yield Task(f"context:{index}", partial(driver.make_context, index))
 
 
+def gpu_names() -> list[str]:
+    """For a framework that cannot count the GPUs itself."""
+    driver = _Driver()
+    driver.open("libcuda.so.1")
+    return [driver.describe(index)["name"] for index in range(driver.start()["count"])]
+
+
 class _Driver:
     def __init__(self) -> None:
         self.library: Any = None
@@ -47,7 +54,7 @@ class _Driver:
         return {"name": name.value.decode("utf-8", "replace"), "arch": 10 * major + minor}
 
     def make_context(self, index: int) -> dict[str, Any]:
-        """The primary context, which is the one that XLA uses."""
+        """The primary context, which is the one that frameworks use."""
         device, context = self._number("cuDeviceGet", index), ctypes.c_void_p()
         status = self.library.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
         if status == 0 and hasattr(self.library, "cuDevicePrimaryCtxRelease_v2"):

@@ -1,4 +1,4 @@
-"""Whether a build that claims CUDA has any."""
+"""Whether a build that claims a GPU platform has anything for it."""
 
 from collections.abc import Iterator
 
@@ -17,44 +17,53 @@ from recipe_lint.model.binary import ElfFacts, is_library_name
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import plural
 
+# In `Hit.about`, for a framework's probe to say that it fails for the same reason.
+GPU_BACKEND = "GPU backend"
 
+
+# The name is a released one. The platform is whichever the subject is judged for.
 @check("uses-cuda", NoParameters, "payload")
-def uses_cuda(context: Context, _: NoParameters) -> Results:
+def uses_platform(context: Context, _: NoParameters) -> Results:
     subject = context.subject
     own = [binary.facts for binary in (*subject.binaries.values(), *subject.foreign)]
     # A metapackage may carry the label, so only a demand holds it to anything.
     if not (own or subject.damaged or context.options.expect):
         yield DoesNotApply()
-    elif any(_uses_cuda(facts, context) for facts in own):
+    elif any(_uses_it(facts, context) for facts in own):
         yield Examined(len(own), "binary")
-    elif any(_uses_cuda(facts, context) for facts in _of_dependencies(context, bool(own))):
+    elif any(_uses_it(facts, context) for facts in _of_dependencies(context, bool(own))):
         yield Examined(1, "dependency")
     elif subject.damaged:
         yield CannotTell("the GPU code may be in a damaged file")
     elif holders := possible_holders(context):
         yield left_to(holders, context)
     else:
-        found = f"of its {plural(len(own), 'ELF file')}, none holds GPU code, or links or opens"
+        name = subject.gpu.name
+        found = f"of its {plural(len(own), 'ELF file')}, none holds {name} code, or links or opens"
         lines = (
             *evidence.claims(subject),
-            f"{found} a CUDA library" if own else "it has no binary",
+            f"{found} a {name} library" if own else "it has no binary",
         )
         largest = max(subject.binaries.values(), key=lambda b: b.facts.size, default=None)
-        yield Hit({}, largest.path if largest else None, lines, about=("xla_cuda_plugin",))
+        yield Hit({}, largest.path if largest else None, lines, about=(GPU_BACKEND,))
 
 
-def _uses_cuda(facts: ElfFacts, context: Context) -> bool:
+def _uses_it(facts: ElfFacts, context: Context) -> bool:
     # A name among its strings is a use only where the binary can open something.
     opened = facts.library_names if facts.symbols.calls_dlopen else ()
-    names = (*facts.needed, *opened, facts.soname or "")
-    return facts.has_gpu_code or bool(facts.stubs) or any(map(context.catalog.gpu_library, names))
+    stubs = (context.catalog.stem_of_stub(stub.name) for stub in facts.stubs)
+    libraries = map(
+        context.catalog.gpu_library, (*facts.needed, *opened, *stubs, facts.soname or "")
+    )
+    platforms = (*facts.gpu_platforms, *(library.platform for library in libraries if library))
+    return any(map(context.subject.gpu.is_named, platforms))
 
 
 def _of_dependencies(context: Context, has_binaries: bool) -> Iterator[ElfFacts]:
     """What the subject loads; for one with no binary, the libraries of its GPU dependencies.
 
-    NVIDIA's own libraries say nothing of the subject, nor does a library such as hwloc that asks
-    CUDA about the machine.
+    The vendor's own libraries say nothing of the subject, nor does a library such as hwloc that
+    only asks about the machine's GPUs.
     """
     environment, catalog = context.environment, context.catalog
     paths = list(context.graph.needs)

@@ -1,0 +1,64 @@
+"""What keeps any framework from this machine's GPU: a CPU-only build, or a variable."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from recipe_lint.checks.base import Context, DoesNotApply, Examined, NoParameters, Results, check
+from recipe_lint.frameworks.interface import framework_of
+from recipe_lint.model.report import Hit
+from recipe_lint.support.text import listing
+
+
+class Builds(NamedTuple):
+    # By the GPU platform's major: the oldest GPU architecture that its builds run on.
+    oldest_gpu: Mapping[int, int] = {}
+    # What to install where there is no driver to go by.
+    default: int | None = None
+
+    def best_major(self, context: Context) -> int | None:
+        assert context.machine
+        return context.machine.setup.newest_major(self.oldest_gpu) or self.default
+
+
+@check("framework-has-gpu", Builds, "machine")
+def framework_has_gpu(context: Context, builds: Builds) -> Results:
+    assert context.machine
+    subject, others = context.subject, context.machine.gpu_frameworks
+    # The first framework has a rule of its own.
+    if not subject.has_probe or framework_of(subject).is_first:
+        yield DoesNotApply()
+        return
+    yield Examined(1, "build")
+    if subject.is_cpu_build:
+        values = {
+            "install": subject.how_to_install(builds.best_major(context)),
+            "others": listing(others),
+        }
+        line = f"no label and no binary of {subject.title} is for a GPU"
+        yield Hit(values, None, (line,), "beside" if others else "default")
+
+
+@check("gpus-unmasked", NoParameters, "machine")
+def gpus_unmasked(context: Context, _: NoParameters) -> Results:
+    assert context.machine
+    yield Examined(1, "machine")
+    yield from context.machine.setup.hiding(context.machine.variables)
+
+
+@check("variables-harmless", NoParameters, "machine")
+def variables_harmless(context: Context, _: NoParameters) -> Results:
+    assert context.machine
+    machine, environment = context.machine, context.environment
+    yield Examined(1, "set of variables")
+    lines: tuple[str, ...]
+    for harm in machine.harms:
+        setting = f"{harm.variable}={machine.variables[harm.variable]}"
+        lines = (setting, *harm.evidence, f"the other results are those without {harm.variable}")
+        yield Hit({"variable": harm.variable, "summary": harm.summary}, None, lines)
+    if absent := [p for p in environment.preloaded if p[0] == "/" and not environment.tree.find(p)]:
+        lines = (f"LD_PRELOAD={machine.variables['LD_PRELOAD']}",)
+        yield Hit({"variable": "LD_PRELOAD", "path": listing(absent)}, None, lines, "absent")
+    for root in environment.tool_roots:
+        if root.via.kind == "variable" and not environment.tree.find(root.path):
+            lines = (f"{root.via}={machine.variables[root.via.text]}",)
+            yield Hit({"variable": root.via, "path": root.path}, None, lines, "absent")

@@ -1,0 +1,138 @@
+"""Which binaries the load step opens, and what the static stage already knows of each."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import networkx as nx
+
+from recipe_lint.checks.absences import judge_absence
+from recipe_lint.checks.base import CannotTell, Context
+from recipe_lint.frameworks.generic.modules import package_of
+from recipe_lint.linking.loader import Lookup
+from recipe_lint.linking.subject import Binary
+from recipe_lint.support.graphs import reachable
+from recipe_lint.support.text import matches
+
+
+class Opening(NamedTuple):
+    path: str
+    # The parts of the driver that it links.
+    drivers: tuple[str, ...] = ()
+    # The Python package that it lies in, and what the loader model says Python code loads for it.
+    package: str | None = None
+    before: tuple[str, ...] = ()
+    # It may count on a program, or on code, that only its real users run.
+    needs_others: bool = False
+    # The package works without it, or opens it only after preparing for it.
+    is_accessory: bool = False
+
+
+class Openings:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        links = (each for each in context.graph.lookups() if each.kind == "needed")
+        self._links: nx.DiGraph[str] = nx.DiGraph()
+        self._lookups: dict[str, list[Lookup]] = {}
+        for lookup in links:
+            self._links.add_edge(lookup.requester, lookup.path or lookup.name)
+            self._lookups.setdefault(lookup.requester, []).append(lookup)
+        # The binaries that are left unopened, since they or what they need are optional.
+        self.optional: list[str] = []
+        self.all = list(self._choose())
+
+    def _choose(self) -> Iterator[Opening]:
+        context, subject, graph = self._context, self._context.subject, self._context.graph
+        libraries = [each for each in subject.binaries.values() if each.facts.kind == "library"]
+        linked = {x.path for each in libraries for x in self._lookups.get(each.path, ())}
+        covered: set[str] = set()
+        for binary in sorted(libraries, key=lambda each: each.path in linked):
+            if not self._is_called_for(binary) or self._lacks_optional(binary.path):
+                self.optional.append(binary.path)
+            # One that another links is loaded with that, and may rely on its run path.
+            elif binary.path not in covered or subject.is_entry_point(binary):
+                covered.update(self._linked_by(binary.path))
+                yield self._of_binary(binary)
+        opened = (x for x in graph.lookups(needed_only=True) if x.kind == "dlopen")
+        for lookup in {each.opened_as or each.name: each for each in opened}.values():
+            is_own = lookup.path in subject.binaries or context.catalog.is_driver(lookup.name)
+            if not is_own and not (lookup.failed and judge_absence(lookup, context) is None):
+                yield self._with_needs(lookup.opened_as or lookup.name, lookup.path or lookup.name)
+
+    def _is_called_for(self, binary: Binary) -> bool:
+        subject, graph = self._context.subject, self._context.graph
+        if binary.path not in graph.needs:
+            return False
+        # A pack has said what its framework loads, and the rest may clash with that.
+        if not subject.framework or not subject.has_probe:
+            return True
+        is_own = matches(posixpath.basename(binary.opened_as), subject.framework.own_libraries)
+        return is_own or subject.is_entry_point(binary) or graph.is_asked_for(binary.path)
+
+    def _of_binary(self, binary: Binary) -> Opening:
+        context = self._context
+        is_plugin = posixpath.basename(binary.opened_as) in context.programs.openers
+        return self._with_needs(binary.opened_as, binary.path)._replace(
+            package=package_of(binary.opened_as, context.subject),
+            needs_others=binary.path in self._left_to_others or self._is_in_doubt(binary.path),
+            is_accessory=context.accessories.include(binary.path)
+            or (is_plugin and not context.subject.is_entry_point(binary)),
+        )
+
+    def _with_needs(self, opened_as: str, path: str) -> Opening:
+        lookups = self._lookups_of(path)
+        prepared = {
+            x.path: x.opened_as for x in lookups if x.outcome == "loaded" and not x.search.winner
+        }
+        in_order = nx.dfs_postorder_nodes(self._links, path) if prepared else ()
+        before = tuple(filter(None, map(prepared.get, in_order)))
+        return Opening(opened_as, self.drivers_of(path), before=before)
+
+    def optional_libraries(self) -> list[str]:
+        context = self._context
+        absent = (x for x in context.graph.lookups() if x.failed and context.is_for_gpu(x))
+        optional = (lookup for lookup in absent if judge_absence(lookup, context) is None)
+        return sorted({context.catalog.library_key(lookup.name) for lookup in optional})
+
+    def drivers_of(self, path: str) -> tuple[str, ...]:
+        names = (lookup.name for lookup in self._lookups_of(path))
+        return tuple(sorted(set(filter(self._context.catalog.is_driver, names))))
+
+    def functions_of(self, driver: str) -> list[str] | None:
+        """Those that any binary takes from this part of the driver. None if they cannot be told."""
+        group, graph = self._context.environment.system_library(driver), self._context.graph
+        if not group or not group.symbols:
+            return None
+        names = (each.name for facts in graph.facts.values() for each in facts.symbols.imports)
+        taken = {name for name in names if re.match(group.symbols, name)}
+        # A function that only has such a name is not the stub's to answer.
+        own = (f for path, f in graph.facts.items() if not self._context.catalog.is_driver(path))
+        return sorted(taken.difference(*(facts.symbols.plain for facts in own)))
+
+    def _linked_by(self, path: str) -> list[str]:
+        return reachable(self._links, [path])
+
+    def _lookups_of(self, path: str) -> list[Lookup]:
+        return [x for node in self._linked_by(path) for x in self._lookups.get(node, ())]
+
+    def _lacks_optional(self, path: str) -> bool:
+        absent = (lookup for lookup in self._lookups_of(path) if lookup.failed)
+        return any(judge_absence(lookup, self._context) is None for lookup in absent)
+
+    def _is_in_doubt(self, path: str) -> bool:
+        context = self._context
+        absent = (x for x in self._lookups_of(path) if x.failed and not context.is_for_gpu(x))
+        return any(isinstance(judge_absence(lookup, context), CannotTell) for lookup in absent)
+
+    @cached_property
+    def _left_to_others(self) -> set[str]:
+        """Those whose open symbols are all known to come from whatever loads them."""
+        verdicts: dict[str, bool] = {}
+        for root, unbound in self._context.graph.bindings:
+            if unbound.symbols or unbound.undecided:
+                defines = self._context.programs.is_known_to_define(root, unbound)
+                is_left = all(not each.version and defines(each) for each in unbound.symbols)
+                verdicts[root] = verdicts.get(root, True) and is_left
+        return {root for root, is_left in verdicts.items() if is_left}

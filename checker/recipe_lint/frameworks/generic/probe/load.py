@@ -1,0 +1,52 @@
+"""Import a package, then open each of its binaries with every symbol bound."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import importlib
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from recipe_lint.runtime.probe.journal import Plan, Task, mapped_libraries
+
+
+def tasks(plan: Plan, own: Iterable[Task] = ()) -> Iterator[Task]:
+    """A framework's `own` tasks come after its import."""
+    yield Task("driver", partial(_provide_driver, plan["stubs_for_import"]), setup=True)
+    for name in plan["main"]:
+        yield Task(f"import:{name}", partial(importlib.import_module, name), setup=True)
+    for name in plan["imports"]:
+        yield Task(f"import:{name}", partial(importlib.import_module, name))
+    yield from own
+    loaded = set(mapped_libraries())
+    for opening in plan["openings"]:
+        if os.path.realpath(opening["path"]) not in loaded:
+            yield Task(f"open:{opening['path']}", partial(_open, **opening), apart=True)
+
+
+def _provide_driver(stubs: list[str]) -> None:
+    """Python code may call the driver while it is imported, so the real one is better."""
+    for stub in stubs:
+        try:
+            ctypes.CDLL(os.path.basename(stub))
+        except OSError:
+            ctypes.CDLL(stub)
+
+
+def _open(path: str, stubs: list[str], package: str | None, before: list[str], **_: Any) -> None:
+    for stub in stubs:
+        ctypes.CDLL(stub)
+    with contextlib.suppress(OSError):
+        ctypes.CDLL(path, os.RTLD_NOW)
+        return
+    # Its users reach it through its package, whose code may load what it needs.
+    if package:
+        with contextlib.suppress(Exception):
+            importlib.import_module(package)
+    for library in before:
+        with contextlib.suppress(OSError):
+            ctypes.CDLL(library)
+    ctypes.CDLL(path, os.RTLD_NOW)

@@ -1,0 +1,1 @@
+"""ONNX Runtime's probe. Its facts and rules are in rules/packs/onnxruntime.yaml."""

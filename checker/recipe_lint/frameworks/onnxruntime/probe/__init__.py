@@ -1,0 +1,1 @@
+"""ONNX Runtime's steps. See runtime/probe/ for what a probe may import."""

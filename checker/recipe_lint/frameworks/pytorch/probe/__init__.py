@@ -1,0 +1,1 @@
+"""PyTorch's steps. See runtime/probe/ for what a probe may import."""

@@ -1,0 +1,1 @@
+"""Triton's probe. Its facts and rules are in rules/packs/triton.yaml."""

@@ -1,0 +1,1 @@
+"""Triton's steps. See runtime/probe/ for what a probe may import."""

@@ -1,0 +1,54 @@
+"""Whether this machine has AMD's kernel driver, and whether this user may use it."""
+
+from recipe_lint.checks.base import CannotTell, Context, Examined, NoParameters, Results, check
+from recipe_lint.model.report import Hit
+from recipe_lint.support.text import listing
+from recipe_lint.vendors.amd.setup import KFD, AmdSetup
+
+_UNDER_WSL = CannotTell("under WSL, ROCm reaches a GPU through Windows, which is not examined")
+
+
+def _setup(context: Context) -> AmdSetup:
+    assert context.machine and isinstance(context.machine.setup, AmdSetup)
+    return context.machine.setup
+
+
+def _state(setup: AmdSetup) -> tuple[str, ...]:
+    kernel = setup.kernel
+    return (
+        f"the kernel module amdgpu is {'loaded' if kernel.kernel_modules else 'not loaded'}",
+        f"GPUs that it computes on: {', '.join(gpu.name for gpu in setup.known) or 'none'}",
+        f"device nodes: {', '.join(kernel.nodes) or 'none'}",
+    )
+
+
+@check("kfd-present", NoParameters, "machine")
+def kfd_present(context: Context, _: NoParameters) -> Results:
+    assert context.machine
+    setup, kind = _setup(context), context.machine.system.kind
+    has_kfd = KFD in setup.kernel.nodes
+    if kind == "wsl":
+        yield _UNDER_WSL
+    elif has_kfd and setup.reachable:
+        yield Examined(1, "machine")
+    elif kind == "container":
+        absent = [KFD] * (not has_kfd) + ["/dev/dri"] * (not setup.reachable)
+        yield Hit({"nodes": " or ".join(absent)}, None, _state(setup), "container")
+    else:
+        case = "no-card" if setup.kernel.cards == () else "no-device" if has_kfd else "default"
+        yield Hit({}, None, _state(setup), case)
+
+
+@check("kfd-usable", NoParameters, "machine")
+def kfd_usable(context: Context, _: NoParameters) -> Results:
+    setup = _setup(context)
+    nodes = setup.kernel.nodes
+    if KFD not in nodes:
+        yield CannotTell(f"needs {KFD}")
+        return
+    yield Examined(len(nodes), "device node")
+    # A scheduler closes the nodes of the GPUs that a job was not given.
+    has_gpu = any(nodes[gpu.node] for gpu in setup.reachable)
+    closed = [node for node, may_open in nodes.items() if not may_open]
+    if closed and not (nodes[KFD] and has_gpu):
+        yield Hit({"nodes": listing(closed)}, None, _state(setup), "permission")
