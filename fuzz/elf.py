@@ -5,22 +5,28 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from fixtures.compiler import compile_c, dlopen_note
+from fixtures.compiler import compile_c, dlopen_note, hip_section, offload_bundle
 from fixtures.elf_edits import without_section_headers
 from fixtures.small_jax import cudnn_getter
 from recipe_lint.binaries.reader import read_elf
 from recipe_lint.frameworks.jax.stubs import scan_stubs
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, SymbolQuery
 from recipe_lint.support.extent import Extent
+from recipe_lint.vendors.amd.bundles import scan_bundles
 from recipe_lint.vendors.nvidia.archs import scan_fat_binaries
 
 _REQUEST = ElfRequest(
-    symbols=(SymbolQuery("FLAGS_", "lib*"),), scanners=(scan_fat_binaries, scan_stubs)
+    symbols=(SymbolQuery("FLAGS_", "lib*"),), scanners=(scan_fat_binaries, scan_bundles, scan_stubs)
 )
 _SOURCE = """
 int other(void); static volatile int FLAGS_local;
 const char *name(void) { FLAGS_local = other(); return "libcudnn_ops.so.9"; }
 """
+_BUNDLES = hip_section(
+    offload_bundle(["gfx90a:xnack-", "gfx11-generic"]).rstrip(b"\0"),
+    offload_bundle(["gfx942"], 3),
+    offload_bundle(["gfx1030"], 1, "zlib"),
+)
 # Without padding, nearly every byte that the fuzzer changes is one that is read.
 _SMALL = ["-nostdlib", "-Wl,-z,max-page-size=16,-z,noseparate-code,-z,norelro"]
 
@@ -44,7 +50,10 @@ def seeds() -> list[bytes]:
             )
             path = compile_c(
                 Path(scratch, "libseed.so"),
-                _SOURCE + cudnn_getter(91002) + dlopen_note('[{"soname":["libz.so.1"]}]'),
+                _SOURCE
+                + _BUNDLES
+                + cudnn_getter(91002)
+                + dlopen_note('[{"soname":["libz.so.1"]}]'),
                 soname="libseed.so",
                 links=[other],
                 runpath="$ORIGIN:/lib",

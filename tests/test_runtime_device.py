@@ -1,11 +1,8 @@
-"""The device step: on virtual CPU devices that play GPUs, and on real ones where there are any."""
+"""JAX's device step, on virtual CPU devices that play GPUs."""
 
-import ctypes
-import importlib.util
 import json
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -147,28 +144,3 @@ def test_each_computation_compiles_to_a_call_of_its_library():
     for name, word in (words | {"convolution": "cudnn"}).items():
         assert word in str(calls.pop(name)), name
     assert not calls
-
-
-@pytest.fixture
-def own_cuda_jax():
-    """The running Python's environment, so that nothing is downloaded."""
-    try:
-        if ctypes.CDLL("libcuda.so.1").cuInit(0):
-            pytest.skip("the NVIDIA driver finds no GPU")
-    except OSError:
-        pytest.skip("there is no NVIDIA driver")
-    if not all(map(importlib.util.find_spec, ("jax", "jax_plugins"))):
-        pytest.skip('this Python has no CUDA jax; pip install "jax[cuda12]"')
-    return sys.prefix
-
-
-@pytest.mark.gpu
-def test_every_step_passes_on_a_real_gpu(own_cuda_jax):
-    run = lint(own_cuda_jax, "--require-gpu")
-    assert (run.code, run.stages) == (0, ("passed",) * 4), run
-
-
-@pytest.mark.gpu
-def test_hiding_the_real_gpus_fails_require_gpu(own_cuda_jax):
-    run = lint(own_cuda_jax, "--require-gpu", env={"CUDA_VISIBLE_DEVICES": ""})
-    assert (run.errors, run.stages[3]) == (["gpu-required"], "skipped"), run

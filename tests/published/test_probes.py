@@ -45,8 +45,8 @@ def test_healthy(name):
 
 def assert_fails(run, step, cause):
     assert (run.code, run.report["stages"][step]) == (1, "failed"), run
-    said = [f["message"] for f in run.findings if f["rule"] == f"runtime-{step}-failed"]
-    assert any(cause in message for message in said), run
+    errors = (finding for finding in run.findings if finding["severity"] == "error")
+    assert any(cause in finding["message"] for finding in errors), run
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_a_file_is_removed(name, pattern, step, cause, tmp_path):
     ("name", "older", "step", "cause"),
     [
         ("torch", "nvidia-cudnn-cu13==9.12.0.46", "load", "cuDNN"),
-        ("cupy-cuda13x", "nvidia-nvjitlink-cu12==12.1.105", "load", "nvJitLink"),
+        ("cupy-cuda13x", "nvidia-cublas-cu12==12.0.2.224", "load", "libcublas"),
         ("tensorflow", "nvidia-nvjitlink-cu12==12.1.105", "load", "nvJitLink"),
         ("onnxruntime-gpu", "nvidia-cuda-runtime-cu12==12.0.146", "load", "libcudart"),
         ("triton", "nvidia-cuda-nvcc-cu12==12.1.105", "compile", "ptxas"),

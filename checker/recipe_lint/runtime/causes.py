@@ -103,8 +103,17 @@ def with_loader_cause(failure: Failure, task: TaskResult, catalog: Catalog) -> F
         about = (catalog.library_key(name), *failure.about)
         title = f" ({about[0]})" if catalog.gpu_library(name) else ""
         return failure._replace(summary=f"{name}{title} could not be opened", about=about)
-    if match := _NO_SYMBOL.search(text):
-        return failure._replace(about=(match[1] or match[2], *failure.about))
+    for line in text.splitlines():
+        if match := _NO_SYMBOL.search(line):
+            # Python code may have wrapped the loader's words in advice of its own.
+            said = line[line.find("/") :] if "/" in line else line
+            is_told = match[0] in failure.summary
+            summary = (
+                failure.summary
+                if is_told
+                else f"{failure.summary.partition(': ')[0]}: {said[:600]}"
+            )
+            return failure._replace(summary=summary, about=(match[1] or match[2], *failure.about))
     return failure._replace(about=("executable stack",)) if "executable stack" in text else failure
 
 

@@ -122,7 +122,14 @@ class Steps(ABC):
         outside = (name for name, path in origins.items() if not target.source.tree.covers(path))
         taken = sorted(name for name in outside if target.catalog.library_key(name) in beyond)
         taken = [name for name in taken if not target.catalog.is_driver(name)]
-        left_to_machine = [failure for failure in found if beyond.intersection(failure.about)]
+        # An absent library explains an error, but only one that was used explains a wrong number.
+        wrong = {task.name for task in run.tasks if task.outcome in ("wrong", "zeros")}
+        used = set(map(target.catalog.library_key, taken))
+        left_to_machine = [
+            each
+            for each in found
+            if (used if wrong.intersection(each.tasks) else beyond) & set(each.about)
+        ]
         found = [failure for failure in found if failure not in left_to_machine]
         shown = {name: subject.source.show(path) for name, path in origins.items()}
         result = StepResult("inconclusive", "", tuple(found), shown, tasks=run.tasks)

@@ -53,6 +53,7 @@ def evaluate(
     details = {n: "; ".join(filter(None, (r.detail, r.left_out))) for n, r in runtime.items()}
     # A package for another system is skipped on purpose, unless the user wants something of it.
     is_excused = not subject.is_for_linux and not (options.select or options.demands)
+    has_passed_step = any(reads[name] == "runtime" and judged[name].examined for name in judged)
     return SubjectReport(
         target=subject.label,
         stages=stages("failed" if has_error else status)
@@ -74,7 +75,7 @@ def evaluate(
         },
         undecided=undecided(context, rules, judged),
         left_out=left_out(context),
-        decided_nothing=not decided and not is_excused,
+        decided_nothing=not (decided or is_excused or has_passed_step),
         recipe_file=unbuilt.file if (unbuilt := context.source.unbuilt) else None,
         variant=unbuilt.variant if unbuilt else None,
     )

@@ -14,6 +14,7 @@ from recipe_lint.checks.base import (
 )
 from recipe_lint.checks.engine.findings import make_finding
 from recipe_lint.checks.engine.selection import BoundRule, applies
+from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.linking.openings import usual_builds
 from recipe_lint.model.report import Finding, Hit, Outcome
 from recipe_lint.support.text import listing, plural
@@ -74,6 +75,8 @@ def _answers(bound: BoundRule, context: Context) -> Results:
     reads_payload = reads in ("payload", "binaries")
     if needs_machine or reads == "configuration" or not applies(bound.rule.when, subject):
         yield DoesNotApply()
+    elif reads == "machine" and subject.is_cpu_build and (plugins := unknown_plugins(context)):
+        yield CannotTell(f"{listing(plugins)} is for a vendor that is not known")
     elif subject.source.unbuilt:
         early = bound.before_build
         if subject.why_unread or not early:

@@ -76,7 +76,8 @@ class Pip(Ecosystem):
     def install(self, analysis: Analysis, providers: Providers, scratch: Path) -> Source:
         from recipe_lint.ecosystems.pip.installing import install_wheels
 
-        starts = analysis.catalog.gpu_package_names(self.name)
+        catalog = analysis.catalog
+        starts = (*catalog.gpu_package_names(self.name), *catalog.library_collections)
         prefix = str(install_wheels(analysis.source, starts, scratch))
         return read_venv(DiskTree("/", [prefix]), prefix, analysis.subject.label)
 

@@ -7,10 +7,13 @@ import sys
 from pathlib import Path
 
 from recipe_lint.ecosystems.pip.metadata import wheel_tags
+from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source
 from recipe_lint.support.errors import CannotRunHereError, CheckError
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.processes import run_child, tail
 from recipe_lint.support.progress import progress
+from recipe_lint.support.versions import release
 
 
 def install_wheels(source: Source, gpu_packages: tuple[str, ...], scratch: Path) -> Path:
@@ -19,7 +22,7 @@ def install_wheels(source: Source, gpu_packages: tuple[str, ...], scratch: Path)
     _run([_python_for(source), "-m", "venv", str(prefix)], scratch, "creating an environment")
     requirements = []
     for package, archive in zip(source.packages, source.archives, strict=True):
-        extras = {n.extra for n in package.depends if n.extra and n.name.startswith(gpu_packages)}
+        extras = _gpu_extras(package, gpu_packages)
         # pip goes by the name, which the file may have lost.
         link = scratch / _wheel_name(source, package.name, package.version)
         link.symlink_to(archive.absolute())
@@ -28,6 +31,19 @@ def install_wheels(source: Source, gpu_packages: tuple[str, ...], scratch: Path)
     command = [f"{prefix}/bin/python", "-m", "pip", *arguments]
     _run(command, scratch, "installing the wheels and their dependencies")
     return prefix
+
+
+def _gpu_extras(package: Package, gpu_packages: tuple[str, ...]) -> set[str]:
+    """Those that are mostly the GPU's libraries. Of such as `cu12` and `cu13`, the newest."""
+    by_extra = grouped(
+        (need for need in package.depends if need.extra), lambda need: str(need.extra)
+    )
+    chosen = {
+        extra: release(re.sub(r"\D", "", extra))
+        for extra, needs in by_extra.items()
+        if 2 * sum(need.name.startswith(gpu_packages) for need in needs) >= len(needs)
+    }
+    return {extra for extra, number in chosen.items() if number in ((), max(chosen.values()))}
 
 
 def _wheel_name(source: Source, name: str, version: str) -> str:

@@ -11,6 +11,7 @@ from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing
 from recipe_lint.vendors.interface import vendors
 
+_FOR_NEWER_CPU = re.compile("avx|sve|amx|lake|rapids|zen")
 _IMPORTER = re.compile(r"(/[^:\n]+): undefined symbol|\(required by (/[^)\n]+)\)")
 
 
@@ -25,7 +26,7 @@ def excuse(
     if vendors()[target.subject.gpu].wants_gpu(said):
         return "needs a GPU to load"
     # Packages ship a library for each kind of CPU, and open only the one that fits.
-    if task.name.startswith("open:") and "SIGILL" in task.error:
+    if "SIGILL" in task.error and _FOR_NEWER_CPU.search(posixpath.basename(task.name)):
         return "needs a newer CPU than this machine's"
     if needs_others and not task.died and causes.has_loader_cause(task):
         return "needs what a program or Python code loads before it"
@@ -61,8 +62,11 @@ def failures(
         if task.name.startswith("import:") and hides_its_cause(task):
             cause, effect = found[deeper[0]], found.pop(task.name)
             found[deeper[0]] = cause._replace(evidence=cause.evidence + effect.evidence)
-    # Of several with one cause, the first decides how severe it is.
-    return sorted(found.values(), key=lambda failure: failure.kind == "accessory")
+    # Of several with one cause, the first decides the severity and the words.
+    vague = {task.name for task in tasks if hides_its_cause(task)}
+    return sorted(
+        found.values(), key=lambda each: (each.kind == "accessory", each.tasks[0] in vague)
+    )
 
 
 def _failure(task: TaskResult, target: Analysis) -> Failure:

@@ -73,7 +73,8 @@ class Openings:
 
     def _of_binary(self, binary: Binary) -> Opening:
         context = self._context
-        is_plugin = posixpath.basename(binary.opened_as) in context.programs.openers
+        is_named = posixpath.basename(binary.opened_as) in context.programs.openers
+        is_plugin = is_named and not context.graph.is_asked_for(binary.path)
         return self._with_needs(binary.opened_as, binary.path)._replace(
             package=package_of(binary.opened_as, context.subject),
             needs_others=binary.path in self._left_to_others or self._is_in_doubt(binary.path),

@@ -12,7 +12,6 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
-from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.checks.machine import Builds, gpus_unmasked
 from recipe_lint.model.report import Hit
 from recipe_lint.model.rule import FaultPlace
@@ -40,8 +39,6 @@ def python_has_cuda_jax(context: Context, builds: Builds) -> Results:
         yield Hit(values | {"absent": listing(absent)}, None, (*lines, searched), "absent")
     elif not subject.framework:
         yield CannotTell(f"no installed package owns {python.modules['jaxlib']}")
-    elif subject.is_cpu_build and (plugins := unknown_plugins(context)):
-        yield CannotTell(f"{listing(plugins)}: a plugin for a vendor that is not known")
     elif subject.is_cpu_build:
         yield Hit(values, None, (*lines, "jaxlib has no GPU backend, and there is no GPU plugin"))
 

@@ -10,6 +10,8 @@ from recipe_lint.model.report import Failure, StepResult, TaskResult
 from recipe_lint.support.versions import within
 from recipe_lint.vendors.nvidia.archs import CudaArch
 
+# Triton writes PTX of the version that its ptxas has, so LLVM may be the one to refuse.
+_REFUSAL = re.compile(r"ptxas fatal +: (.+)|(PTX version \S+ does not support target '\w+')")
 _TOOL = re.compile(r"ptxas-blackwell|ptxas|libdevice")
 
 
@@ -34,12 +36,18 @@ class TritonSteps(PackageSteps):
         return super().run_on_gpus()
 
     def failures(self, tasks: Sequence[TaskResult]) -> list[Failure]:
-        compiling = (task for task in tasks if task.name.startswith(("compile:", "kernel:")))
-        tools = {t.name: tool[0] for t in compiling if (tool := _TOOL.search(t.error))}
-        return [
-            each._replace(about=(tools[each.tasks[0]],)) if each.tasks[0] in tools else each
-            for each in super().failures(tasks)
-        ]
+        by_name = {task.name: task for task in tasks}
+        return [_with_tool(each, by_name[each.tasks[0]]) for each in super().failures(tasks)]
+
+
+def _with_tool(failure: Failure, task: TaskResult) -> Failure:
+    if not task.name.startswith(("compile:", "kernel:")):
+        return failure
+    if said := _REFUSAL.search(task.error + task.output):
+        summary = f"ptxas does not fit this Triton: {said[1] or said[2]}"
+        return failure._replace(summary=summary, about=("ptxas",))
+    tool = _TOOL.search(task.error)
+    return failure._replace(about=(tool[0],)) if tool else failure
 
 
 STEPS = TritonSteps

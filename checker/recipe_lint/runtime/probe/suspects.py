@@ -46,4 +46,7 @@ def _places(module: Any) -> list[str]:
     if not isinstance(module, ModuleType):
         return []
     facts = vars(module)
-    return [facts["__file__"]] if facts.get("__file__") else list(facts.get("__path__", ()))
+    try:
+        return [facts["__file__"]] if facts.get("__file__") else list(facts.get("__path__", ()))
+    except KeyError:  # A namespace's folders follow from its parent, whose import has failed.
+        return []

@@ -15,6 +15,7 @@ from recipe_lint.vendors.nvidia.archs import GPUS, CudaArch, scan_fat_binaries
 
 _BUILD_LABEL = re.compile(r"(?<!no)(?<!no_)cuda_?(?:(1\d|[7-9](?=\d(?!\d)))(\d(?!\d))?)?")
 _NAME_SUFFIX = re.compile(r"-cu(?:da)?(1\d)(?!\d)")
+_LOCAL_VERSION = re.compile(r"\+\w*?cu(1\d)\d")
 _EXPECTATION = re.compile(r"cuda(?:[-_ ]?(1\d|[2-9]\d(?=\.|$)|9)(?:\.?\d+)?)?")
 _OUTSIDE_TOOLKIT = (
     "cutensor",
@@ -54,7 +55,11 @@ class Nvidia(Vendor):
 
     def major_of(self, package: Package) -> int | None:
         labelled = [claim.major for claim in _labels(package, None) if claim.major]
-        if own := labelled or _NAME_SUFFIX.findall(package.key):
+        if (
+            own := labelled
+            or _NAME_SUFFIX.findall(package.key)
+            or _LOCAL_VERSION.findall(package.version)
+        ):
             return int(own[0])
         majors = {int(n) for need in package.depends for n in _NAME_SUFFIX.findall(need.name)}
         for need in package.requirements_on("cuda-version"):

@@ -1,0 +1,204 @@
+"""The load step with no pack, in a Python and without one."""
+
+import subprocess
+import sys
+
+import pytest
+
+from fixtures.cli import lint
+from fixtures.compiler import compile_c, extension, library
+from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, files_in, write
+from fixtures.programs import need
+from recipe_lint.frameworks.generic import tiny_elf
+
+
+def constructor(body):
+    return f"__attribute__((constructor)) static void start(void) {{ {body}; }}"
+
+
+class Subject:
+    """A package with libraries in `folder`, which its users open. A wheel has Python code too."""
+
+    def __init__(self, root, has_python):
+        self.prefix = empty_venv(root / "env") if has_python else root / "env"
+        self.package = Wheel(root / "demo", "demo") if has_python else CondaPackage(root / "demo")
+        self.folder = self.package / ("demo" if has_python else "lib")
+        if has_python:
+            write(self.folder / "__init__.py")
+
+    def run(self, *options, **variables):
+        only = "--select", "runtime-load-failed"
+        prefix = self.package.install(self.prefix)
+        return lint(prefix, "--package", "demo", "--runtime", *only, *options, env=variables)
+
+
+@pytest.fixture(params=[True, False], ids=["python", "no-python"])
+def demo(request, tmp_path):
+    return Subject(tmp_path, request.param)
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    return Subject(tmp_path, True)
+
+
+def test_constructors_run_and_nothing_is_written(demo, tmp_path):
+    library(demo.folder / "libwell.so", constructor(f'close(creat("{tmp_path}/ran", 0600))'))
+    before = files_in(demo.package.install(demo.prefix))
+    run = demo.run()
+    run.assert_clean("runtime-load-failed")
+    assert run.stages[1:] == ("passed", "skipped", "skipped")
+    assert (tmp_path / "ran").exists() and files_in(demo.prefix) == before
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("raise(11)", "crashed with SIGSEGV"),
+        ("exit(0)", "exit status 0"),
+        ("pause()", "hung"),
+    ],
+)
+def test_a_constructor_that_fails_is_named_and_hides_nothing(demo, body, words):
+    inner = library(demo.folder / "libinner.so", constructor(body))
+    library(demo.folder / "libouter.so", links=[inner], runpath="$ORIGIN")
+    library(demo.folder / "libunbound.so", "int gone(void); int f(void) { return gone(); }")
+    run = demo.run("--timeout", "3")
+    by_file = {each["file"].rpartition("/")[2]: each["message"] for each in run.findings}
+    assert (run.code, sorted(by_file)) == (1, ["libinner.so", "libunbound.so"]), run
+    assert (
+        words in by_file["libinner.so"] and "constructor of libinner.so" in by_file["libinner.so"]
+    )
+    assert "undefined symbol: gone" in by_file["libunbound.so"]
+
+
+def test_libraries_that_clash_are_opened_apart(demo):
+    registry = library(demo.folder / "libregistry.so", "int taken;")
+    for name in ("libfirst.so", "libsecond.so"):
+        source = "extern int taken;" + constructor("if (taken++) abort()")
+        library(demo.folder / name, source, links=[registry], runpath="$ORIGIN")
+    demo.run().assert_clean("runtime-load-failed")
+
+
+def test_the_driver_is_a_stub(demo):
+    source = "int cuInit(int);" + constructor("if (cuInit(0) != 34) abort()")
+    library(demo.folder / "libgpu.so", source, links=["libcuda.so.1"])
+    run = demo.run()
+    run.assert_clean("runtime-load-failed")
+    assert "libcuda.so.1 was a stub" in run.report["details"]["load"]
+    library(
+        demo.folder / "libgpu.so",
+        source + "int gone(void); void *p = gone;",
+        links=["libcuda.so.1"],
+    )
+    assert "undefined symbol: gone" in demo.run().finding("runtime-load-failed")["message"]
+
+
+def test_the_users_library_path_does_not_help(demo, tmp_path):
+    helper = library(tmp_path / "machine/libhelper.so.1")
+    library(demo.folder / "libuser.so", links=[helper])
+    finding = demo.run(LD_LIBRARY_PATH=helper.parent).finding("runtime-load-failed")
+    assert finding["message"] == "libhelper.so.1 could not be opened"
+    library(demo.folder / "libuser.so", links=[helper], runpath=str(helper.parent))
+    assert "came from this machine" in demo.run().finding("runtime-load-failed")["message"]
+
+
+def test_what_is_optional_or_a_programs_is_listed(tmp_path):
+    demo = Subject(tmp_path, False)
+    demo.package.index["constrains"] = ["libcufft"]
+    library(demo.folder / "libfft.so", constructor("abort()"), links=["libcufft.so.11"])
+    library(demo.folder / "libplugin.so", "int host(void); int f(void) { return host(); }")
+    source = "int host(void) { return 0; } int main(void) {}"
+    compile_c(demo.package / "bin/host", source, program=True, flags=["-rdynamic"])
+    library(demo.folder / "libwell.so")
+    run = demo.run()
+    assert (run.code, run.findings, run.stages[1]) == (0, [], "passed"), run
+    assert "optional, and not opened: libfft.so" in run.report["details"]["load"]
+    assert "not loaded: libplugin.so" in run.unchecked("runtime-load-failed")
+
+
+def test_a_plugin_that_its_package_opens_is_only_suspected(demo):
+    library(demo.folder / "libpart.so", constructor("abort()"))
+    library(
+        demo.folder / "libmain.so",
+        'void *dlopen(); void *f(void) { return dlopen("libpart.so", 2); }',
+    )
+    run = demo.run()
+    assert (run.code, run.warnings) == (0, ["runtime-load-failed"]), run
+
+
+def test_an_import_that_fails_names_the_package_or_the_file(wheel):
+    write(wheel.folder / "__init__.py", "import undeclared")
+    assert "undeclared is not installed" in wheel.run().finding("runtime-load-failed")["message"]
+    write(wheel.folder / "__init__.py", "raise RuntimeError('operator demo::f does not exist')")
+    extension(wheel.folder / "_core.so", "int gone(void); void *p = gone;")
+    finding = wheel.run().finding("runtime-load-failed")
+    assert (
+        finding["file"].endswith("demo/_core.so") and "undefined symbol: gone" in finding["message"]
+    )
+    assert any("demo::f" in line for line in finding["evidence"])
+
+
+def test_an_import_that_wants_a_gpu_is_inconclusive(wheel):
+    write(wheel.folder / "__init__.py", "raise RuntimeError('cudaErrorNoDevice')")
+    run = wheel.run()
+    assert (run.code, run.findings, run.stages[1]) == (2, [], "inconclusive"), run
+
+
+def test_stray_modules_are_not_imported(wheel):
+    for name in ("setup.py", "tests/__init__.py", "tests/a.py", "tests/b.py"):
+        write(wheel.package / name, "raise SystemExit(1)")
+    wheel.run().assert_clean("runtime-load-failed")
+
+
+def test_a_library_that_python_code_loads_first_is_loaded_first(wheel):
+    helper = library(wheel.folder / "vendor/libhelper.so.1")
+    extension(wheel.folder / "part/_fast.so", links=[helper])
+    code = "import ctypes\nctypes.CDLL(__path__[0] + '/../vendor/libhelper.so.1')"
+    write(wheel.folder / "part/__init__.py", code)
+    wheel.run().assert_clean("runtime-load-failed")
+
+
+@pytest.mark.parametrize(
+    ("name", "tests"),
+    [
+        ("meta.yaml", "test: {imports: [demo, demo.part]}"),
+        ("recipe.yaml", "tests: [python: {imports: [demo, demo.part]}]"),
+    ],
+)
+def test_the_recipes_imports_are_made(name, tests, package, tmp_path):
+    write(package / SITE / "demo/__init__.py")
+    write(package / SITE / "demo/part.py", "1 / 0")
+    prefix = package.install(empty_venv(tmp_path / "env"))
+    # A conda prefix has a Python of its own.
+    write(
+        prefix / "bin/python",
+        f'#!/bin/sh\nPYTHONPATH={prefix / SITE} exec {sys.executable} "$@"',
+        True,
+    )
+    options = prefix, "--package", "demo", "--runtime"
+    assert lint(*options).stages[1] == "passed"
+    recipe = write(
+        tmp_path / "recipe" / name, f"package: {{name: demo, version: '1.0'}}\n{tests}\n"
+    )
+    finding = lint(*options, "--recipe", recipe).finding("runtime-load-failed")
+    assert finding["message"].startswith("importing demo.part failed: ZeroDivisionError")
+
+
+@pytest.mark.parametrize(("cpu", "tools"), [("x86_64", ""), ("aarch64", "aarch64-linux-gnu-")])
+def test_the_made_files_hold_the_code_that_is_meant(cpu, tools, tmp_path):
+    if tools:
+        need(f"{tools}gcc")
+
+    def instructions(content):
+        kind = "i386:x86-64" if cpu == "x86_64" else cpu
+        start = int.from_bytes(content[24:32], "little")
+        path = write(tmp_path / "code", content[start : start + 12])
+
+        command = [f"{tools}objdump", "-D", "-bbinary", f"-m{kind}", path]
+        return subprocess.check_output(command, text=True)
+
+    stub = instructions(tiny_elf.stub_library(tiny_elf.CPUS[cpu], "liba.so", ["f"], 34))
+    assert "0x22" in stub and "ret" in stub
+    program = instructions(tiny_elf.linking_program(tiny_elf.CPUS[cpu], [], []))
+    assert "0x61" in program and ("syscall" in program or "svc" in program)
