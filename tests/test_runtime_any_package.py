@@ -85,7 +85,7 @@ def test_the_driver_is_a_stub(demo):
     library(demo.folder / "libgpu.so", source, links=["libcuda.so.1"])
     run = demo.run()
     run.assert_clean("runtime-load-failed")
-    assert "libcuda.so.1 was a stub" in run.report["details"]["load"]
+    assert "libcuda.so.1: a stub" in run.report["details"]["load"]
     library(
         demo.folder / "libgpu.so",
         source + "int gone(void); void *p = gone;",
@@ -202,3 +202,11 @@ def test_the_made_files_hold_the_code_that_is_meant(cpu, tools, tmp_path):
     assert "0x22" in stub and "ret" in stub
     program = instructions(tiny_elf.linking_program(tiny_elf.CPUS[cpu], [], []))
     assert "0x61" in program and ("syscall" in program or "svc" in program)
+
+
+def test_an_accessory_that_lacks_a_library_is_left_to_the_static_stage(wheel):
+    extension(wheel.folder / "_core.so")
+    library(wheel.folder / "plugins/sql/libdriver.so", links=["libclient.so.5"])
+    run = wheel.run("--select", "library-missing")
+    assert (run.code, run.warnings, run.stages[1]) == (0, ["library-missing"], "passed"), run
+    assert "optional, and not opened: libdriver.so" in run.report["details"]["load"]

@@ -13,13 +13,15 @@ from fixtures.published import linked_copy, site_of
 pytestmark = [pytest.mark.real, pytest.mark.extended]
 
 CONDA = {"llama.cpp": "conda-llama", "libfaiss": "conda-faiss", "scipy": "conda-0.9.2"}
-COMPILING = ("torch", "cupy-cuda13x", "triton")
+CONDA_FRAMEWORKS = {"cupy": "conda-cupy", "pytorch": "conda-pytorch"}
+COMPILING = ("torch", "cupy-cuda13x", "triton", *CONDA_FRAMEWORKS)
 # The static rules would find most of these faults too, and hide what the run says.
 ONLY_THE_RUN = ("--select", "runtime-load-failed,runtime-compile-failed")
 
 
 def installed(name):
-    return published.environment(CONDA[name]) if name in CONDA else published.framework(name)
+    conda = (CONDA | CONDA_FRAMEWORKS).get(name)
+    return published.environment(conda) if conda else published.framework(name)
 
 
 def on_a_helpful_machine(prefix, name):
@@ -34,7 +36,7 @@ def on_a_helpful_machine(prefix, name):
     return lint(prefix, "--package", name, "--runtime", *ONLY_THE_RUN, env=variables)
 
 
-@pytest.mark.parametrize("name", [*published.FRAMEWORKS, *CONDA])
+@pytest.mark.parametrize("name", [*published.FRAMEWORKS, *CONDA, *CONDA_FRAMEWORKS])
 def test_healthy(name):
     run = lint(installed(name), "--package", name, "--runtime")
     compiled = "passed" if name in COMPILING else "skipped"
@@ -61,6 +63,7 @@ def assert_fails(run, step, cause):
         ("cupy-cuda13x", "libcublas.so.*", "load", "cuBLAS"),
         ("cupy-cuda13x", "libnvrtc.so.*", "compile", "NVRTC"),
         ("cupy-cuda13x", "cuda_fp16.h", "compile", "cuda_fp16.h"),
+        ("cupy", "cuda_fp16.h", "compile", "cuda_fp16.h"),
         ("triton", "libtriton.so", "load", "libtriton"),
         ("triton", "ptxas", "compile", "ptxas"),
         ("triton", "ptxas-blackwell", "compile", "ptxas-blackwell"),

@@ -47,10 +47,22 @@ def hides_its_cause(task: TaskResult) -> bool:
 
 
 def failures(
-    tasks: Sequence[TaskResult], target: Analysis, accessories: Collection[str]
+    tasks: Sequence[TaskResult],
+    target: Analysis,
+    accessories: Collection[str],
+    lacking: Mapping[str, str],
 ) -> list[Failure]:
-    """`accessories` are the tasks whose failure the package's users may never meet."""
+    """`accessories` are the tasks whose failure the package's users may never meet.
+
+    `lacking` has, by task, a library that it needs and that the target does not have.
+    """
     found = {task.name: _failure(task, target) for task in tasks if task.failed}
+    for task in (each for each in tasks if each.failed and each.name in lacking):
+        # It has got that library from this machine, or it would have failed there.
+        if not causes.unopened_library(task):
+            absent = lacking[task.name]
+            summary, about = f"{absent} is not in the target", target.catalog.keys_of(absent)
+            found[task.name] = found[task.name]._replace(summary=summary, about=about)
     for name in found.keys() & accessories:
         found[name] = found[name]._replace(kind="accessory")
     deeper = [

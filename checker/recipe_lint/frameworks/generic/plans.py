@@ -28,6 +28,8 @@ class Opening(NamedTuple):
     needs_others: bool = False
     # The package works without it, or opens it only after preparing for it.
     is_accessory: bool = False
+    # The libraries that it links, and that the target does not have.
+    lacks: tuple[str, ...] = ()
 
 
 class Openings:
@@ -89,7 +91,8 @@ class Openings:
         }
         in_order = nx.dfs_postorder_nodes(self._links, path) if prepared else ()
         before = tuple(filter(None, map(prepared.get, in_order)))
-        return Opening(opened_as, self.drivers_of(path), before=before)
+        lacks = tuple(lookup.name for lookup in lookups if lookup.failed)
+        return Opening(opened_as, self.drivers_of(path), before=before, lacks=lacks)
 
     def optional_libraries(self) -> list[str]:
         context = self._context
@@ -119,8 +122,11 @@ class Openings:
         return [x for node in self._linked_by(path) for x in self._lookups.get(node, ())]
 
     def _lacks_optional(self, path: str) -> bool:
+        """Of an accessory that lacks a library, the static stage has already warned."""
+        context = self._context
         absent = (lookup for lookup in self._lookups_of(path) if lookup.failed)
-        return any(judge_absence(lookup, self._context) is None for lookup in absent)
+        is_accessory = context.accessories.include(path)
+        return any(is_accessory or judge_absence(lookup, context) is None for lookup in absent)
 
     def _is_in_doubt(self, path: str) -> bool:
         context = self._context

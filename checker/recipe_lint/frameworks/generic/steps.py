@@ -56,12 +56,14 @@ class PackageSteps(Steps):
         tasks = tuple(task for task in run.tasks if task.name not in excuses)
         covered = list(self.covered_by(tasks))
         stubs = [name for name, path in self._stubs.items() if path in run.mapped]
-        covered += [f"{listing(stubs)} was {_STUB}"] if stubs else ()
+        covered += [f"{listing(stubs)}: {_STUB}"] if stubs else ()
         if optional := [posixpath.basename(p) for p in self._plan.optional if p not in run.mapped]:
             covered.append(f"optional, and not opened: {listing(optional)}")
         result = self.judge(run._replace(tasks=tasks), "; ".join(covered))
         result = result._replace(origins={**result.origins, **dict.fromkeys(stubs, _STUB)})
         left_out = causes.left_out(excuses)
+        if result.status == "passed" and not tasks:
+            return StepResult("skipped", left_out)
         if result.status == "passed" and self._names and f"import:{self._names[0]}" in excuses:
             return result._replace(status="inconclusive", detail=left_out)
         return result._replace(left_out="; ".join(filter(None, (result.left_out, left_out))))
@@ -69,7 +71,8 @@ class PackageSteps(Steps):
     def failures(self, tasks: Sequence[TaskResult]) -> list[Failure]:
         accessories = {f"open:{each.path}" for each in self._openings if each.is_accessory}
         guessed = {f"import:{name}" for name in self._names[1:] if name not in self._declared}
-        return causes.failures(tasks, self.target, accessories | guessed)
+        lacking = {f"open:{each.path}": each.lacks[0] for each in self._openings if each.lacks}
+        return causes.failures(tasks, self.target, accessories | guessed, lacking)
 
     def compile(self, asked: Sequence[GpuArch]) -> StepResult:
         return self._unless_framework("compile") or super().compile(asked)

@@ -35,6 +35,7 @@ def _compile(arch: int) -> dict[str, Any]:
     with known_api():
         # The public functions ask the driver for the GPU.
         options = cupy._core.core.assemble_cupy_compiler_options(())
+        options += getattr(cupy.cuda.compiler, "_get_extra_include_dir_opts", tuple)()
         method = "cubin" if "sm_" in option else "ptx"
         cupy.cuda.compiler._NVRTCProgram(_SOURCE, "sine.cu", method=method).compile(
             (*options, option)
