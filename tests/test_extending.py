@@ -23,7 +23,7 @@ def with_toy(tmp_path_factory):
     assert not (copy / FOLDER).exists()
     for name in ("__init__.py", "probe/__init__.py"):
         write(copy / FOLDER / name)
-    for name in ("toy.yaml", "framework.py", "probe/load.py"):
+    for name in ("toy.yaml", "framework.py", "steps.py", "probe/load.py"):
         write(copy / FOLDER / name, example("extending", f"# {FOLDER}/{name}"))
     return {"PYTHONPATH": copy.parent}
 

@@ -74,7 +74,9 @@ configuration_options = _together(
 rule_options = _together(
     switch("--solve", "Resolve the dependencies, without installing them."),
     option("-c --channel CHANNEL channels", "A channel to resolve against.", multiple=True),
-    click.option("--expect", metavar="cpu|cuda|cuda12|...", help="What the build was meant to be."),
+    click.option(
+        "--expect", metavar="cpu|cuda|cuda12|rocm|...", help="What the build was meant to be."
+    ),
     option("--gpu-arch sm_90[,...]", "GPUs that the build must cover.", multiple=True),
     configuration_options,
     option("--select RULE", "Run only these rules.", multiple=True, shell_complete=complete_rule),
