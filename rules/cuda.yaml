@@ -363,7 +363,7 @@ rules:
     recipe-line: ['CAPABILITIES=', 'ARCH_LIST=', 'ARCHITECTURES=', 'CUDAARCHS=']
     doctor:
       causes: {rules: runtime-compile-failed}
-      fix: install a {framework} that is built for this GPU; an old GPU needs an older CUDA
+      fix: install a build of {framework} for this GPU; an old GPU needs an older CUDA
     explanation: |
       Machine code runs on GPUs of the same major with an equal or higher minor; PTX runs on
       any later GPU. Jetson's GPUs take only their own machine code. On any other, users get "no

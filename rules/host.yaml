@@ -55,6 +55,9 @@ rules:
       no-card:
         message: "this machine has no NVIDIA driver at work, and no NVIDIA GPU on its PCI bus"
         fix: use a machine with a GPU; on a cluster, run this inside a job that asks for one
+      other-vendor:
+        message: "this machine's GPU is {vendor}'s, and this {framework} is built for {platform}"
+        fix: "{install}"
       unreached:
         message: the driver's libcuda.so.1 is in {folder}, where the loader does not look
         fix: add {folder} to LD_LIBRARY_PATH

@@ -14,6 +14,7 @@ rules:
         severity: warning
         message: "{summary}; the rest of the package may not need it"
         fix: repair that part if it is meant to work, or leave it out
+      on-condition: {severity: warning, fix: "{remedy}"}
       dependency:
         message: "{summary}; {package} {state}"
         fix: install {package} in a version that this {framework} supports, or another {framework}
@@ -79,7 +80,7 @@ rules:
     check: gpu-ran
     decides: require-gpu
     message: "no GPU ran the device step: {reason}"
-    fix: run it on a machine with a working GPU, or leave out --require-gpu
+    fix: remove that obstacle, which most often takes a machine with a working GPU, or leave out --require-gpu
     explanation: |
       Without a GPU the device step is skipped, which is no failure. `--require-gpu` is for the
       CI job that is meant to have one, so that it cannot pass by skipping.

@@ -10,7 +10,7 @@ from fixtures import published, small_jax
 from fixtures.cli import lint
 from fixtures.compiler import compile_c, extension, hip_section, library, offload_bundle
 from fixtures.interface import released
-from fixtures.machine import beyond_the_probe, doctor
+from fixtures.machine import beyond_the_probe, doctor, machine
 from fixtures.packages import SITE, Wheel, empty_venv, write
 
 HIP = "libamdhip64.so.7"
@@ -191,6 +191,13 @@ def test_a_gpu_that_the_build_lacks(examine, root):
 )
 def test_a_variable_hides_the_gpu(examine, name, value):
     assert f"unset {name}" in said(examine(**{name: value}), "host-devices-hidden")
+
+
+def test_a_build_for_the_other_vendor(venv, rocm_jax, root, tmp_path):
+    finding = doctor("--python", venv, "--machine-root", root).finding("host-no-driver")
+    assert "GPU is AMD's" in finding["message"] and "jax-rocm7-plugin" in finding["fix"]
+    run = doctor("--python", rocm_jax, "--machine-root", machine(tmp_path / "other"))
+    assert "jax[cuda12]" in run.finding("host-no-driver")["fix"]
 
 
 def test_cpu_jax_on_this_machine_is_told_of_rocm(cpu_jax, root):

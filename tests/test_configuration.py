@@ -275,3 +275,23 @@ def test_an_expectation_that_matches(faulty, configure, names):
     result = lint(faulty)
     assert result.report["outcomes"]["expectation-unmatched"] == "passed"
     assert "cuda-backend-missing" in result.errors
+
+
+def test_a_variant_changes_a_rule_only_for_its_subjects(package, tmp_path):
+    library(package / "lib/libuser.so", links=["libgone.so.1"])
+    options = (
+        package.install(tmp_path / "prefix"),
+        "--package",
+        "demo",
+        "--rules",
+        tmp_path / "r.yaml",
+    )
+
+    def with_variant(rule, name):
+        variant = f"{{rule: {rule}, when: {{packages: {name}}}, message: mine}}"
+        write(tmp_path / "r.yaml", f"format: 1\nvariants: [{variant}]\n")
+        return lint(*options)
+
+    assert with_variant("library-missing", "demo").finding("library-missing")["message"] == "mine"
+    assert with_variant("library-missing", "other").finding("library-missing")["message"] != "mine"
+    assert "did you mean 'library-missing'" in with_variant("library-mising", "demo").err

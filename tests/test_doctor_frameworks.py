@@ -41,8 +41,7 @@ def test_a_pytorch_user_hears_nothing_of_jax(examine, env, tmp_path):
     torch(tmp_path, env)
     assert examine(env, variables={"JAX_PLATFORMS": "cpu"}).findings == []
     assert (
-        "PyTorch that is built for this GPU"
-        in examine(env, arch=75).finding("gpu-arch-missing")["fix"]
+        "build of PyTorch for this GPU" in examine(env, arch=75).finding("gpu-arch-missing")["fix"]
     )
     assert examine(env, variables={"CUDA_VISIBLE_DEVICES": ""}).errors == ["host-devices-hidden"]
     finding = examine(env, version=12040).finding("host-driver-broken")

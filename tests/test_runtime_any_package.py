@@ -9,6 +9,7 @@ from fixtures.cli import lint
 from fixtures.compiler import compile_c, extension, library
 from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, files_in, write
 from fixtures.programs import need
+from fixtures.stand_in_gpu import stand_in_driver
 from recipe_lint.frameworks.generic import tiny_elf
 
 
@@ -210,3 +211,28 @@ def test_an_accessory_that_lacks_a_library_is_left_to_the_static_stage(wheel):
     run = wheel.run("--select", "library-missing")
     assert (run.code, run.warnings, run.stages[1]) == (0, ["library-missing"], "passed"), run
     assert "optional, and not opened: libdriver.so" in run.report["details"]["load"]
+
+
+def test_this_machines_driver_decides_nothing(wheel, tmp_path):
+    driver = stand_in_driver(tmp_path / "driver")
+    write(wheel.folder / "__init__.py", "import ctypes; ctypes.CDLL('libcuda.so.1')")
+    source = "int cuNewCall(void); void *p = cuNewCall;"
+    library(wheel.folder / "libgpu.so", source, links=["libcuda.so.1"])
+    run = wheel.run(LD_LIBRARY_PATH=driver)
+    assert run.findings == [] and "this machine's driver lacks" in run.unchecked(
+        "runtime-load-failed"
+    )
+    library(wheel.folder / "libgpu.so", source)
+    assert wheel.run(LD_LIBRARY_PATH=driver).errors == ["runtime-load-failed"]
+
+
+def test_a_crash_elsewhere_does_not_hide_a_failed_import(wheel):
+    write(wheel.folder / "__init__.py", "1 / 0")
+    library(wheel.folder / "libother.so", constructor("abort()"))
+    assert wheel.run().errors == ["runtime-load-failed"] * 2
+
+
+def test_an_illegal_instruction_is_excused_only_in_a_library_for_newer_cpus(demo):
+    library(demo.folder / "libcore_avx512.so", constructor("raise(4)"))
+    library(demo.folder / "libcore.so", constructor("raise(4)"))
+    assert "libcore.so" in demo.run().finding("runtime-load-failed")["message"]

@@ -5,7 +5,7 @@ frameworks:
     title: CuPy
     packages: [cupy-core, cupy, cupy-cuda*]
     installs:
-      - {ecosystem: pip, majors: ">=12", how: 'run `pip install "cupy-cuda{major}x[ctk]"`, with no other CuPy installed'}
+      - {ecosystem: pip, majors: ">=12", how: 'run `pip install --upgrade "cupy-cuda{major}x[ctk]"`, with no other CuPy installed'}
       - {ecosystem: conda, how: "run `conda install -c conda-forge cupy cuda-version={major}`"}
     backends: [cupy/cuda/cub.*.so]
     cuda-marker: '^cupy-cuda(1\d)'

@@ -7,6 +7,7 @@ import pytest
 
 from fixtures import published
 from fixtures.cli import lint
+from fixtures.machine import doctor
 from fixtures.packages import write
 from fixtures.published import linked_copy, site_of
 
@@ -129,3 +130,10 @@ def test_an_extensions_operators(tmp_path):
     write(core, core.read_bytes())
     subprocess.run(["patchelf", "--add-needed", "libgone.so.1", core], check=True)
     assert_fails(lint(prefix, *options), "load", "libgone.so.1")
+
+
+def test_doctor_tells_of_onnx_runtimes_silent_fallback():
+    run = doctor("--python", installed("onnxruntime-gpu"))
+    assert run.stages[1] == "passed", run
+    finding = run.finding("runtime-load-failed")
+    assert finding["severity"] == "warning" and "preload_dlls()" in finding["fix"]

@@ -1,6 +1,7 @@
 """What keeps any framework from this machine's GPU: a CPU-only build, or a variable."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from recipe_lint.checks.base import Context, DoesNotApply, Examined, NoParameters, Results, check
@@ -36,6 +37,24 @@ def framework_has_gpu(context: Context, builds: Builds) -> Results:
         }
         line = f"no label and no binary of {subject.title} is for a GPU"
         yield Hit(values, None, (line,), "beside" if others else "default")
+
+
+def for_other_vendor(context: Context) -> Hit | None:
+    """For a rule that finds no driver: the machine may just have another vendor's GPU."""
+    assert context.machine
+    if not (other := context.machine.other_gpu):
+        return None
+    install = replace(context.subject, gpu=other).how_to_install(None)
+    line = (
+        f"/dev and /sys show a GPU of {other.vendor}'s, and none of {context.subject.gpu.vendor}'s"
+    )
+    return Hit(
+        {"vendor": other.vendor, "install": install},
+        None,
+        (line,),
+        "other-vendor",
+        fault_in="packages",
+    )
 
 
 @check("gpus-unmasked", NoParameters, "machine")

@@ -77,6 +77,7 @@ class _Examination:
             path, chosen_by, self._launcher, self._variables
         )
         self._source = interpreter.read_installation(self._python)
+        self._present = [gpu for gpu, vendor in vendors().items() if vendor.is_present(root)]
         self._setups: dict[GpuPlatform, GpuSetup] = {}
 
     def of_everything(self) -> list[Diagnosis]:
@@ -93,9 +94,7 @@ class _Examination:
     def _subjects(self) -> Iterator[Subject]:
         """The frameworks, then all else that uses a GPU."""
         source, catalog, request = self._source, self._pipeline.catalog, self._pipeline.request.elf
-        present = next(
-            (gpu for gpu, each in vendors().items() if each.is_present(self._root)), None
-        )
+        present = next(iter(self._present), None)
         known = [
             p
             for f in catalog.frameworks
@@ -132,7 +131,8 @@ class _Examination:
         setup = self._setups[subject.gpu]
         shown = relevant(os.environ, *vendor.shown_variables, *framework.shown_variables)
         system = read_system(self._root)
-        context.machine = Machine(self._python, system, shown, setup, gpu_frameworks=with_gpu)
+        other = None if subject.gpu in self._present else next(iter(self._present), None)
+        context.machine = Machine(self._python, system, shown, setup, (), (), with_gpu, other)
         gpus = tuple(sorted(set(filter(None, setup.gpus))))
         context.options = replace(context.options, gpu_archs=gpus)
         return context

@@ -62,6 +62,8 @@ class Subject:
     inert: tuple[str, ...]
     # The major of the GPU platform that a package, its own or a dependency, was built for.
     major_of: Callable[[Package], int | None]
+    # The one major that fits every GPU library that it links.
+    linked_major: int | None = None
 
     @property
     def is_for_linux(self) -> bool:
@@ -140,8 +142,9 @@ class Subject:
 
     @cached_property
     def likely_major(self) -> int | None:
-        """Where no label names one, what its dependencies allow."""
-        return self.gpu_major or next(filter(None, map(self.major_of, self.packages)), None)
+        """Where no label names one, what its dependencies allow, or else its links."""
+        majors = (self.gpu_major, *map(self.major_of, self.packages), self.linked_major)
+        return next(filter(None, majors), None)
 
     def has_finder(self, catalog: Catalog) -> bool:
         """Whether its Python code looks for GPU libraries in whichever wheels are installed."""

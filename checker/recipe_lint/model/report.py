@@ -47,7 +47,7 @@ class TaskResult(NamedTuple):
 
 
 FailureKind = Literal[
-    "default", "cpu", "several-gpus", "accessory", "from-host", "dependency", "tool"
+    "default", "cpu", "several-gpus", "accessory", "on-condition", "from-host", "dependency", "tool"
 ]
 
 

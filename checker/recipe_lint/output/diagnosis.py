@@ -33,6 +33,8 @@ def render_text(diagnoses: Sequence[Diagnosis], colour: bool = False) -> str:
     for diagnosis, findings in _new_findings(diagnoses):
         blocks += [[paint(_heading(diagnosis), "bold")]] if diagnoses[1:] else []
         blocks += (finding_lines(finding, paint) for finding in findings)
+        if told := [each.rule for each in diagnosis.report.findings if each not in findings]:
+            blocks.append([paint(f"as above: {listing(told, len(told))}")])
         blocks += [*_pair_tables(diagnosis.machine.pairs), summary_lines(diagnosis.report, paint)]
     return "\n\n".join(map("\n".join, [*blocks, [paint(verdict(diagnoses), "bold")]])) + "\n"
 

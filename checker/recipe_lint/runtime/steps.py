@@ -133,7 +133,9 @@ class Steps(ABC):
         found = [failure for failure in found if failure not in left_to_machine]
         shown = {name: subject.source.show(path) for name, path in origins.items()}
         result = StepResult("inconclusive", "", tuple(found), shown, tasks=run.tasks)
-        if any(failure.kind not in ("several-gpus", "accessory") for failure in found):
+        if any(
+            failure.kind not in ("several-gpus", "accessory", "on-condition") for failure in found
+        ):
             return result._replace(status="failed")
         if left_to_machine:
             why = f"takes {subject.gpu.name} from the machine ({left_to_machine[0].summary})"

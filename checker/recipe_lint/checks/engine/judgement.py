@@ -76,7 +76,7 @@ def _answers(bound: BoundRule, context: Context) -> Results:
     if needs_machine or reads == "configuration" or not applies(bound.rule.when, subject):
         yield DoesNotApply()
     elif reads == "machine" and subject.is_cpu_build and (plugins := unknown_plugins(context)):
-        yield CannotTell(f"{listing(plugins)} is for a vendor that is not known")
+        yield CannotTell(f"the vendor of {listing(plugins)} is not known")
     elif subject.source.unbuilt:
         early = bound.before_build
         if subject.why_unread or not early:

@@ -90,7 +90,8 @@ def _other_packages(context: Context) -> Iterator[LeftOut]:
     """Those with libraries, that are neither a subject nor among this one's dependencies."""
     if context.options.packages or context.machine or not context.source.installed:
         return
+    plugins = unknown_plugins(context)
     for package in sorted(context.source.in_use(), key=lambda each: each.key):
         is_seen = package in context.environment.closure or package in context.checked_beside
-        if not is_seen and any(map(is_library_name, package.paths)):
+        if not is_seen and package.name not in plugins and any(map(is_library_name, package.paths)):
             yield LeftOut(package.name, "no part of this subject; --package NAME checks one")

@@ -132,8 +132,9 @@ def _bind(rule: Rule, name: str, parameters: Node | None) -> BoundRule:
 
 def _require_known(what: str, name: str, known: Collection[str], node: Node, *keys: str) -> None:
     if name not in known:
+        # A variant's node lacks the keys that it takes from its rule.
         for key in keys:
-            node = node.value[key][1]
+            node = node.value[key][1] if key in node.value else node
         raise node.error(f"there is no {what} '{name}'; {suggest(name, known)}")
 
 

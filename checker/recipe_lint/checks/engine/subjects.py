@@ -88,12 +88,11 @@ def make_subject(
     claims = {gpu: vendor.claims(packages, framework) for gpu, vendor in vendors().items()}
     expected = (expect or "").rstrip("0123456789")
     held = {name for binary in native.values() for name in binary.facts.gpu_platforms}
-    held |= {
-        lib.platform
-        for b in native.values()
-        for lib in map(catalog.gpu_library, b.facts.needed)
-        if lib
-    }
+    needed = {name for binary in native.values() for name in binary.facts.needed}
+    links = {name: library for name in needed if (library := catalog.gpu_library(name))}
+    held |= {library.platform for library in links.values()}
+    fitting = [majors for name, library in links.items() if (majors := library.majors_of(name))]
+    majors = frozenset.intersection(*fitting) if fitting else frozenset()
 
     def fitness(gpu: GpuPlatform) -> tuple[bool, ...]:
         is_held = any(map(gpu.is_named, held))
@@ -119,6 +118,7 @@ def make_subject(
         damaged=damaged,
         inert=tuple(inert_libraries(source, packages, catalog)),
         major_of=vendors()[gpu].major_of,
+        linked_major=min(majors) if len(majors) == 1 and gpu.is_default else None,
     )
     if expect == "cpu":
         return subject

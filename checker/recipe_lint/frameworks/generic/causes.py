@@ -15,10 +15,8 @@ _FOR_NEWER_CPU = re.compile("avx|sve|amx|lake|rapids|zen")
 _IMPORTER = re.compile(r"(/[^:\n]+): undefined symbol|\(required by (/[^)\n]+)\)")
 
 
-def excuse(
-    task: TaskResult, target: Analysis, needs_others: bool, is_secondary: bool
-) -> str | None:
-    """Why a failed task says nothing against the package."""
+def excuse(task: TaskResult, target: Analysis, needs_others: bool, is_further: bool) -> str | None:
+    """`is_further` is for an import other than the main one."""
     absent = causes.unopened_library(task)
     if absent and target.environment.system_library(absent):
         return f"needs {absent}, which is left to the machine, and this one has none"
@@ -31,13 +29,15 @@ def excuse(
     if needs_others and not task.died and causes.has_loader_cause(task):
         return "needs what a program or Python code loads before it"
     top = (task.absent_module or "").partition(".")[0]
-    if is_secondary and top and not target.source.in_site(top):
+    if is_further and top and not target.source.in_site(top):
         return f"needs {top}, which is no dependency"
     return None
 
 
 def left_out(excuses: Mapping[str, str]) -> str:
-    names = {posixpath.basename(task.partition(":")[2]): why for task, why in excuses.items()}
+    names = {
+        posixpath.basename(task.partition(":")[2] or task): why for task, why in excuses.items()
+    }
     by_reason = grouped(names, names.__getitem__)
     return "; ".join(f"not loaded: {listing(same)} ({why})" for why, same in by_reason.items())
 
@@ -68,10 +68,10 @@ def failures(
     deeper = [
         t.name
         for t in tasks
-        if t.name.startswith("open:") and t.failed and t.name not in accessories
+        if t.name.startswith("open:") and t.outcome == "error" and t.name not in accessories
     ]
     for task in tasks if deeper else ():
-        if task.name.startswith("import:") and hides_its_cause(task):
+        if task.name.startswith("import:") and hides_its_cause(task) and not task.absent_module:
             cause, effect = found[deeper[0]], found.pop(task.name)
             found[deeper[0]] = cause._replace(evidence=cause.evidence + effect.evidence)
     # Of several with one cause, the first decides the severity and the words.

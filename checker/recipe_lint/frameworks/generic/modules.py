@@ -1,6 +1,8 @@
 """What a package's users import."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.package import canonical
@@ -9,10 +11,26 @@ from recipe_lint.model.package import canonical
 _STRAYS = ("test", "tests", "doc", "docs", "example", "examples", "benchmark", "benchmarks")
 
 
-def declared_imports(subject: Subject) -> list[str]:
-    """Those of its recipe's tests."""
+class Imports(NamedTuple):
+    # What its users cannot do without: the framework that it extends, if any, and its own module.
+    main: list[str]
+    further: list[str]
+    # Those of `further` that no recipe names.
+    guessed: list[str]
+
+
+def imports_for(subject: Subject, of_framework: Sequence[str], has_python: bool) -> Imports:
     recipes = filter(None, (package.recipe for package in subject.packages))
-    return list(dict.fromkeys(name for recipe in recipes for name in recipe.imports))
+    declared = [name for recipe in recipes for name in recipe.imports]
+    # A library that only brings some scripts along has no Python to import them.
+    top = top_level_names(subject) if has_python or subject.has_extension else []
+    # Other top-level packages are often scripts or add-ons, unless they hold binaries.
+    holders = {f"{package_of(each.opened_as, subject)}." for each in subject.binaries.values()}
+    others = (name for name in top if any(each.startswith(f"{name}.") for each in holders))
+    own = [name for name in of_framework if name in top]
+    names = list(dict.fromkeys([*own, *(declared or [*top[:1], *others])]))
+    main = list(dict.fromkeys([*of_framework, names[0]])) if names else []
+    return Imports(main, names[1:], [] if declared else names[1:])
 
 
 def top_level_names(subject: Subject) -> list[str]:

@@ -1,7 +1,6 @@
 """Which binaries the load step opens, and what the static stage already knows of each."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -60,7 +59,10 @@ class Openings:
         opened = (x for x in graph.lookups(needed_only=True) if x.kind == "dlopen")
         for lookup in {each.opened_as or each.name: each for each in opened}.values():
             is_own = lookup.path in subject.binaries or context.catalog.is_driver(lookup.name)
-            if not is_own and not (lookup.failed and judge_absence(lookup, context) is None):
+            # An absent library whose version is unknown has a pattern for a name.
+            if is_own or "*" in lookup.name:
+                continue
+            if not lookup.failed or judge_absence(lookup, context) is not None:
                 yield self._with_needs(lookup.opened_as or lookup.name, lookup.path or lookup.name)
 
     def _is_called_for(self, binary: Binary) -> bool:
@@ -103,17 +105,6 @@ class Openings:
     def drivers_of(self, path: str) -> tuple[str, ...]:
         names = (lookup.name for lookup in self._lookups_of(path))
         return tuple(sorted(set(filter(self._context.catalog.is_driver, names))))
-
-    def functions_of(self, driver: str) -> list[str] | None:
-        """Those that any binary takes from this part of the driver. None if they cannot be told."""
-        group, graph = self._context.environment.system_library(driver), self._context.graph
-        if not group or not group.symbols:
-            return None
-        names = (each.name for facts in graph.facts.values() for each in facts.symbols.imports)
-        taken = {name for name in names if re.match(group.symbols, name)}
-        # A function that only has such a name is not the stub's to answer.
-        own = (f for path, f in graph.facts.items() if not self._context.catalog.is_driver(path))
-        return sorted(taken.difference(*(facts.symbols.plain for facts in own)))
 
     def _linked_by(self, path: str) -> list[str]:
         return reachable(self._links, [path])

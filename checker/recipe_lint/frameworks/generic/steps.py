@@ -1,20 +1,20 @@
 """The load step for any package. A framework's steps add their own tasks to it."""
 
-import os
-import platform
 import posixpath
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
 from recipe_lint.checks.base import Context
-from recipe_lint.frameworks.generic import causes, modules, tiny_elf
+from recipe_lint.frameworks.generic import causes, modules
+from recipe_lint.frameworks.generic.driver_stubs import DriverStubs
 from recipe_lint.frameworks.generic.plans import Opening, Openings
+from recipe_lint.frameworks.generic.programs import link_each
 from recipe_lint.frameworks.interface import framework_of
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import Failure, StepResult, TaskResult
-from recipe_lint.runtime.launcher import MOST_HANGS, ProbeRun
+from recipe_lint.runtime.launcher import ProbeRun
 from recipe_lint.runtime.steps import NO_PYTHON, Steps
 from recipe_lint.support.text import listing
 
@@ -24,7 +24,6 @@ _STUB = "a stub made for this run"
 class PackageSteps(Steps):
     # The package of a framework's probe, which has the modules `load`, `compile` and `device`.
     probe: ClassVar[str] = "frameworks.generic.probe"
-
     # Why it has no compile step, where its probe has no such module.
     cannot_compile: ClassVar[str | None] = None
 
@@ -36,41 +35,31 @@ class PackageSteps(Steps):
         """Whether only the framework's own tasks can open this library as it has to be."""
         return False
 
-    def covered_by(self, tasks: Sequence[TaskResult]) -> Iterator[str]:
-        """What the load step has shown, should it pass."""
-        imports = [task.name.partition(":")[2] for task in tasks if task.name.startswith("import:")]
-        yield from [f"imported {listing(imports, 2)}"] if imports else ()
-        opened = {
-            path for task in tasks for path in task.mapped
-        } & self.target.subject.binaries.keys()
-        yield f"loaded {len(opened)} of its libraries and extensions"
-        yield from dict.fromkeys(task.data["shown"] for task in tasks if "shown" in task.data)
-
     def load(self) -> StepResult:
-        if not self._names and not self._openings:
+        imports = self._imports
+        if not imports.main and not self._openings:
             return StepResult("skipped", "it has no module to import and no library to open")
-        if self._names and not self.launcher.python:
+        if imports.main and not self.launcher.python:
             return NO_PYTHON
-        run = self._in_python() if self._names else self._in_programs()
+        run = self._in_python() if imports.main else self._in_programs()
         excuses = {task.name: why for task in run.tasks if (why := self._excuse(task))}
-        tasks = tuple(task for task in run.tasks if task.name not in excuses)
-        covered = list(self.covered_by(tasks))
-        stubs = [name for name, path in self._stubs.items() if path in run.mapped]
-        covered += [f"{listing(stubs)}: {_STUB}"] if stubs else ()
-        if optional := [posixpath.basename(p) for p in self._plan.optional if p not in run.mapped]:
-            covered.append(f"optional, and not opened: {listing(optional)}")
-        result = self.judge(run._replace(tasks=tasks), "; ".join(covered))
-        result = result._replace(origins={**result.origins, **dict.fromkeys(stubs, _STUB)})
-        left_out = causes.left_out(excuses)
-        if result.status == "passed" and not tasks:
+        run = run._replace(tasks=tuple(task for task in run.tasks if task.name not in excuses))
+        result, left_out = (
+            self.judge(run, "; ".join(self._covered_by(run))),
+            causes.left_out(excuses),
+        )
+        if result.status == "passed" and not run.tasks:
             return StepResult("skipped", left_out)
-        if result.status == "passed" and self._names and f"import:{self._names[0]}" in excuses:
+        if result.status == "passed" and any(f"import:{name}" in excuses for name in imports.main):
             return result._replace(status="inconclusive", detail=left_out)
-        return result._replace(left_out="; ".join(filter(None, (result.left_out, left_out))))
+        return result._replace(
+            origins={**result.origins, **dict.fromkeys(self._stubs.bound_in(run), _STUB)},
+            left_out="; ".join(filter(None, (result.left_out, left_out))),
+        )
 
     def failures(self, tasks: Sequence[TaskResult]) -> list[Failure]:
         accessories = {f"open:{each.path}" for each in self._openings if each.is_accessory}
-        guessed = {f"import:{name}" for name in self._names[1:] if name not in self._declared}
+        guessed = {f"import:{name}" for name in self._imports.guessed}
         lacking = {f"open:{each.path}": each.lacks[0] for each in self._openings if each.lacks}
         return causes.failures(tasks, self.target, accessories | guessed, lacking)
 
@@ -91,7 +80,9 @@ class PackageSteps(Steps):
 
     def run_on_gpus(self) -> StepResult:
         if not self.target.source.in_site("numpy"):
-            return StepResult("skipped", "the target has no NumPy to compare results with")
+            return StepResult(
+                "skipped", "the target has no NumPy to compare with; install it there"
+            )
         return self.judge_on_gpus(self.run_probe("device", **self.device_plan))
 
     def needed_library(self, stem: str) -> str | None:
@@ -112,7 +103,8 @@ class PackageSteps(Steps):
     @property
     def is_framework(self) -> bool:
         """The subject is the framework itself, and not only its C libraries or an extension."""
-        return not set(framework_of(self.target.subject).modules).isdisjoint(self._top_level)
+        subject = self.target.subject
+        return not set(framework_of(subject).modules).isdisjoint(modules.top_level_names(subject))
 
     def _unless_framework(self, what: str) -> StepResult | None:
         name = self.target.subject.packages[0].name
@@ -120,87 +112,63 @@ class PackageSteps(Steps):
             None if self.is_framework else StepResult("skipped", f"{name} has no probe to {what}")
         )
 
+    def _covered_by(self, run: ProbeRun) -> Iterator[str]:
+        """What the load step has shown, should it pass."""
+        names = (task.name.partition(":") for task in run.tasks)
+        if imported := [name for kind, _, name in names if kind == "import"]:
+            yield f"imported {listing(imported, 2)}"
+        loaded = run.mapped.intersection(self.target.subject.binaries)
+        yield f"loaded {len(loaded)} of its libraries and extensions"
+        yield from dict.fromkeys(task.data["shown"] for task in run.tasks if "shown" in task.data)
+        if stubs := self._stubs.bound_in(run):
+            yield f"{listing(stubs)}: {_STUB}"
+        if optional := [path for path in self._plan.optional if path not in loaded]:
+            yield f"optional, and not opened: {listing(map(posixpath.basename, optional))}"
+
     def _in_python(self) -> ProbeRun:
-        first = [*framework_of(self.target.subject).modules, self._names[0]]
-        extensions = (each for each in self.target.subject.binaries.values() if each.is_extension)
+        subject, imports, stubs = self.target.subject, self._imports, self._stubs
+        extensions = (each.path for each in subject.binaries.values() if each.is_extension)
         plan = {
-            "stubs_for_import": self._stub_files(
-                [n for x in extensions for n in self._plan.drivers_of(x.path)]
+            "stubs": list(stubs.files.values()),
+            "stubs_for_import": stubs.among(
+                n for x in extensions for n in self._plan.drivers_of(x)
             ),
-            "openings": [
-                each._asdict() | {"stubs": self._stub_files(each.drivers)}
-                for each in self._openings
-            ],
-            "stubs": list(self._stubs.values()),
+            "openings": [x._asdict() | {"stubs": stubs.among(x.drivers)} for x in self._openings],
             "is_framework": self.is_framework,
-            "uses_gpu": self.target.subject.uses_gpu,
+            "uses_gpu": subject.uses_gpu,
         }
-        run = self.run_probe(
-            "load", **plan, main=list(dict.fromkeys(first)), imports=self._names[1:]
-        )
+        run = self.run_probe("load", **plan, main=imports.main, imports=imports.further)
         last = run.tasks[-1]
-        if last.name != f"import:{self._names[0]}" or not causes.hides_its_cause(last):
+        if last.name != f"import:{imports.main[-1]}" or not causes.hides_its_cause(last):
             return run
         # Python code often swallows the loader's error, and fails on what follows from it.
-        plan |= {"main": first[:-1], "imports": []}
+        plan |= {"main": imports.main[:-1], "imports": []}
         more = self.launcher.run(f"{PackageSteps.probe}.load", plan, self.variables)
-        return ProbeRun(
-            (*run.tasks, *(t for t in more.tasks if t.name.startswith("open:"))), run.output
-        )
+        opened = (task for task in more.tasks if task.name.startswith("open:"))
+        return run._replace(tasks=(*run.tasks, *opened))
 
     def _in_programs(self) -> ProbeRun:
-        """Each library is linked by a program of its own, with the run path that programs have."""
-        source, cpu = self.target.source, self._cpu
-        if not cpu:
-            return ProbeRun(
-                (TaskResult("program", "not tried", "none can be made for this CPU"),), ""
-            )
-        libc = next((x.path for x in self.target.graph.lookups() if x.name == "libc.so.6"), None)
-        loader = posixpath.join(posixpath.dirname(libc or ""), posixpath.basename(cpu.loader))
-        loader = loader if source.is_hermetic and os.path.isabs(loader) else cpu.loader
-        rpath = [] if source.is_hermetic else [f"{source.prefix}/lib"]
-        tasks: list[TaskResult] = []
-        for each in self._openings:
-            if sum(task.outcome == "hang" for task in tasks) < MOST_HANGS:
-                libraries = [*self._stub_files(each.drivers), each.path, *each.before]
-                program = self.launcher.put(
-                    "program", tiny_elf.linking_program(cpu, libraries, rpath)
-                )
-                variables = {**self.variables, "LD_BIND_NOW": "1"}
-                tasks.append(self.launcher.start(f"open:{each.path}", [loader, program], variables))
-        return ProbeRun(tuple(tasks), "")
+        links = {x.path: [*self._stubs.among(x.drivers), x.path, *x.before] for x in self._openings}
+        return link_each(links, self.target, self.launcher, self.variables)
 
     def _excuse(self, task: TaskResult) -> str | None:
-        kind, _, name = task.name.partition(":")
-        if not task.failed or kind not in ("import", "open"):
+        """Why a failed task says nothing against the package."""
+        if not task.failed:
             return None
-        needs_others = any(each.needs_others for each in self._openings if each.path == name)
-        is_secondary = kind == "import" and name in self._names[1:]
-        return causes.excuse(task, self.target, needs_others, is_secondary)
+        kind, _, name = task.name.partition(":")
+        opening = next((each for each in self._openings if each.path == name), None)
+        links_driver = opening.drivers if opening else self._stubs.files
+        if links_driver and (symbol := self._stubs.lacked_by_real_driver(task)):
+            return f"needs {symbol}, which this machine's driver lacks"
+        is_further = kind == "import" and name in self._imports.further
+        return causes.excuse(task, self.target, bool(opening and opening.needs_others), is_further)
 
     @cached_property
-    def _declared(self) -> list[str]:
-        return modules.declared_imports(self.target.subject)
-
-    @cached_property
-    def _top_level(self) -> list[str]:
-        return modules.top_level_names(self.target.subject)
-
-    @cached_property
-    def _names(self) -> list[str]:
-        """What is imported. The first is the one that its users cannot do without."""
+    def _imports(self) -> modules.Imports:
         subject = self.target.subject
-        own = [name for name in framework_of(subject).modules if name in self._top_level]
-        # Other top-level packages are often scripts or add-ons, unless they hold binaries.
-        holders = [
-            f"{modules.package_of(b.opened_as, subject)}." for b in subject.binaries.values()
-        ]
-        others = (n for n in self._top_level if any(each.startswith(f"{n}.") for each in holders))
-        # A library that only brings some scripts along has no Python to import them.
-        guessed = (
-            [*self._top_level[:1], *others] if self.launcher.python or subject.has_extension else []
+        return modules.imports_for(
+            subject, framework_of(subject).modules, bool(self.launcher.python)
         )
-        return list(dict.fromkeys([*own, *(self._declared or guessed)]))
 
     @cached_property
     def _plan(self) -> Openings:
@@ -211,26 +179,10 @@ class PackageSteps(Steps):
     def _openings(self) -> list[Opening]:
         return [each for each in self._plan.all if not self.opens_itself(each.path)]
 
-    @property
-    def _cpu(self) -> tiny_elf.Cpu | None:
-        return tiny_elf.CPUS.get(platform.machine())
-
     @cached_property
-    def _stubs(self) -> dict[str, str]:
-        """By soname: the file of a stub, for each part of the driver that is linked."""
-        stubs = {}
-        for name in sorted({name for each in self._plan.all for name in each.drivers}):
-            library, functions = (
-                self.target.catalog.gpu_library(name),
-                self._plan.functions_of(name),
-            )
-            if self._cpu and library and functions is not None and "/" not in name:
-                content = tiny_elf.stub_library(self._cpu, name, functions, library.stub_status)
-                stubs[name] = self.launcher.put(name, content)
-        return stubs
-
-    def _stub_files(self, names: Sequence[str]) -> list[str]:
-        return [path for name, path in self._stubs.items() if name in names]
+    def _stubs(self) -> DriverStubs:
+        names = {name for each in self._plan.all for name in each.drivers}
+        return DriverStubs(sorted(names), self.target, self.launcher)
 
 
 STEPS = PackageSteps

@@ -3,6 +3,7 @@
 One is a stub of a library. The other is a program that links some libraries and exits.
 """
 
+import platform
 import struct
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -45,6 +46,10 @@ _CODE_AT = _HEADER.size + _SEGMENTS * _SEGMENT.size
 _LARGEST_PAGE = 1 << 16
 _GLOBAL_FUNCTION = 0x12
 _READ_EXECUTE, _READ_WRITE = 5, 6
+
+
+def this_cpu() -> Cpu | None:
+    return CPUS.get(platform.machine())
 
 
 def stub_library(cpu: Cpu, soname: str, functions: Sequence[str], status: int) -> bytes:

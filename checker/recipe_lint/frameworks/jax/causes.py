@@ -9,6 +9,7 @@ from recipe_lint.frameworks.jax.plans import plugin_of, plugin_stem, tool_lookup
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import GpuLibrary, stem_of
+from recipe_lint.model.package import canonical
 from recipe_lint.model.report import Failure, TaskResult
 from recipe_lint.runtime.causes import (
     describe,
@@ -66,6 +67,9 @@ def _judge(task: TaskResult, target: Analysis) -> Iterator[Failure]:
     elif kind in ("cpu", "use", "round-trip", "initialize"):
         users = ["jax", *(package.key for package in target.subject.packages)]
         failure = with_package_cause(failure, task, target, users)
+        culprit = target.source.named(canonical(failure.values.get("package", "")))
+        if kind == "initialize" and culprit and target.catalog.is_unknown_plugin(culprit):
+            return
     if absent := re.search(r"No module named '(jax_\w+_plugin)'", task.error):
         failure = failure._replace(about=(absent[1], plugin_stem(target)))
     failure = with_loader_cause(failure, task, target.catalog)

@@ -19,8 +19,10 @@ class TritonSteps(PackageSteps):
     probe = "frameworks.triton.probe"
 
     def compile(self, asked: Sequence[GpuArch]) -> StepResult:
-        """It holds no GPU code to go by. From 3.6 it has a second ptxas, for the newer GPUs."""
-        has_two = within(self.target.subject.packages[0].version, ">=3.6")
+        """It holds no GPU code to go by. Its wheels bring a second ptxas, for the newer GPUs."""
+        subject = self.target.subject
+        tools = (tool for tool in subject.tools if tool.name == "ptxas-blackwell")
+        has_two = any(within(subject.packages[0].version, tool.versions) for tool in tools)
         return super().compile(asked or [CudaArch(80), CudaArch(100 if has_two else 80)])
 
     def run_on_gpus(self) -> StepResult:

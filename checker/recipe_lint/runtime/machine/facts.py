@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from recipe_lint.model.binary import GpuArch
+from recipe_lint.model.binary import GpuArch, GpuPlatform
 from recipe_lint.model.report import Hit, TaskOutcome
 
 # In `Hit.about`: no probe can get at a GPU either.
@@ -97,6 +97,8 @@ class Machine(NamedTuple):
     harms: tuple[Harm, ...] = ()
     # The installed frameworks that have a GPU build, by title.
     gpu_frameworks: tuple[str, ...] = ()
+    # The platform of its GPUs, if it has none for the subject's.
+    other_gpu: GpuPlatform | None = None
 
 
 def read_system(root: Path) -> System:

@@ -64,7 +64,7 @@ variants:
         fix: check the ROCm variant instead, or turn HIP on in the build
     doctor:
       fix: >-
-        install a {framework} that is built for this GPU. If it is an integrated one beside another,
+        install a build of {framework} for this GPU. If it is an integrated one beside another,
         leave it out with ROCR_VISIBLE_DEVICES
 
   - rule: host-no-driver

@@ -1,6 +1,7 @@
 """Whether this machine has AMD's kernel driver, and whether this user may use it."""
 
 from recipe_lint.checks.base import CannotTell, Context, Examined, NoParameters, Results, check
+from recipe_lint.checks.machine import for_other_vendor
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
 from recipe_lint.vendors.amd.setup import KFD, AmdSetup
@@ -27,7 +28,9 @@ def kfd_present(context: Context, _: NoParameters) -> Results:
     assert context.machine
     setup, kind = _setup(context), context.machine.system.kind
     has_kfd = KFD in setup.kernel.nodes
-    if kind == "wsl":
+    if hit := for_other_vendor(context):
+        yield hit
+    elif kind == "wsl":
         yield _UNDER_WSL
     elif has_kfd and setup.reachable:
         yield Examined(1, "machine")

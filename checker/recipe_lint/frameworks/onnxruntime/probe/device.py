@@ -36,7 +36,11 @@ class _OnnxRuntime(Backend):
         options = self.runtime.SessionOptions()
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         providers = [(PROVIDER, {"device_id": gpu})]
-        session = self.runtime.InferenceSession(model(operator), options, providers)
+        try:
+            session = self.runtime.InferenceSession(model(operator), options, providers)
+        except Exception as error:
+            # It has tried the CPU too, which the option refuses. The first error is the real one.
+            raise error.__cause__ or error from None
         session.disable_fallback()
         if PROVIDER not in session.get_providers():
             raise RuntimeError("ONNX Runtime fell back to the CPU")

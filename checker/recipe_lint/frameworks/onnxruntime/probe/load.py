@@ -24,6 +24,8 @@ def tasks(plan: Plan) -> Iterator[Task]:
 
 
 def _own(plan: Plan) -> Iterator[Task]:
+    if plan["tries_alone"]:
+        yield Task("alone", partial(_open_provider, plan["stubs"]), apart=True)
     yield Task("check:preload_dlls()", preloaded, setup=True)
     yield Task("check:the CUDA provider", partial(_open_provider, plan["stubs"]), apart=True)
     yield from cudnn.part_tasks(mapped_as("libcudnn") or plan["cudnn"])
@@ -50,5 +52,6 @@ def _open_provider(stubs: list[str]) -> dict[str, Any]:
 
     _, log = printed_by(start)
     if not mapped_as("libonnxruntime_providers_cuda"):
-        raise OSError("\n".join(re.findall(r"with error: (.+)", log)) or log)
-    return {"shown": "its core opens the CUDA provider"}
+        raise OSError("\n".join(re.findall(r"with error: ([^\x1b\n]+)", log)) or log)
+    how = ", after preload_dlls()" if hasattr(runtime, "preload_dlls") else ""
+    return {"shown": f"its core opens the CUDA provider{how}"}

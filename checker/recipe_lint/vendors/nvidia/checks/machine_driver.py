@@ -13,6 +13,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.checks.machine import for_other_vendor
 from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import Hit
 from recipe_lint.model.rule import FaultPlace
@@ -48,7 +49,7 @@ def driver_present(context: Context, _: NoParameters) -> Results:
             "folder": posixpath.dirname(next(iter(nvidia_setup(machine).driver.unreached), "")),
             "setting": f"{name}={machine.variables.get(name, '')}",
         }
-        yield Hit(values, None, tuple(_state(machine)), case)
+        yield for_other_vendor(context) or Hit(values, None, tuple(_state(machine)), case)
 
 
 def _what_is_absent(machine: Machine) -> str | None:

@@ -15,7 +15,8 @@ _PARTS = ("Graph", "Ops", "Cnn", "Adv") + tuple(  # noqa: RUF005
 
 
 def part_tasks(path: str | None) -> Iterator[Task]:
-    for part in _PARTS if path else ():
+    """A name without a folder is that of a cuDNN that was not found, which another task reports."""
+    for part in _PARTS if path and "/" in path else ():
         yield Task(f"part:cuDNN's part {part}", partial(_check, path, part))
 
 
