@@ -14,6 +14,10 @@
         default = recipe-lint;
       });
 
-      overlays.default = final: prev: { recipe-lint = final.callPackage ./nix/package.nix { }; };
+      overlays.default = final: prev: rec {
+        recipe-lint = final.callPackage ./nix/package.nix { };
+        recipeLintHook = final.callPackage ./nix/hook.nix { inherit recipe-lint; };
+        recipeLintTests = final.callPackage ./nix/tests.nix { inherit recipe-lint; };
+      };
     };
 }

@@ -25,7 +25,7 @@ import recipe_lint
 from fixtures import published
 from fixtures.cli import COMMAND
 from fixtures.compiler import library
-from fixtures.packages import CondaPackage, write
+from fixtures.packages import CondaPackage, link, write
 
 Command = Sequence[str | Path]
 
@@ -161,6 +161,19 @@ def nix(scratch: Path, repeats: int) -> None:
     compare({name: [*COMMAND, target] for name, target in targets.items()}, repeats)
 
 
+def review(scratch: Path, repeats: int) -> None:
+    from fixtures.nix_jax import real
+
+    nix = real(cuda13=False)
+    users = nix.scope('builtins.genList (n: consumer "user${toString n}") 100')
+    for number, output in enumerate(
+        nix.store.run("nix-build", "--no-out-link", "-E", users).split()
+    ):
+        link(scratch / "results" / str(number), output)
+    targets = {"JAX alone": nix.build("jax"), "100 outputs that use it": scratch}
+    compare({name: [*COMMAND, target] for name, target in targets.items()}, min(repeats, 3))
+
+
 def scaling(scratch: Path, repeats: int) -> None:
     """One and ten times: the payload's size, its files, and an environment's packages."""
     template = library(
@@ -202,7 +215,18 @@ def scaling(scratch: Path, repeats: int) -> None:
 
 
 def main() -> None:
-    functions = archive, recipe, installed, runtime, frameworks, environment, wheel, nix, scaling
+    functions = (
+        archive,
+        recipe,
+        installed,
+        runtime,
+        frameworks,
+        environment,
+        wheel,
+        nix,
+        review,
+        scaling,
+    )
     parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))

@@ -93,7 +93,7 @@ rules:
     fix:
       conda: add {package} to requirements.run
       pip: install {package}, and list it among the wheel's dependencies
-      nix: add cudaPackages.{package} to the run path of {binary}, with patchelf --add-rpath
+      nix: add cudaPackages.{package} to buildInputs
     installed-fix: &get
       - {conda: "run `conda install {provider}`", pip: "run `pip install {provider}`"}
       - install the package that has {name}
@@ -103,7 +103,7 @@ rules:
         fix:
           conda: give {binary} a run path to the folder of {name}, relative to $ORIGIN
           pip: give {binary} a run path to the folder of {name}, relative to $ORIGIN
-          nix: add ${lib.getLib cudaPackages.{package}}/lib to the run path of {binary}, with patchelf --add-rpath
+          nix: add "${lib.getLib cudaPackages.{package}}/lib" to appendRunpaths
         installed-fix: add the folder of {name} to LD_LIBRARY_PATH, until a build of {binary} has a run path to it
         recipe-line: ['rpaths?:', 'LDFLAGS']
       removed:
@@ -164,7 +164,7 @@ rules:
         fix: add {package} to requirements.run, or settle it with --runtime
         installed-fix: {conda: "run `conda install {provider}`, or settle it with --runtime"}
     before-build: {check: usual-libraries-provided, quick: true}
-    explains: [metadata-mismatch, recipe-mismatch]
+    explains: [metadata-mismatch, recipe-mismatch, driver-unreachable]
     recipe-line: *run
     doctor:
       causes: {rules: runtime-load-failed, scope: linking}

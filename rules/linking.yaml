@@ -20,7 +20,7 @@ rules:
         fix:
           conda: give {binary} a run path to the folder of {name}, relative to $ORIGIN
           pip: give {binary} a run path to the folder of {name}, relative to $ORIGIN
-          nix: add ${lib.getLib {package}}/lib to the run path of {binary}, with patchelf --add-rpath
+          nix: add {package} to buildInputs; if it is opened at run time, add "${lib.getLib {package}}/lib" to appendRunpaths
         installed-fix: add the folder of {name} to LD_LIBRARY_PATH, until a build of {binary} has a run path to it
         recipe-line: ['rpaths?:', 'LDFLAGS']
       removed:

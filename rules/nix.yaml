@@ -7,35 +7,41 @@ rules:
     when: {ecosystems: nix}
     check: driver-reachable
     with:
-      names: [libcuda.so.1, libcuda.so]
+      names: &names [libcuda.so.1, libcuda.so]
+      others: &others [libnvidia-ml.so.1, libnvcuvid.so.1, libnvidia-encode.so.1, libnvoptix.so.1]
       folder: /run/opengl-driver/lib
       other-stores: "*/gnu/store"
     message: "{name} is out of reach of {binary}: {folder} is not on the run path"
-    fix: >-
-      add autoAddDriverRunpath to nativeBuildInputs, or add ${addDriverRunpath.driverLink}/lib
-      with patchelf --add-rpath after fixupPhase, which removes the folders that look unused
+    fix: add autoAddDriverRunpath to nativeBuildInputs of {owner}
     explanation: |
       Nix's loader never looks in /usr/lib or ld.so.cache. NixOS puts the driver in
       /run/opengl-driver/lib, and a binary that lacks this run path sees no GPU: JAX falls back
-      to the CPU. nixGL hides the fault, since it sets LD_LIBRARY_PATH.
+      to the CPU. nixGL hides the fault, since it sets LD_LIBRARY_PATH. A folder that is added by hand
+      before fixupPhase is removed again, since it looks unused.
 
       To confirm: `patchelf --print-rpath BINARY | tr : '\n' | grep opengl-driver`.
 
   - id: driver-stub
     severity: error
-    summary: The link-time stub of libcuda is found before the driver.
+    summary: A link-time stub is found in place of the driver or another GPU library.
     check: driver-not-a-stub
     with:
-      names: [libcuda.so.1, libcuda.so]
+      names: *names
+      others: *others
       folder: /run/opengl-driver/lib
     message: "the stub {stub} is found before the driver, so {binary} can use no GPU"
     fix:
-      nix: >-
-        keep {stubs} off the run path: use the stubs for linking only, with
-        autoPatchelfIgnoreMissingDeps = [ "libcuda.so.1" ] and autoAddDriverRunpath
+      nix: add cudaPackages.removeStubsFromRunpathHook and autoAddDriverRunpath to nativeBuildInputs of {owner}
       conda: remove {stub}, or take its folder off the run path; stubs belong in lib/stubs
       pip: remove {stub}, or take its folder off the search path
     cases:
+      library:
+        message: "{binary} gets the link-time stub {stub}, whose every call fails"
+        fix:
+          nix: >-
+            add cudaPackages.removeStubsFromRunpathHook to nativeBuildInputs of {owner}, and the package of
+            {name} to buildInputs
+          any: take {stubs} off the run path, and depend on the package of {name}
       host:
         message: "cuInit fails with error 34: {stub} is the link-time stub of the driver, not the driver"
         fix: take {folder} off the search path ({via}), or remove that file; stubs are only for linking
@@ -52,3 +58,90 @@ rules:
       search reaches is harmless, and so is one behind /run/opengl-driver/lib in a Nix store.
 
       To confirm: `LD_DEBUG=libs python -c "import jax; jax.devices()" 2>&1 | grep libcuda.so`.
+
+  - id: driver-pinned
+    severity: error
+    summary: A binary in a Nix store reaches a copy of the kernel driver's libraries.
+    when: {ecosystems: nix}
+    added-later: true
+    check: driver-not-pinned
+    with:
+      names: *names
+      others: *others
+      folder: /run/opengl-driver/lib
+      meant-in: cuda-compat*
+    message: "{binary} gets {name} from {package}, which works only with that version of the kernel module"
+    fix: take the driver out of buildInputs and any wrapper of {owner}, and add autoAddDriverRunpath to its nativeBuildInputs
+    doctor: {skip: true}
+    explanation: |
+      The driver's libraries have to be of the running kernel module's version, so they come from
+      /run/opengl-driver/lib. A copy ahead of that folder fails on every other machine, and after the
+      next upgrade. `cuda_compat` is made to come first, and is no fault.
+
+      To confirm: `patchelf --print-rpath BINARY | tr : '\n' | grep nvidia-x11`.
+
+  - id: interpreter-missing
+    severity: error
+    summary: A program's ELF interpreter is not in its Nix closure.
+    when: {ecosystems: nix}
+    added-later: true
+    check: interpreters-in-closure
+    message: "{binary} cannot start: {loader} is not in the closure"
+    fix: add autoPatchelfHook to nativeBuildInputs of {package}
+    doctor: {skip: true}
+    explanation: |
+      A prebuilt program asks for the loader of an ordinary distribution, which NixOS and the build
+      sandbox lack. It works on the maintainer's machine if that has nix-ld or is no NixOS. The tools
+      that a framework runs, such as ptxas, count too.
+
+      To confirm: `patchelf --print-interpreter PROGRAM`.
+
+  - id: closure-leak
+    severity: warning
+    summary: The closure of a GPU build holds a compiler or an output for building, and nothing uses it.
+    when: {ecosystems: nix, gpu: true}
+    added-later: true
+    check: closure-lean
+    with:
+      names: ["*cuda_nvcc-*", "gcc-[0-9]*", "gfortran-[0-9]*", "clang-[0-9]*", "*-wrapper-[0-9]*", "*-static", "*-dev", "*-stubs"]
+      but-not: ["*-lib", "*-libgcc"]
+    message: "{leaked} is in the closure, with {size}, only because {binary} of {package} names it"
+    fix: >-
+      in postFixup of {package}, run remove-references-to -t on {binary} with that package, and list it
+      under disallowedReferences
+    doctor: {skip: true}
+    explanation: |
+      Nix keeps every path whose hash is anywhere in an output. nvcc writes its own command line into
+      GPU code, and so ends up on every user's disk. A path counts as used if a library or tool is
+      taken from it, or if a link, a propagated input, a script or a wrapper names it, as with JAX's
+      ptxas. The size is all that would leave the closure with it.
+
+      To confirm: `nix why-depends --precise ./result PATH`.
+
+variants:
+  - rule: cuda-library-missing
+    when: &nix {ecosystems: nix}
+    cases:
+      linked:
+        fix: add {packages} to buildInputs of {owner}, with autoPatchelfHook for a prebuilt binary
+      opened:
+        fix: add {folders} to appendRunpaths of {owner}, with autoPatchelfHook
+      loaded-first:
+        severity: warning
+        message: "{library} {is} {how} by {binary}, and out of reach unless something else loads {it} first"
+      no-run-paths:
+        message: "{owner} has no run path to any GPU library, and so {binary} cannot reach {library}"
+        fix: >-
+          add {folders} to appendRunpaths of {owner}, and autoAddDriverRunpath to its
+          nativeBuildInputs. Run paths that are added in a check phase are lost with doCheck = false
+
+  - rule: library-shadowed
+    when: *nix
+    cases:
+      import-order:
+        message: "if {rival} is imported first, {name} gets {winner} instead of {loser}"
+        fix: &one-set build {name} and {rival} with the same cudaPackages
+      import-order-breaks:
+        severity: error
+        message: "if {rival} is imported first, {name} gets {winner}, which {problem}"
+        fix: *one-set

@@ -84,7 +84,9 @@ def test_a_library_that_only_a_text_names_is_out_of_reach(nix):
     folders = 'cudaFolders (removeAttrs cudaPackages [ "libcufft" ]) ++ [ driverFolder ]'
     script = "echo ${cudaPackages.libcufft} > note"
     output = nix.build(f'changed (jaxOver ({folders})) "{script}"')
-    assert "cannot reach" in lint(output).finding("cuda-library-missing")["message"]
+    # The plugin and the backend each open it, and each needs its own edit.
+    found = [each for each in lint(output).findings if each["rule"] == "cuda-library-missing"]
+    assert ["cannot reach" in each["message"] for each in found] == [True, True]
 
 
 def test_a_built_in_backend_uses_the_toolkit_compiled_into_it(nix, tmp_path):

@@ -52,4 +52,4 @@ def test_each_fault_is_one_error(fault, rule, binary):
 
 @pytest.mark.extended
 def test_the_guides_runtime_test_passes_inside_a_build(nix):
-    assert build_guides_test(nix, "cudaRuntime").is_file()
+    assert build_guides_test(nix, "tests.cudaRuntime").is_file()

@@ -86,6 +86,7 @@ cuda-libraries:
     stems: [libnvrtc, libnvrtc-builtins]
     telltale: nvrtcCreateProgram
     need: optional
+    needed-in: nix
     sonames: {10: 10, 11: 11, 12: 12, 13: 13}
     soname-minors: *minors
     always-versioned: true

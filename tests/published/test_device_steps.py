@@ -40,8 +40,8 @@ def on_gpus(prefix, name, gpus=1):
     [
         ("pytorch", 7, "cholesky", "a factorisation (cuSOLVER) on GPU 0"),
         ("triton", 2, "kernel", "a compiled kernel on GPU 0"),
-        ("tensorflow-cpu", 3, "matmul", "a matrix product (cuBLAS) on GPU 0"),
-        ("onnxruntime", 3, "convolution", "a convolution (cuDNN) on GPU 0"),
+        extended("tensorflow-cpu", 3, "matmul", "a matrix product (cuBLAS) on GPU 0"),
+        extended("onnxruntime", 3, "convolution", "a convolution (cuDNN) on GPU 0"),
     ],
 )
 def test_only_the_wrong_number_fails(prefix, name, tasks, wrong, words):
@@ -61,7 +61,7 @@ def test_several_gpus(prefix, name):
     assert message.startswith("a collective (NCCL) over all GPUs gave a wrong result")
 
 
-@pytest.mark.parametrize("name", ["onnxruntime", extended("tensorflow-cpu"), extended("pytorch")])
+@pytest.mark.parametrize("name", [extended("onnxruntime"), extended("tensorflow-cpu"), "pytorch"])
 def test_a_fallback_to_the_cpu_is_refused(prefix, name):
     (message,), _ = on_gpus(prefix, name)
     assert message.startswith("starting the CUDA backend failed")

@@ -12,8 +12,9 @@ from fixtures.marks import extended
 from fixtures.packages import write
 
 pytestmark = pytest.mark.real
+NOT_IN_CI = ("conda-0.10.2", "conda-0.5.0", "pip-cuda13", "pip-cpu-frameworks")
 ENVIRONMENTS = [
-    extended(name) if name in ("conda-0.10.2", "conda-0.5.0", "pip-cuda13") else name
+    extended(name) if name in NOT_IN_CI else name
     for name in (*published.CONDA_ENVIRONMENTS, *published.PIP_ENVIRONMENTS)
 ]
 
@@ -23,13 +24,14 @@ def test_fresh_environment_has_no_error_wherever_it_is(name, tmp_path):
     original = lint(published.environment(name))
     assert (original.code, original.errors) == (0, [])
     for rule in ("library-missing", "symbol-missing", "dependency-undeclared"):
-        assert original.report["outcomes"][rule] == "passed"
+        assert original.reports[0]["outcomes"][rule] == "passed"
     other = published.environment("conda-cpu" if name == "conda-0.9.2" else "conda-0.9.2")
     variables = {"LD_LIBRARY_PATH": other / "lib", "CUDA_ROOT": other, "PATH": other / "bin"}
     moved = lint(
         published.linked_copy(published.environment(name), tmp_path / "moved"), env=variables
     )
-    assert moved.report | {"target": ""} == original.report | {"target": ""}
+    for before, after in zip(original.reports, moved.reports, strict=True):
+        assert after | {"target": ""} == before | {"target": ""}
 
 
 @pytest.mark.parametrize(

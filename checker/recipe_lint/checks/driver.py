@@ -13,11 +13,14 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.checks.run_paths import run_paths_of
 from recipe_lint.linking.bounded import BoundedProcess, loading_allowance
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.search import Candidate, expand_origin
 from recipe_lint.model.binary import ElfFacts
+from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import Hit
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, matches
 
 # A driver talks to the kernel, or passes the calls on to a library that does.
@@ -31,6 +34,10 @@ class Driver(NamedTuple):
     folder: str
     # Shell patterns for the stores whose systems have no such folder.
     other_stores: tuple[str, ...] = ()
+    # The sonames of its other libraries.
+    others: tuple[str, ...] = ()
+    # Shell patterns for the packages that are meant to bring a driver of their own.
+    meant_in: tuple[str, ...] = ()
 
 
 @check("driver-reachable", Driver, "binaries")
@@ -40,32 +47,52 @@ def driver_reachable(context: Context, driver: Driver) -> Results:
         yield DoesNotApply()
         return
     yield Examined(len(requests), "driver request")
-    lost = [
+    unreached = [
         lookup
         for lookup in requests
-        if not _is_real(lookup.search.winner)
-        and driver.folder not in _folders_searched(lookup, context)
+        # A stub or a copy in its place has a finding of its own.
+        if not lookup.search.winner and driver.folder not in _folders_searched(lookup, context)
     ]
-    if lost:
-        lines = [*evidence.requests(lost, context)]
-        if not lost[0].search.winner:
-            lines += evidence.places_searched(lost[0], context)
+    for owner, lost in grouped(unreached, lambda x: context.environment.owner(x.requester)).items():
+        lines = [*evidence.requests(lost, context), *evidence.places_searched(lost[0], context)]
         files = [lookup.requester for lookup in lost]
-        yield Hit(_values(lost, driver), files[0], tuple(lines), files=files)
+        about = (run_paths_of(owner),)
+        yield Hit(_values(lost, driver, context), files[0], tuple(lines), about=about, files=files)
+
+
+@check("driver-not-pinned", Driver, "binaries")
+def driver_not_pinned(context: Context, driver: Driver) -> Results:
+    requests = _requests(context, driver)
+    yield Examined(len(requests), "driver request")
+    groups: dict[str, list[Lookup]] = {}
+    for lookup in (each for each in requests if _precedes_driver(each, driver, context)):
+        winner = lookup.search.winner
+        owner = context.environment.owner(winner.found.path) if winner else None
+        if winner and owner and not _is_stub(winner) and not matches(owner.key, driver.meant_in):
+            groups.setdefault(str(owner), []).append(lookup)
+    for package, lookups in groups.items():
+        lines = (*evidence.requests(lookups, context), f"{lookups[0].opened_as} is found first")
+        files = [lookup.requester for lookup in lookups]
+        yield Hit(
+            _values(lookups, driver, context) | {"package": package}, files[0], lines, files=files
+        )
 
 
 @check("driver-not-a-stub", Driver, "binaries")
 def driver_not_a_stub(context: Context, driver: Driver) -> Results:
     requests = _requests(context, driver)
+    # The GPU's other libraries have stubs too, which only their folder gives away.
+    stubbed = (x for x in context.graph.lookups(needed_only=True) if "/stubs/" in (x.path or ""))
+    others = [x for x in stubbed if context.is_for_gpu(x) and not context.catalog.is_driver(x.name)]
     groups: dict[str, list[Lookup]] = {}
-    for lookup in requests:
+    for lookup in (*requests, *others):
         winner = lookup.search.winner
-        if winner and _is_stub(winner):
-            folders = _folders_searched(lookup, context)
-            ahead = folders[: folders.index(posixpath.normpath(posixpath.dirname(winner.path)))]
-            # Unless the target is hermetic, the driver is found only after every run path.
-            if not (context.source.is_hermetic and driver.folder in ahead):
-                groups.setdefault(winner.found.path, []).append(lookup)
+        if (
+            winner
+            and _is_stub(winner)
+            and (lookup in others or _precedes_driver(lookup, driver, context))
+        ):
+            groups.setdefault(winner.found.path, []).append(lookup)
     yield Examined(len(requests), "driver request")
     if requests and not context.environment.contents_known:
         yield NEEDS_INSTALLING
@@ -81,31 +108,55 @@ def driver_not_a_stub(context: Context, driver: Driver) -> Results:
             f"{opened} is found first ({winner.via})",
             f"{show(path)} is a link-time stub, from {owner}",
         ]
-        values = _values(lookups, driver) | {"stub": opened, "stubs": posixpath.dirname(opened)}
+        values = _values(lookups, driver, context) | {
+            "stub": opened,
+            "stubs": posixpath.dirname(opened),
+        }
         about = context.catalog.keys_of(lookups[0].name)
         files = [lookup.requester for lookup in lookups]
-        yield Hit(values, files[0], tuple(lines), about=about, files=files)
+        case = "library" if lookups[0] in others else "default"
+        yield Hit(values, files[0], tuple(lines), case, about, files=files)
 
 
-def _values(lookups: list[Lookup], driver: Driver) -> dict[str, str]:
+def _precedes_driver(lookup: Lookup, driver: Driver, context: Context) -> bool:
+    """Whether the file that the search finds is found before the user's driver."""
+    if not (winner := lookup.search.winner):
+        return False
+    folders = _folders_searched(lookup, context)
+    ahead = folders[: folders.index(posixpath.normpath(posixpath.dirname(winner.path)))]
+    # Unless the target is hermetic, the driver is found only after every run path.
+    return not (context.source.is_hermetic and driver.folder in ahead)
+
+
+def _values(lookups: list[Lookup], driver: Driver, context: Context) -> dict[str, str]:
+    owner = context.environment.owner(lookups[0].requester)
     binaries = [evidence.name_of(lookup.requester) for lookup in lookups]
-    return {"binary": listing(binaries, 2), "name": lookups[0].name, "folder": driver.folder}
+    return {
+        "binary": listing(binaries, 2),
+        "name": lookups[0].name,
+        "folder": driver.folder,
+        "owner": owner.name if owner else "its package",
+    }
 
 
 def _requests(context: Context, driver: Driver) -> list[Lookup]:
-    lookups = [x for x in context.graph.lookups(needed_only=True) if x.name in driver.names]
-    known = {lookup.requester for lookup in lookups}
-    return evidence.in_order([*lookups, *_by_name(context, driver.names[0], known)], context)
+    names = (*driver.names, *driver.others)
+    lookups = [x for x in context.graph.lookups(needed_only=True) if x.name in names]
+    for name in (driver.names[0], *driver.others):
+        known = {x.requester for x in lookups if stem_of(x.name) == stem_of(name)}
+        lookups += _by_name(context, name, known)
+    return evidence.in_order(lookups, context)
 
 
 def _by_name(context: Context, name: str, known: set[str]) -> Iterator[Lookup]:
     """Code that has no stub for the driver, such as a static GPU runtime, calls dlopen itself."""
-    environment, allowance = context.environment, loading_allowance()
-    for binary in context.subject.binaries.values() if context.subject.claims else ():
+    allowance, is_meant = loading_allowance(), context.subject.claims or context.source.is_hermetic
+    for binary in context.subject.binaries.values() if is_meant else ():
         facts = binary.facts
         if binary.path in known or name not in facts.library_names or facts.soname == name:
             continue
         if facts.symbols.calls_dlopen:
+            environment = context.environment.for_program(binary.path)
             process = BoundedProcess(environment, facts.machine, allowance)
             if facts.kind == "executable":
                 caller = process.start(binary.path, facts).root
@@ -121,16 +172,11 @@ def _folders_searched(lookup: Lookup, context: Context) -> list[str]:
     folders = [attempt.folder.path for attempt in lookup.search.attempts]
     if winner:
         facts = context.graph.facts[lookup.requester]
-        variable = [folder.path for folder in context.environment.library_path]
+        variable = [f.path for f in context.environment.for_program(lookup.requester).library_path]
         entries = [*facts.rpath, *variable, *(facts.runpath or ())]
         folders = [expand_origin(entry, lookup.requester) for entry in entries]
         folders.append(posixpath.dirname(winner.path))
     return [posixpath.normpath(folder) for folder in folders]
-
-
-def _is_real(candidate: Candidate | None) -> bool:
-    """A package may bring a driver of its own, for forward compatibility."""
-    return candidate is not None and not _is_stub(candidate)
 
 
 def _is_stub(candidate: Candidate) -> bool:

@@ -24,8 +24,6 @@ class _Clash(NamedTuple):
 
 
 def by_import_order(context: Context, reported: Collection[str]) -> Iterator[Hit]:
-    if context.source.is_hermetic:
-        return
     others = (rival for rival in rivals(context) if rival.ours[0].name not in reported)
     clashes = filter(None, (_clash(rival, context) for rival in others))
 

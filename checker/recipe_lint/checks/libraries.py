@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from recipe_lint.checks import evidence
+from recipe_lint.checks import evidence, run_paths
 from recipe_lint.checks.absences import (
     Absence,
     ignored_exports,
@@ -66,8 +66,12 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         unknown[_ONLY_NAMED] = context.graph.unfound_names
     for reason, names in unknown.items():
         yield CannotTell(reason.replace("{names}", listing(sorted(names), 8)))
-    for _, group in sorted(groups.items(), key=lambda item: item[0]):
-        yield _hit(group, context)
+    in_order = [groups[key] for key in sorted(groups)]
+    if not (which.cuda and context.source.is_hermetic):
+        yield from (_hit(group, context) for group in in_order)
+        return
+    for group in run_paths.by_package_at_fault(in_order, context):
+        yield run_paths.with_edit(_hit(group, context), [lookup for lookup, _ in group], context)
 
 
 def _is_of_default_platform(name: str, context: Context) -> bool:
@@ -97,10 +101,19 @@ def _judge_optional(edge: Edge, context: Context) -> Absence | CannotTell | None
         return None
     # Another binary of the process reaches it, and from then on its name finds it.
     if any(x.name == edge.lookup.name and not x.failed for x in context.graph.lookups()):
-        return None
+        is_at_risk = _has_no_other_way(edge.lookup, context)
+        is_at_risk &= run_paths.is_by_gpu_library(edge.lookup, context)
+        return verdict._replace(case="loaded-first") if is_at_risk else None
     needs = {n.name for p in context.environment.closure for n in p.depends if not n.extra}
     is_brought = verdict.case in ("unreachable", "removed") or verdict.package in needs
+    is_brought |= _has_no_other_way(edge.lookup, context)
     return verdict if is_brought and context.is_for_gpu(edge.lookup) else None
+
+
+def _has_no_other_way(lookup: Lookup, context: Context) -> bool:
+    """Elsewhere a user can add an optional library. Here only a run path would lead to it."""
+    library = context.catalog.gpu_library(lookup.name)
+    return library is not None and context.subject.ecosystem in library.needed_in
 
 
 def _judge_name(lookup: Lookup, context: Context) -> Absence | CannotTell | None:
@@ -135,7 +148,9 @@ def verdict_on(edge: Edge, context: Context) -> Absence | CannotTell | None:
     lookup = edge.lookup
     if edge.need == "optional" and not _is_missed(edge, context):
         return None
-    if edge.hint == "named":
+    if edge.hint == "named" and not (
+        context.subject.framework and _has_no_other_way(lookup, context)
+    ):
         return _judge_name(lookup, context)
     if edge.need == "optional":
         return _judge_optional(edge, context)
@@ -143,6 +158,8 @@ def verdict_on(edge: Edge, context: Context) -> Absence | CannotTell | None:
         verdict = judge_absence(lookup, context)
         if isinstance(verdict, Absence) and edge.need == "several-gpus":
             return verdict._replace(case="several-gpus")
+        if isinstance(verdict, Absence) and run_paths.is_loaded_first(lookup, context):
+            return verdict._replace(case="loaded-first")
         if isinstance(verdict, Absence) and context.accessories.include(lookup.requester):
             return verdict._replace(case="accessory")
         return verdict

@@ -137,6 +137,10 @@ def _explain(error: BaseException) -> None:
         _log(shown.getvalue())
     elif isinstance(error, CheckError | OSError):
         complain(describe(error))
+    elif isinstance(error, ModuleNotFoundError) and "recipe_lint" not in (error.name or ""):
+        complain(
+            f"this needs the Python module {error.name}, which is not installed with recipe-lint"
+        )
     elif isinstance(error, MemoryError):
         complain("out of memory")
     else:

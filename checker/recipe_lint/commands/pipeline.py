@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from recipe_lint.checks.base import Context
+from recipe_lint.checks.engine.chooser import Chooser
 from recipe_lint.checks.engine.evaluation import evaluate
 from recipe_lint.checks.engine.idle_entries import with_idle_entries
 from recipe_lint.checks.engine.selection import read_request
@@ -40,6 +41,7 @@ class Pipeline:
         self.rules = self._setup.rules
         self.request = read_request(self.rules, self.catalog, options.quick)
         self._targets = targets
+        self._chooser = Chooser(self.options, self.catalog, self.request.elf)
         self._recipes = RecipeSteps(self.options, self.catalog, self.request)
 
     def run(self, left_out: Sequence[LeftOut] = ()) -> Report:
@@ -81,10 +83,10 @@ class Pipeline:
         """
         catalog, request = self.catalog, self.request.elf
         source, unbuildable = self._recipes.prepare(source)
-        # A demand is made of the frameworks. A hermetic environment is read only as far as needed.
-        whole &= not (self.options.demands or source.quick or source.is_hermetic)
-        groups = choose_packages(source, catalog, self.options.packages, request if whole else None)
+        groups = self._chooser.groups(source, whole and not source.quick)
         everyone = frozenset(package for packages in groups for package in packages)
+        if whole:
+            source, groups = self._chooser.without_repeats(source, groups)
         for packages in groups:
             options = self._setup.options_for(packages)
             subject = make_subject(source, packages, catalog, request, options.expect)

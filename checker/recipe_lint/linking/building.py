@@ -32,7 +32,8 @@ class GraphBuilder:
         self._openings: dict[str, list[Opening]] = {}
         self._unfound_names: set[tuple[str, str]] = set()
         # Both are by CPU. The forks of one process share what their searches find.
-        self._empty = cache(partial(BoundedProcess, environment, allowance=allowance))
+        self._new = partial(BoundedProcess, allowance=allowance)
+        self._empty = cache(partial(self._new, environment))
         self._python = cache(self._imported)
 
     def build(self) -> LibraryGraph:
@@ -68,7 +69,9 @@ class GraphBuilder:
     def _load(self, binary: Binary) -> set[str]:
         """Load one binary in a process of its own, and return the paths that came with it."""
         if binary.facts.kind == "executable":
-            process = self._empty(binary.facts.machine).fork()
+            own, machine = self._environment.for_program(binary.path), binary.facts.machine
+            is_usual = own is self._environment
+            process = self._empty(machine).fork() if is_usual else self._new(own, machine)
             load = process.start(binary.path, binary.facts)
         else:
             process, load = self._open_as_python_would(binary)

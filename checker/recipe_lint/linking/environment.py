@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -73,12 +73,18 @@ class Environment:
     includes_machine: bool = False
     # LD_LIBRARY_PATH, LD_PRELOAD, ld.so.cache and the loader's default folders.
     library_path: tuple[Folder, ...] = ()
+    # By program: its LD_LIBRARY_PATH, where that is another.
+    library_path_of: Mapping[str, tuple[Folder, ...]] = field(default_factory=dict)
     preloaded: tuple[str, ...] = ()
     cached: Mapping[str, Sequence[str]] = field(default_factory=dict)
     default_folders: tuple[Folder, ...] = ()
     # Where GPU toolkits and programs are looked for, before the framework's own places.
     tool_roots: tuple[Folder, ...] = ()
     program_path: tuple[Folder, ...] = ()
+
+    def for_program(self, path: str) -> "Environment":
+        own = self.library_path_of.get(path, self.library_path)
+        return self if own == self.library_path else replace(self, library_path=own)
 
     @cached_property
     def contents_known(self) -> bool:

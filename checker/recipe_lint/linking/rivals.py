@@ -54,6 +54,9 @@ def rivals(analysis: Analysis) -> Iterator[Rival]:
 def _may_have_rival(lookup: Lookup, analysis: Analysis) -> bool:
     """Reading every other package is slow, and most environments have one copy of everything."""
     environment, name = analysis.environment, lookup.name
+    # Such closures often hold two builds of one C library, which are made to replace each other.
+    if analysis.source.is_hermetic and not analysis.is_for_gpu(lookup):
+        return False
     copies = (x for x in environment.listed_as(name) if not analysis.catalog.is_inert(x))
     if any(found.path != lookup.path for found in filter(None, map(environment.tree.find, copies))):
         return True
@@ -68,7 +71,9 @@ def _may_have_rival(lookup: Lookup, analysis: Analysis) -> bool:
 def _requests(package: Package, python: Process) -> Iterator[tuple[Lookup, set[str]]]:
     """What its extensions load when nothing else has been imported, with the versions needed."""
     process = python.fork()
-    for path in sorted(filter(_is_extension, package.paths)):
+    # A tree of links to other packages' modules is no package that anyone imports.
+    own = (path for path, listed in package.files.items() if not listed.is_link)
+    for path in sorted(filter(_is_extension, own)):
         load = process.dlopen(path, process.program)
         facts = {item.path: item.facts for item in load.added if item.facts}
         for lookup in load.lookups[1:]:

@@ -39,6 +39,8 @@ class GpuLibrary(NamedTuple):
     telltale: str | None = None
     # How much it is needed where it is opened at run time. A linked library is always required.
     need: Need = "required"
+    # The ecosystems where it is missed although it is optional, since no user could add it.
+    needed_in: tuple[EcosystemName, ...] = ()
     # It comes with the GPU driver, and so from the user's machine.
     driver: bool = False
     # The error that each function gives in a stub of it.

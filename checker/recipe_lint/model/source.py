@@ -1,6 +1,6 @@
 """Everything that a reader found in one target."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -68,6 +68,19 @@ class Source:
     def members(self) -> tuple[Package, ...]:
         """The packages that are used together, without those that only some other program uses."""
         return self.packages
+
+    @property
+    def own_packages(self) -> list[Package]:
+        """Where the user has named one installed package, and not an environment: that one."""
+        return []
+
+    def identity(self, packages: Sequence[Package]) -> Hashable | None:
+        """Equal for the subjects of two sources that would get the same report."""
+        return None
+
+    def closure_size(self) -> int | None:
+        """In bytes, with all that it needs, where that is a fact about the package."""
+        return None
 
     def in_use(self) -> list[Package]:
         """The members that can be checked. An installed one may have lost all files to another."""

@@ -9,6 +9,8 @@ from recipe_lint.output.text import counts, waiver_note
 
 _VERDICTS = ("passed", "failed", "could not check")
 _MOST_EVIDENCE = 30
+# Of more reports, those with nothing to act on get only their row: a comment's length is limited.
+_MOST_IN_FULL = 20
 
 
 def render_markdown(report: Report) -> str:
@@ -18,7 +20,10 @@ def render_markdown(report: Report) -> str:
     if len(report.reports) > 1:
         rows = [f"| {_cell(each.target)} | {_result(each)} |" for each in report.reports]
         blocks.append("\n".join(["| Target | Result |", "|---|---|", *rows]))
-    blocks += [block for each in report.reports for block in _subject(each)]
+    shown = report.reports
+    if len(shown) > _MOST_IN_FULL:
+        shown = tuple(x for x in shown if x.findings or x.waived or x.exit_code())
+    blocks += [block for each in shown for block in _subject(each)]
     standing = overview.standing_line(report.reports)
     lines = [
         *overview.left_out_lines(report.left_out, len(report.left_out)),

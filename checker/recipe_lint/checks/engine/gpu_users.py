@@ -1,5 +1,7 @@
 """The packages of an environment that have to do with a GPU, and that no rule file names."""
 
+from collections.abc import Sequence
+
 from recipe_lint.model.binary import ElfFacts, ElfRequest, is_library_name
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package
@@ -7,14 +9,23 @@ from recipe_lint.model.source import Source
 from recipe_lint.support.text import matches
 
 
-def gpu_users(source: Source, catalog: Catalog, request: ElfRequest) -> list[Package]:
+def may_be_binary(path: str) -> bool:
+    return is_library_name(path) or "/bin/" in path
+
+
+def gpu_users(
+    source: Source, catalog: Catalog, request: ElfRequest, among: Sequence[Package] | None = None
+) -> list[Package]:
     """Those with a binary that holds GPU code, or links a GPU library or a framework."""
     glance = request._replace(contents=False, glance=True, names_in=(), symbols=())
     own = [name for framework in catalog.frameworks for name in framework.own_libraries]
 
     def uses_gpu(path: str) -> bool:
-        is_candidate = is_library_name(path) or "/bin/" in path
-        found = is_candidate and not catalog.is_inert(source.show(path)) and source.tree.find(path)
+        found = (
+            may_be_binary(path)
+            and not catalog.is_inert(source.show(path))
+            and source.tree.find(path)
+        )
         facts = found and found.entry.kind == "file" and source.tree.binary(found.path, glance)
         return isinstance(facts, ElfFacts) and (
             facts.has_gpu_code
@@ -23,8 +34,8 @@ def gpu_users(source: Source, catalog: Catalog, request: ElfRequest) -> list[Pac
 
     return [
         package
-        for package in source.in_use()
+        for package in (source.in_use() if among is None else among)
         if not catalog.framework_of(package.name)
         if not matches(package.key, catalog.vendor_packages)
-        if any(map(uses_gpu, package.paths))
+        if any(uses_gpu(path) for path, listed in package.files.items() if not listed.is_link)
     ]

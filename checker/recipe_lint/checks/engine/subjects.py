@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
-from recipe_lint.checks.engine.gpu_users import gpu_users
+from recipe_lint.checks.engine.gpu_users import may_be_binary
 from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment, Folder, Via
@@ -20,22 +20,25 @@ from recipe_lint.vendors.interface import vendors
 
 
 def choose_packages(
-    source: Source, catalog: Catalog, names: Sequence[str], survey: ElfRequest | None = None
+    source: Source, catalog: Catalog, names: Sequence[str], users: Sequence[Package] | None = None
 ) -> list[list[Package]]:
     """The groups of packages that each make one subject.
 
-    With `survey`, an environment's binaries are read to find every package that uses a GPU.
+    `users` are the other packages of an environment that use a GPU, if all are to be checked.
     """
     chosen = present = source.in_use()
     if names:
         chosen = [package for name in names for package in _named(source, catalog, name)]
     elif source.installed:
         chosen = [package for package in present if catalog.framework_of(package.name)]
-        if survey:
-            chosen += gpu_users(source, catalog, survey)
+        companions = [name for each in catalog.frameworks for name in each.companions]
+        own = [each for each in source.own_packages if not matches(each.key, companions)]
+        own = [each for each in own if _has_code(each, python_counts=bool(chosen))]
+        if users is not None:
+            chosen += [*own, *users]
         else:
             first = [p for p in chosen if (f := catalog.framework_of(p.name)) and not f.added_later]
-            chosen = first or chosen
+            chosen = [each for each in own if each in chosen] or first or chosen or own
         log.debug("skipped %d packages of no known framework", len(present) - len(chosen))
     if not chosen:
         known = ", ".join(framework.packages[0] for framework in catalog.frameworks)
@@ -53,6 +56,12 @@ def choose_packages(
         else:
             groups[package] = [package]
     return list(groups.values())
+
+
+def _has_code(package: Package, python_counts: bool) -> bool:
+    """Documentation and a tree of links are no subjects. Pure Python on a framework is one."""
+    files = (path for path, listed in package.files.items() if not listed.is_link)
+    return any(may_be_binary(path) or (python_counts and path.endswith(".py")) for path in files)
 
 
 def _metapackages(members: list[Package], names: Sequence[str], source: Source) -> list[Package]:

@@ -10,11 +10,12 @@ import posixpath
 import re
 import stat
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
 from recipe_lint.ecosystems.nix.store import STORE_NAME, store_path_of
 from recipe_lint.model.binary import ELF_MAGIC
-from recipe_lint.model.package import ListedFile
+from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
@@ -23,7 +24,8 @@ from recipe_lint.support.text import decode, listing
 
 # Reading a file of this size whole is quicker than parsing it.
 _SMALL = limits.MIB
-_LONGEST_NAME = 256
+_HASH = 32
+_IS_BASE_32 = bytes(byte in b"0123456789abcdfghijklmnpqrsvwxyz" for byte in range(256))
 _PROGRAM_FOLDERS = ("bin", "libexec")
 _FILE, _LINK = ListedFile(), ListedFile(is_link=True)
 
@@ -45,7 +47,9 @@ class Store:
         self._prefix = os.fsencode(f"{folder}/")
         self._reference = re.compile(re.escape(self._prefix) + STORE_NAME.encode())
         self._contents: dict[str, Contents] = {}
-        self._scanned: dict[str, set[str]] = {}
+        self._referrers: dict[str, dict[str, list[str]]] = {}
+        # What readers have made of some paths.
+        self.packages: dict[tuple[str, ...], list[Package]] = {}
         self._present: dict[str, bool] = {}
 
     def followed_closure(self, start: str) -> list[str]:
@@ -58,31 +62,49 @@ class Store:
 
     def whole_closure(self, start: str) -> list[str]:
         """What `nix-store -qR` lists."""
-        return explore(start, lambda path: sorted(self._all_references(path)))
+        return explore(start, lambda path: sorted(self.referrers(path)))
+
+    def referrers(self, path: str) -> dict[str, list[str]]:
+        """For each store path that this one refers to, the files and links that do."""
+        if path not in self._referrers:
+            found = self._referrers[path] = {}
+            for file in self.contents(path).files:
+                for named in self.named_in([file]):
+                    found.setdefault(named, []).append(file)
+        return self._referrers[path]
 
     def named_in(self, files: Iterable[str]) -> list[str]:
-        """The store paths that are there, and that these files name anywhere."""
-        names: set[str] = set()
-        for path in files:
-            if file := self._open(path):
-                with file:
-                    rest = b""
-                    while chunk := file.read(limits.MIB):
-                        names.update(self._mentions(rest + chunk))
-                        rest = chunk[-len(self._prefix) - _LONGEST_NAME :]
-        return sorted(filter(self._has, names))
+        """The store paths that are there, and whose hash is anywhere in these files or links."""
+        hashes = (each for file in files for data in self._chunks(file) for each in _hashes(data))
+        return sorted({self._by_hash[each] for each in hashes if each in self._by_hash})
+
+    def size_of(self, paths: Iterable[str]) -> int:
+        files = (file for path in paths for file in self.contents(path).files)
+        return sum(os.lstat(self.root + file).st_size for file in files)
 
     def contents(self, path: str) -> Contents:
         if path not in self._contents:
             self._contents[path] = self._read(path)
         return self._contents[path]
 
-    def _all_references(self, path: str) -> set[str]:
-        if path not in self._scanned:
-            contents = self.contents(path)
-            files = (file for file, listed in contents.files.items() if not listed.is_link)
-            self._scanned[path] = {*contents.references, *self.named_in(files)}
-        return self._scanned[path]
+    @cached_property
+    def _by_hash(self) -> dict[bytes, str]:
+        # A lock file lies beside a path that is being built, and has its hash.
+        names = sorted(
+            filter(re.compile(STORE_NAME).fullmatch, os.listdir(self.root + self.folder))
+        )
+        return {name[:_HASH].encode(): f"{self.folder}/{name}" for name in reversed(names)}
+
+    def _chunks(self, path: str) -> Iterator[bytes]:
+        """They overlap, so that every hash is whole in one."""
+        if os.path.islink(self.root + path):
+            yield os.readlink(os.fsencode(self.root + path))
+        elif file := self._open(path):
+            with file:
+                rest = b""
+                while chunk := file.read(limits.MIB):
+                    yield rest + chunk
+                    rest = chunk[1 - _HASH :]
 
     def _read(self, path: str) -> Contents:
         files = dict(self._list(path))
@@ -178,6 +200,15 @@ class Store:
             f"which {absent[first]} refers to. Copy the whole closure with `nix copy`, "
             f"or restore it with `nix-store --verify --repair`, then check {start} again"
         )
+
+
+def _hashes(data: bytes) -> Iterator[bytes]:
+    """Whatever could be one. Nix needs no more: a compressed file may keep only the hash."""
+    marks, run = data.translate(_IS_BASE_32), b"\1" * _HASH
+    at = marks.find(run)
+    while at >= 0:
+        yield data[at : at + _HASH]
+        at = marks.find(run, at + 1)
 
 
 def _loader_paths(file: BinaryIO) -> list[str]:

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from recipe_lint.binaries.place import Place
 from recipe_lint.ecosystems.interface import Ecosystem, Providers
 from recipe_lint.ecosystems.nix.closure import Store
 from recipe_lint.ecosystems.nix.providers import file_claims, in_store, reference_claims
-from recipe_lint.ecosystems.nix.reader import read_store_path
+from recipe_lint.ecosystems.nix.reader import by_package, output_of, read_store_path
 from recipe_lint.ecosystems.nix.store import StoreSource, store_path_of
 from recipe_lint.ecosystems.pip.installed import installed_distributions
 from recipe_lint.linking.analysis import Analysis
@@ -24,6 +24,7 @@ from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import Target
 from recipe_lint.support.errors import CheckError, NothingAppliesError
+from recipe_lint.support.groups import grouped
 
 _MOST_LINKS = 40
 
@@ -72,6 +73,12 @@ def why_no_output(derivation: str) -> str:
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Output(Target):
+    store: Store
+    path: str
+
+
 class Nix(Ecosystem):
     name, precedence = "nix", 1
     shared_folders = (Path("/nix/store"),)
@@ -85,12 +92,34 @@ class Nix(Ecosystem):
             return None
         key = place.tree.root, os.path.dirname(output)
         store = place.shared.setdefault((self.name, key), Store(*key))
-        return Target(place.label, partial(read_store_path, store, output, place.label))
+        read = partial(read_store_path, store, [output], place.label)
+        return _Output(place.label, read, store=store, path=output)
+
+    def combine(self, targets: list[Target]) -> list[Target]:
+        """The outputs of one package are checked as one, in the place of the first."""
+        outputs = [each for each in targets if isinstance(each, _Output)]
+        instead: dict[Target, Target | None] = {}
+        for store, same in grouped(outputs, lambda each: each.store).items():
+            by_path = {each.path: each for each in same}
+            for paths in (each for each in by_package(by_path) if each[1:]):
+                parts = [by_path[path] for path in paths]
+                label = ", ".join(part.label for part in parts)
+                paths.sort(
+                    key=lambda path: (output_of(path) not in ("", "bin", "lib"), output_of(path))
+                )
+                instead |= dict.fromkeys(parts)
+                instead[parts[0]] = Target(label, partial(read_store_path, store, paths, label))
+        return list(filter(None, (instead.get(each, each) for each in targets)))
 
     def explain(self, place: Place, error: CheckError) -> CheckError:
         if not place.tree.find(place.path):
             advice = why_absent(place.label, place.path, place.tree.root)
             return CheckError(advice) if advice else error
+        if place.path.endswith(".narinfo") or re.search(r"\.nar(\.\w+)?\Z", place.path):
+            return CheckError(
+                "it is a file of a binary cache; fetch its StorePath, with the closure, by "
+                "`nix copy --from file://CACHE STORE_PATH`, then check that path"
+            )
         is_known = place.path.endswith((".drv", ".whl", ".conda"))
         if store_path_of(place.path) == place.path and not is_known:
             return NothingAppliesError("nothing to check: this output is a single file")

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from recipe_lint.ecosystems.nix.programs import wrapped_programs
 from recipe_lint.ecosystems.nix.store import StoreSource
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import FROM_DEFAULTS, Environment, Via, folders_of
@@ -28,6 +29,10 @@ def file_claims(subject: Subject, catalog: Catalog) -> Iterator[Claim]:
     for folder, path in folders.items():
         if library := _gpu_library_in(folder, subject.source, catalog):
             yield Claim(f"{posixpath.basename(path)} has a run path to {folder}, with {library}")
+            break
+    for path, binary in subject.binaries.items():
+        if any(map(subject.gpu.is_named, binary.facts.gpu_platforms)):
+            yield Claim(f"{posixpath.basename(path)} holds GPU code")
             break
     programs = {tool.name for tool in subject.tools if tool.program}
     for path, listed in (item for package in subject.packages for item in package.files.items()):
@@ -60,14 +65,21 @@ def in_store(bare: Analysis, source: StoreSource) -> Environment:
     named = source.named_in(each.path for each in bare.subject.backends if each.is_extension)
     marks = {tool.path.partition("/")[0] for tool in bare.subject.tools if not tool.program}
     toolkits = [root for root in named if any(source.tree.find(f"{root}/{mark}") for mark in marks)]
-    wrapper = Via("other", "LD_LIBRARY_PATH of Python's wrapper")
+    wrapper = Via("other", "LD_LIBRARY_PATH of its wrapper")
+    wrapped = wrapped_programs(
+        source.tree, (p for each in bare.subject.packages for p in each.paths)
+    )
+    programs = (b.path for b in bare.subject.binaries.values() if b.facts.kind == "executable")
+    # Which program opens which library is not known, so a library gets what any wrapper sets.
+    of_any = dict.fromkeys([*source.library_path, *(f for each in wrapped.values() for f in each)])
     return replace(
         bare.environment,
         closure=frozenset(source.packages),
         more_packages=source.whole_closure,
         system=[*bare.environment.system, *(glibc if source.borrows_libc else ())],
         python=source.interpreter,
-        library_path=folders_of(source.library_path, wrapper),
+        library_path=folders_of(of_any, wrapper),
+        library_path_of={path: folders_of(wrapped.get(path, ()), wrapper) for path in programs},
         default_folders=folders_of(source.default_folders, FROM_DEFAULTS),
         tool_roots=folders_of(toolkits, Via("other", "the toolkit that it was built with")),
         program_path=folders_of(source.program_path, Via("variable", "PATH")),

@@ -10,7 +10,7 @@ from functools import cache
 import networkx as nx
 
 from recipe_lint.ecosystems.nix.closure import Store
-from recipe_lint.ecosystems.nix.python import default_folders, find_python, loader_of, unwrap
+from recipe_lint.ecosystems.nix.programs import default_folders, find_python, loader_of, unwrap
 from recipe_lint.ecosystems.nix.store import StoreSource, StoreTree, store_path_of
 from recipe_lint.ecosystems.pip.installed import find_site_folders
 from recipe_lint.ecosystems.pip.metadata import read_distribution
@@ -18,26 +18,51 @@ from recipe_lint.model.package import ListedFile, Package, canonical
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.model.tree import FileTree, is_under
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.groups import grouped
 
 # The hash, the package set's prefix, then the name, the version and the output.
 _NAME = re.compile(
     r"\w{32}-(?:python[\d.]*-(?=[a-z])|cuda[\d.]+-(?=[a-z]))?(.+?)(?:-(\d.*?)(?:-([a-z]+))?)?"
 )
+# Any other ending, such as "env", is that of another package.
+_OUTPUTS = (
+    "bin",
+    "lib",
+    "dev",
+    "include",
+    "static",
+    "stubs",
+    "doc",
+    "devdoc",
+    "man",
+    "info",
+    "dist",
+)
 _METADATA = re.compile(r"/lib\w*/python[^/]*/site-packages/[^/]+\.dist-info/METADATA")
 
 
-def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -> Source:
-    closure = store.followed_closure(path)
+def read_store_path(
+    store: Store, outputs: Sequence[str], label: str, request: ReadRequest
+) -> Source:
+    """`outputs` are those of one package."""
+    path = outputs[0]
+    closure = list(dict.fromkeys(p for each in outputs for p in store.followed_closure(each)))
     tree = StoreTree(store.root, store.folder)
     tree.adopt(closure)
+    further = _further_outputs(closure, outputs)
+    joined = {each for others in further.values() for each in others}
 
-    @cache
     def packages(of: str) -> list[Package]:
-        return packages_of(tree, of, store.contents(of).files)
+        if of in joined:
+            return []
+        if (parts := (of, *further.get(of, ()))) not in store.packages:
+            files = {f: x for each in parts for f, x in store.contents(each).files.items()}
+            store.packages[parts] = packages_of(tree, of, files)
+        return store.packages[parts]
 
     @cache
     def whole_closure() -> list[Package]:
-        paths = store.whole_closure(path)
+        paths = list(dict.fromkeys(p for each in outputs for p in store.whole_closure(each)))
         tree.adopt(paths)
         return [package for each in paths for package in packages(each)]
 
@@ -65,10 +90,10 @@ def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -
         fitting = [each for each in (*on_path, *closure) if _is_python_for(tree, each, sites)]
         wrapped = unwrap(tree, python := find_python(tree, fitting))
         members = [package for each in on_path for package in packages(each)]
-    loader = loader_of(tree, wrapped.interpreter)
+    loader = loader_of(tree, wrapped.program)
     defaults = default_folders(tree, loader, closure)
     programs = [*wrapped.variables.get("PATH", ()), *(f"{each}/bin" for each in on_path)]
-    is_wrapped = own_python and tree.find(own_python) != tree.find(wrapped.interpreter or path)
+    is_wrapped = own_python and tree.find(own_python) != tree.find(wrapped.program or path)
     return StoreSource(
         label=label,
         ecosystem="nix",
@@ -80,15 +105,41 @@ def read_store_path(store: Store, path: str, label: str, request: ReadRequest) -
         is_hermetic=True,
         quick=request.quick,
         linked=tuple(members),
-        interpreter=wrapped.interpreter,
+        interpreter=wrapped.program,
         default_folders=tuple(defaults),
         borrows_libc=not defaults or bool(loader and not tree.find(loader)),
         library_path=tuple(wrapped.variables.get("LD_LIBRARY_PATH", ())),
         program_path=tuple(filter(tree.find, programs)),
         python_path=() if is_wrapped else tuple(sites),
+        store=store,
+        outputs=(path, *further.get(path, ())),
         whole_closure=whole_closure,
         named_in=named_in,
     )
+
+
+def _further_outputs(closure: Sequence[str], given: Sequence[str]) -> dict[str, list[str]]:
+    """By the first output of each package: its others that were given, or that hold its code."""
+    parts = (p for p in closure if p in given or output_of(p) in ("", "bin", "lib"))
+    further = {first: others for first, *others in by_package(parts) if others}
+    return further | {given[0]: list(dict.fromkeys([*given[1:], *further.get(given[0], ())]))}
+
+
+def output_of(path: str) -> str:
+    """Such as "lib". The name of `out` is not part of its path."""
+    last = path.rpartition("-")[2]
+    return last if last in _OUTPUTS else ""
+
+
+def by_package(paths: Iterable[str]) -> Iterator[list[str]]:
+    """Two builds of one name cannot be told apart, so their outputs each stand alone."""
+
+    def package_of(path: str) -> str:
+        return posixpath.basename(path).partition("-")[2].removesuffix(f"-{output_of(path)}")
+
+    for same in grouped(paths, package_of).values():
+        is_one_build = len(set(map(output_of, same))) == len(same)
+        yield from [same] if is_one_build else ([path] for path in same)
 
 
 def _real_folders(tree: StoreTree, folders: Iterable[str]) -> list[str]:
@@ -128,7 +179,8 @@ def packages_of(tree: FileTree, path: str, files: Mapping[str, ListedFile]) -> l
     """Its Python distributions, and a package with the path's own name for any other files."""
     distributions = []
     for file, listed in files.items():
-        if file.endswith("/METADATA") and not listed.is_link and _METADATA.match(file, len(path)):
+        start = len(store_path_of(file) or path) if file.endswith("/METADATA") else 0
+        if start and not listed.is_link and _METADATA.match(file, start):
             with suppress(CheckError):  # The store path's name will do.
                 distributions.append(read_distribution(tree, posixpath.dirname(file)))
     packages = [

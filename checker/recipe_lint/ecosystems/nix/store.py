@@ -1,14 +1,19 @@
 """A Nix or Guix store: its paths, its files, and what a reader learns from them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.model.package import Package
-from recipe_lint.model.source import Source
+from recipe_lint.model.source import Source, relative_path
+from recipe_lint.model.tree import is_under
 from recipe_lint.support.errors import CheckError, NothingAppliesError
 from recipe_lint.support.groups import grouped
+
+if TYPE_CHECKING:
+    from recipe_lint.ecosystems.nix.closure import Store
 
 # Nix's base 32 has no "e", so a reference that was erased with `remove-references-to` is none.
 STORE_NAME = r"[0-9a-df-np-sv-z]{32}-[A-Za-z0-9+._?=-]+"
@@ -44,6 +49,10 @@ class StoreTree(DiskTree):
 class StoreSource(Source):
     """A store path, with what it has instead of a prefix."""
 
+    tree: StoreTree
+    store: "Store"
+    # The store paths of the package that the user named.
+    outputs: Sequence[str]
     # The packages that the target brings together. Of two with one name, the first is imported.
     linked: tuple[Package, ...]
     # The program behind Python's wrapper.
@@ -76,6 +85,28 @@ class StoreSource(Source):
         """In a tree of links, an extension's $ORIGIN is the folder of its link."""
         links = (f"{site}/{self.site_relative(name)}" for site in self.site_folders)
         return next((p for p in links if (to := self.tree.find(p)) and to.path == real_path), name)
+
+    @property
+    def own_packages(self) -> list[Package]:
+        """An environment has no code of its own, but the wrappers that it makes."""
+        is_environment = self.python is not None and is_under(self.python, self.prefix)
+        return [] if is_environment else [p for p in self.linked if p.folder == self.prefix]
+
+    def identity(self, packages: Sequence[Package]) -> Hashable | None:
+        """A store path is the same whoever uses it, unless an environment links it anew."""
+        if not self.own_packages:
+            return None
+        return self.store, frozenset(package.folder for package in packages)
+
+    def closure_size(self) -> int:
+        return self.store.size_of(
+            {p for each in self.outputs for p in self.store.whole_closure(each)}
+        )
+
+    def site_relative(self, path: str) -> str:
+        """Each store path is a prefix."""
+        relative, holder = super().site_relative(path), store_path_of(path)
+        return relative_path(relative, holder) if holder else relative
 
     def show(self, path: str) -> str:
         return path

@@ -57,6 +57,7 @@ class Inventory(NamedTuple):
     # The oldest version of something on the user's machine that will do.
     floors: Mapping[str, str]
     size: int
+    closure_size: int | None
     # Why the binaries were not read.
     unread: str | None
 
@@ -98,6 +99,7 @@ def take_inventory(context: Context, report: SubjectReport) -> Inventory:
         constrains=_by_name(need for package in subject.packages for need in package.constrains),
         floors=_floors(subject),
         size=_size(subject),
+        closure_size=source.closure_size(),
         unread=None if system in (None, "linux") else f"binaries for {system} are not read",
     )
 

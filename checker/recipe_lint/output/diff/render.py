@@ -29,9 +29,10 @@ def render_comparison_json(comparison: Comparison) -> str:
         "new_findings": list(map(finding_as_json, comparison.new_findings)),
         "fixed_findings": list(map(finding_as_json, comparison.fixed_findings)),
         "not_compared": comparison.not_compared,
-        "old": {**subject_as_json(comparison.old.report), "size": comparison.old.size},
-        "new": {**subject_as_json(comparison.new.report), "size": comparison.new.size},
     }
+    for name, side in (("old", comparison.old), ("new", comparison.new)):
+        sizes = {"size": side.size, "closure_size": side.closure_size}
+        document[name] = subject_as_json(side.report) | sizes
     return as_json(document)
 
 
@@ -95,8 +96,11 @@ def _joined(changes: Iterable[Change]) -> list[Change]:
 def _summary(comparison: Comparison, paint: Painter) -> Iterator[str]:
     old, new = comparison.old, comparison.new
     yield from (f"not compared: {paint(reason)}" for reason in comparison.not_compared)
-    share = f" ({(new.size - old.size) / old.size:+.1%})" if old.size else ""
-    yield f"installed size: {size_text(old.size)} -> {size_text(new.size)}{share}"
+    sizes = {"installed": (old.size, new.size), "closure": (old.closure_size, new.closure_size)}
+    for what, (before, after) in sizes.items():
+        if before is not None and after is not None:
+            share = f" ({(after - before) / before:+.1%})" if before else ""
+            yield f"{what} size: {size_text(before)} -> {size_text(after)}{share}"
     counts = ", ".join(f"{len(comparison.going(way))} {way}" for way in _DIRECTIONS)
     errors = len(comparison.new_errors)
     remaining = sum(finding.severity == "error" for finding in new.report.findings) - errors

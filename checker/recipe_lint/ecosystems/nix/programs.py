@@ -1,8 +1,8 @@
-"""The Python of a store path: what its wrapper sets, the program behind it, and its glibc."""
+"""The programs of a store path: what their wrappers set, what is behind those, and their glibc."""
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from recipe_lint.ecosystems.nix.store import STORE_NAME, StoreTree, store_path_of
@@ -12,11 +12,12 @@ from recipe_lint.support import limits
 _MOST_WRAPPERS = 8
 _VARIABLE = re.compile(r"\b(LD_LIBRARY_PATH|(?:NIX_|GUIX_)?PYTHONPATH|PATH)\b")
 _PATH = re.compile(r"(?<![\w}/])/[\w+.?=/-]+")
+_STARTS = re.compile(r"(?m)(?:^\s*exec |makeCWrapper )(.+)")
 _PROGRAM = re.compile(r"/bin/\.?python[\d.]*(-wrapped_*|-real)?\Z")
 
 
-class Python(NamedTuple):
-    interpreter: str | None
+class Unwrapped(NamedTuple):
+    program: str | None
     # By variable: the folders that the wrappers put in it.
     variables: dict[str, list[str]]
 
@@ -26,7 +27,7 @@ def find_python(tree: StoreTree, prefixes: Sequence[str]) -> str | None:
     return next(filter(tree.find, paths), None)
 
 
-def unwrap(tree: StoreTree, path: str | None) -> Python:
+def unwrap(tree: StoreTree, path: str | None) -> Unwrapped:
     """A wrapper is a shell script, or a small program that carries its arguments as text."""
     variables: dict[str, list[str]] = {}
     for _ in range(_MOST_WRAPPERS):
@@ -36,11 +37,23 @@ def unwrap(tree: StoreTree, path: str | None) -> Python:
         is_small = (found.entry.size or 0) < limits.MIB
         text = (tree.text(found.path) or "") if is_small else ""
         if not (text.startswith("#!") or "makeCWrapper" in text):
-            return Python(found.path, variables)
+            return Unwrapped(found.path, variables)
         _read_variables(text, variables)
-        programs = filter(_PROGRAM.search, _PATH.findall(text))
+        started = (path for line in _STARTS.findall(text) for path in _PATH.findall(line)[:1])
+        programs = (*started, *filter(_PROGRAM.search, _PATH.findall(text)))
         path = next((p for p in programs if tree.find(p) not in (None, found)), None)
-    return Python(None, variables)
+    return Unwrapped(None, variables)
+
+
+def wrapped_programs(tree: StoreTree, paths: Iterable[str]) -> dict[str, list[str]]:
+    """Each program that a wrapper among these files starts, with the LD_LIBRARY_PATH it gets."""
+    behind = {path: unwrap(tree, path) for path in paths if "/bin/" in path or "/libexec/" in path}
+    # The outermost wrapper comes last, since the inner ones have names that start with a dot.
+    return {
+        each.program: each.variables["LD_LIBRARY_PATH"]
+        for _, each in sorted(behind.items())
+        if each.program and "LD_LIBRARY_PATH" in each.variables
+    }
 
 
 def _read_variables(text: str, variables: dict[str, list[str]]) -> None:
