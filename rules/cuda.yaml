@@ -88,7 +88,7 @@ rules:
     severity: error
     summary: A CUDA library is linked or opened under a name that nothing provides.
     check: libraries-resolve
-    with: {cuda: true}
+    with: {cuda: true, package-set: cudaPackages.}
     message: "{library} {is} {how} by {binary}, but no dependency provides {it}"
     fix:
       conda: add {package} to requirements.run

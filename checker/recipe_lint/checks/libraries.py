@@ -36,6 +36,8 @@ _ONLY_NAMED = "{names}: not found, but only named by a binary that may never ope
 class Which(NamedTuple):
     # The default GPU platform's libraries, or all the others.
     cuda: bool
+    # What stands before a provider's name in a fix, where packages come in sets.
+    package_set: str = ""
 
 
 @check("libraries-resolve", Which, "binaries")
@@ -71,7 +73,8 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         yield from (_hit(group, context) for group in in_order)
         return
     for group in run_paths.by_package_at_fault(in_order, context):
-        yield run_paths.with_edit(_hit(group, context), [lookup for lookup, _ in group], context)
+        lookups = [lookup for lookup, _ in group]
+        yield run_paths.with_edit(_hit(group, context), lookups, which.package_set, context)
 
 
 def _is_of_default_platform(name: str, context: Context) -> bool:

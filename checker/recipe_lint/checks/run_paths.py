@@ -61,13 +61,13 @@ def by_package_at_fault(groups: Sequence[Group], context: Context) -> Iterator[G
         yield from grouped(rest, lambda pair: owner(pair[0].requester)).values()
 
 
-def with_edit(hit: Hit, lookups: Sequence[Lookup], context: Context) -> Hit:
+def with_edit(hit: Hit, lookups: Sequence[Lookup], package_set: str, context: Context) -> Hit:
     """A linked library is an input of the build. An opened one has to be put on the run path."""
     owner = context.environment.owner(lookups[0].requester)
     providers = [wanted_by(lookup, context).provider for lookup in lookups]
     if hit.case not in _MENDABLE or not all(providers):
         return hit
-    names = [f"cudaPackages.{name}" for name in dict.fromkeys(providers)]
+    names = [package_set + name for name in dict.fromkeys(providers)]
     values = {
         "owner": owner.name if owner else "its package",
         "packages": listing(names, len(names)),
