@@ -41,12 +41,13 @@ def test_split_layout_loads_and_compiles(nix, expression):
 
 @pytest.mark.parametrize(("fault", "rule", "binary"), nix_jax.FAULTS)
 @pytest.mark.extended
-def test_each_fault_is_one_error(fault, rule, binary):
+def test_each_fault_breaks_one_rule(fault, rule, binary):
     nix = nix_jax.real()
     output = nix.build(f"faults.{fault}")
     result = lint(output, env=NO_NIX)
-    assert (result.code, result.errors) == (1, [rule]), result
-    assert binary in str(result.finding(rule))
+    # Each package that needs an edit has a finding.
+    assert (result.code, set(result.errors)) == (1, {rule}), result
+    assert binary in str([each for each in result.findings if each["severity"] == "error"])
     assert_closure_is_nixs(nix.store, output)
 
 

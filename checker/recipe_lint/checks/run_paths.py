@@ -31,8 +31,9 @@ def is_loaded_first(lookup: Lookup, context: Context) -> bool:
     backends = {backend.path for backend in context.subject.backends}
     if lookup.kind != "dlopen" or not context.source.is_hermetic:
         return False
-    # Checked alone, a vendor's library has no program yet that could have loaded the other.
-    if matches(context.subject.packages[0].key, context.catalog.vendor_packages):
+    # Alone, or with its framework's backend gone, a vendor's library lacks what would load it.
+    is_alone = matches(context.subject.packages[0].key, context.catalog.vendor_packages)
+    if is_alone or (context.subject.framework and not backends):
         return is_by_gpu_library(lookup, context)
     if lookup.requester in context.subject.binaries:
         return False
@@ -67,7 +68,7 @@ def with_edit(hit: Hit, lookups: Sequence[Lookup], package_set: str, context: Co
     providers = [wanted_by(lookup, context).provider for lookup in lookups]
     if hit.case not in _MENDABLE or not all(providers):
         return hit
-    names = [package_set + name for name in dict.fromkeys(providers)]
+    names = [f"{package_set}{name}" for name in dict.fromkeys(providers)]
     values = {
         "owner": owner.name if owner else "its package",
         "packages": listing(names, len(names)),
