@@ -244,6 +244,14 @@ def test_lost_run_paths_are_one_finding(nix):
     assert "appendRunpaths of jax-cuda12-plugin" in said and "doCheck" in said
 
 
+@pytest.mark.parametrize("offset", [0, 1, 2, 3, 2**20 - 17])
+def test_a_hash_is_found_at_any_offset(nix, offset):
+    write_hash = "basename ${cuda_nvcc} | head -c 32 >> $out/data"
+    output = build(nix, "data-1", {}, then=f"head -c {offset} /dev/zero > $out/data; {write_hash}")
+    assert str(nix.build("cuda_nvcc")) in nix.store.closure(output)
+    assert_closure_is_nixs(nix.store, output)
+
+
 def test_a_hash_alone_leaks_a_compiler(nix, app, cudart):
     leak = "name=$(basename ${cuda_nvcc}); printf %s- ''${name:0:32} >> $out/bin/app"
     output = build(nix, "saxpy-1.0", {"$out/bin/app": app}, [cudart], leak)
