@@ -64,6 +64,17 @@ def test_a_program_needs_no_flag(nix, app, cudart):
     )
 
 
+def test_a_program_outside_bin(nix, app, cudart):
+    def with_run_path(folders):
+        move = "mkdir $out/tools; mv $out/bin/app $out/tools; rmdir $out/bin"
+        return build(nix, "bench-1.0", {"$out/bin/app": app}, folders, move)
+
+    whole, broken = with_run_path([cudart]), with_run_path([])
+    assert starts(whole / "tools/app") and not starts(broken / "tools/app")
+    lint(whole).assert_clean("cuda-library-missing")
+    assert "libcudart.so.12" in only(lint(broken), "cuda-library-missing")
+
+
 @pytest.mark.parametrize("name", ["libcuda.so.1", "libnvidia-ml.so.1"])
 def test_the_driver_is_reached_and_is_the_users(nix, tmp_path, name):
     files = {"$out/bin/app": opener(tmp_path / "app", name, program=True)}

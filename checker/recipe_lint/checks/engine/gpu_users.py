@@ -9,8 +9,12 @@ from recipe_lint.model.source import Source
 from recipe_lint.support.text import matches
 
 
-def may_be_binary(path: str) -> bool:
-    return is_library_name(path) or "/bin/" in path
+def may_be_binary(path: str, source: Source) -> bool:
+    if is_library_name(path) or "/bin/" in path:
+        return True
+    # Where each package has a folder to itself, prebuilt programs stay wherever they came.
+    found = source.is_hermetic and "." not in path.rpartition("/")[2] and source.tree.find(path)
+    return bool(found and found.entry.executable)
 
 
 def gpu_users(
@@ -22,7 +26,7 @@ def gpu_users(
 
     def uses_gpu(path: str) -> bool:
         found = (
-            may_be_binary(path)
+            may_be_binary(path, source)
             and not catalog.is_inert(source.show(path))
             and source.tree.find(path)
         )

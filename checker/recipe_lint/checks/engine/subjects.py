@@ -33,7 +33,7 @@ def choose_packages(
         chosen = [package for package in present if catalog.framework_of(package.name)]
         companions = [name for each in catalog.frameworks for name in each.companions]
         own = [each for each in source.own_packages if not matches(each.key, companions)]
-        own = [each for each in own if _has_code(each, python_counts=bool(chosen))]
+        own = [each for each in own if _has_code(each, source, python_counts=bool(chosen))]
         if users is not None:
             chosen += [*own, *users]
         else:
@@ -58,10 +58,12 @@ def choose_packages(
     return list(groups.values())
 
 
-def _has_code(package: Package, python_counts: bool) -> bool:
+def _has_code(package: Package, source: Source, python_counts: bool) -> bool:
     """Documentation and a tree of links are no subjects. Pure Python on a framework is one."""
     files = (path for path, listed in package.files.items() if not listed.is_link)
-    return any(may_be_binary(path) or (python_counts and path.endswith(".py")) for path in files)
+    return any(
+        may_be_binary(path, source) or (python_counts and path.endswith(".py")) for path in files
+    )
 
 
 def _metapackages(members: list[Package], names: Sequence[str], source: Source) -> list[Package]:

@@ -139,6 +139,7 @@ class Store:
         top = folder[len(path) + 1 :].partition("/")[0]
         is_propagation = top == "nix-support" and name.startswith("propagated-")
         is_binary = top in _PROGRAM_FOLDERS or name.endswith(".so") or ".so." in name
+        is_binary = is_binary or ("." not in name and os.access(self.root + file, os.X_OK))
         opened = self._open(file) if is_propagation or is_binary else None
         if opened is None:
             return []
