@@ -11,7 +11,7 @@ import yaml
 
 from fixtures import published
 from recipe_lint.checks.engine.selection import load_catalog
-from recipe_lint.ecosystems.conda.channels.download import remote_info
+from recipe_lint.ecosystems.conda.channels.remote_info import remote_info
 from recipe_lint.ecosystems.conda.channels.settings import load_settings
 from recipe_lint.ecosystems.conda.recipes.embedded import embedded_source
 from recipe_lint.ecosystems.conda.recipes.exports import from_table, with_exports

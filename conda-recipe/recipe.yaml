@@ -42,6 +42,7 @@ requirements:
     - pyyaml >=6
     - requests >=2.31
     - rich >=13.7
+    - uv >=0.8
   # Only for rendering a recipe.yaml. Not every mirror of conda-forge has it.
   run_constraints:
     - py-rattler-build >=0.70

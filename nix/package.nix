@@ -39,6 +39,7 @@ python3Packages.buildPythonApplication {
       pyyaml
       requests
       rich
+      uv
     ]
     ++ lib.optionals (python3Packages ? py-rattler-build) [ python3Packages.py-rattler-build ]
     ++ lib.optionals (pythonOlder "3.14") [ backports-zstd ];

@@ -115,6 +115,9 @@ rules:
     cases:
       recipe:
         message: "{subject} cannot be built and installed: the channels cannot satisfy {blockers}"
+      wheel:
+        message: "{subject} cannot be installed: the indexes cannot satisfy {blockers}"
+        fix: correct the requirements, or name the index that has them in PIP_EXTRA_INDEX_URL
     recipe-line: ['^\s*run:']
     doctor: {skip: true}
     explanation: |
@@ -122,6 +125,55 @@ rules:
       that cannot be reached is no finding, but exit status 2.
 
       To confirm: `CONDA_OVERRIDE_CUDA=12 conda create --dry-run -n test -c LOCAL_CHANNEL NAME`.
+
+  - id: dependency-unbounded
+    severity: warning
+    summary: A linked library's provider has no upper bound that holds its ABI.
+    added-later: true
+    check: linked-ranges-bounded
+    with:
+      libraries: [libgcc_s.so*, libstdc++.so*, libgomp.so*, libatomic.so*, libquadmath.so*, libomp.so, libiomp5.so]
+    message: "{subject} links {library}, but allows every later version of {package}"
+    fix:
+      conda: put {package} in requirements.host, so that its run_exports pins it, or give it an upper bound in requirements.run
+      any: give {package} an upper bound in the wheel's dependencies, below its next incompatible release
+    installed-fix:
+      conda: keep {package} at this version, by a line in conda-meta/pinned
+      pip: keep {package} at this version in your own requirements
+    recipe-line: ['^\s*run:']
+    doctor: {skip: true}
+    explanation: |
+      It works today, and stops loading once a release of the provider has another soname or drops
+      a symbol. A bound counts if it is the package's own, or that of a bounded package of pins, such
+      as python_abi. For an indirect dependency, any chain of bounds does.
+      None is needed for the compilers' runtimes, or where the provider's name or the CUDA major
+      settles the soname. With an archive alone, only direct dependencies are judged whose library
+      is known or bears their name.
+
+      To confirm: compare `readelf -d BINARY` with `depends` in `info/index.json`, or with
+      `Requires-Dist`.
+
+  - id: dependency-floor-too-low
+    severity: error
+    summary: The package fails with the oldest version of a dependency that its range allows.
+    added-later: true
+    check: floors-work
+    message: "{requirement} allows {package} {oldest}, with which {subject} fails"
+    fix:
+      pip: require {package}>={working} in the wheel's dependencies
+      any: require {package} >={working} in requirements.run
+    explains:
+      [symbol-missing, library-missing, cuda-library-missing, cuda-tool-missing, cuda-version-mismatch,
+       known-bad-version, library-shadowed, file-clobbered]
+    recipe-line: ['^\s*run:']
+    doctor: {skip: true}
+    explanation: |
+      A build is tested with the newest dependencies, but an installer keeps any old one that the
+      range allows. `--resolution lowest`, with `--deep` or `--runtime`, checks the oldest direct
+      dependencies. An error that the newest do not give is traced to a range, and the versions
+      between are searched for the first that works.
+
+      To confirm: install the package with that version of the dependency, and import it.
 
   - id: recipe-mismatch
     severity: error

@@ -82,8 +82,9 @@ def no_user_settings(request, tmp_path, monkeypatch):
     """No channels, proxies or certificates but the test's own. A real test needs the user's."""
     if request.node.get_closest_marker("real"):
         return
-    starts = ("CONDA", "MAMBA", "PIXI", "XDG_", "SSL_CERT_", "RATTLER_")
+    starts = ("CONDA", "MAMBA", "PIXI", "XDG_", "SSL_CERT_", "RATTLER_", "PIP_", "UV_")
     for name in list(os.environ):
         if name.upper().endswith(("_PROXY", "_CA_BUNDLE")) or name.startswith(starts):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)

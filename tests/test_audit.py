@@ -21,11 +21,12 @@ from recipe_lint.checks.engine.selection import builtin_folder
 from recipe_lint.commands.audit.run import Shard, run_audit
 from recipe_lint.commands.audit.saved import SavedReports
 from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.ecosystems.conda.channels import download
 from recipe_lint.ecosystems.conda.channels.index import ChannelSpec, find_builds
 from recipe_lint.ecosystems.conda.channels.settings import load_settings
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import SubjectReport
+from recipe_lint.support import download
+from recipe_lint.support.compression import zstd
 
 VERSIONS = ["1.0", "1.2", "1.9", "1.10"]
 NAMES = [f"demo-{version}-h0_0.conda" for version in VERSIONS]
@@ -293,15 +294,16 @@ def test_a_token_is_neither_shown_nor_saved(server):
     result = lint("audit", f"{server.url}/t/s3cret-token/::demo", "--quick")
     assert statuses(result)[:2] == ["inconclusive", "skipped"]
     saved = Path(os.environ["RECIPE_LINT_CACHE"], "audit").iterdir()
-    assert "s3cret" not in result.out + result.err + "".join(path.read_text() for path in saved)
+    texts = [zstd.decompress(path.read_bytes()[32:]).decode() for path in saved]
+    assert texts and "s3cret" not in result.out + result.err + "".join(texts)
 
 
 @pytest.mark.real
 def test_quick_lists_every_published_cuda_jaxlib_without_a_payload(monkeypatch):
-    def refuse(record, *arguments):
-        raise AssertionError(f"{record['fn']} was downloaded")
+    def refuse(url, *arguments):
+        raise AssertionError(f"{url} was downloaded")
 
-    monkeypatch.setattr(download, "download", refuse)
+    monkeypatch.setattr(download, "_copy", refuse)
     spec = "conda-forge/linux-64::jaxlib=*=cuda*"
     result = run_audit(spec, Shard(), Options(quick=True), fresh=True, note=print)
     builds = find_builds(ChannelSpec.parse(spec), load_settings())

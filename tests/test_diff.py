@@ -98,7 +98,7 @@ def test_a_library_that_is_opened_instead_of_linked_is_not_lost(package, tmp_pat
         library(package / "lib/libdemo.so", rpath="$ORIGIN", **options)
         return package.conda(tmp_path / name)
 
-    package.add("libcufft")
+    package.add("libcufft <12")
     linked = build("linked", links=["libcufft.so.11"])
     source = '#include <dlfcn.h>\nvoid *load(void) { return dlopen("libcufft.so.11", RTLD_NOW); }'
     for opened in (build("stub", stubs={"cufft": "11"}), build("name", source=source)):

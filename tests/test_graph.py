@@ -107,7 +107,7 @@ def test_the_tree_counts_siblings_and_survives_a_cycle(package, tmp_path):
     library(package / "lib/liba.so", links=["libb.so", *names], runpath="$ORIGIN")
     library(package / "lib/libb.so", links=["liba.so"], runpath="$ORIGIN")
     parts.conda(tmp_path / "out")
-    package.add("parts").conda(tmp_path / "out")
+    package.add("parts <2").conda(tmp_path / "out")
     assert run("graph", tmp_path / "out", "--package", "demo").out.splitlines()[2:6] == [
         "lib/liba.so",
         "|-- links libb.so",

@@ -26,7 +26,7 @@ def parts(tmp_path_factory):
     library(widget / "lib/libwidget.so.1")
     # Large and incompressible, so that fetching it would show.
     write(widget / "share/data", os.urandom(2_000_000))
-    demo = CondaPackage(folder / "demo").add("widget >=2")
+    demo = CondaPackage(folder / "demo").add("widget >=2,<3")
     library(demo / "lib/libdemo.so", links=["libwidget.so.1"], rpath="$ORIGIN")
     write_channel(folder / "served/main", [widget, demo])
     write_channel(folder / "served/empty", [])
@@ -61,7 +61,7 @@ def test_file_lists_come_by_range_requests_and_then_from_the_cache(demo, server)
     assert_solved(lint(demo, "--solve", "-c", f"{server.url}/main"))
     assert archive_requests(server) == []
     (cached,) = cache_folder("file-lists").iterdir()
-    cached.write_bytes(cached.read_bytes().replace(b"libwidget", b"libgadget"))
+    cached.write_bytes(cached.read_bytes()[:-1])
     server.supports_ranges = False
     assert_solved(lint(demo, "--solve", "-c", f"{server.url}/main"))
 

@@ -160,4 +160,4 @@ def test_two_programs_never_share_a_process(package):
         compile_c(
             package / f"bin/{name}", source, links=[ABSEIL], rpath="$ORIGIN/../lib", program=True
         )
-    lint(package.add("libabseil").conda()).assert_clean(DUPLICATE)
+    lint(package.add("libabseil 20260107.*").conda()).assert_clean(DUPLICATE)

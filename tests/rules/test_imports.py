@@ -53,7 +53,7 @@ def glibc_loads(*paths):
 def test_an_extension_is_bound_against_the_framework_that_is_imported_first(
     env, wheel, torch, symbol
 ):
-    fast = wheel("fast", "1.0", ["torch"])
+    fast = wheel("fast", "1.0", ["torch<2.6"])
     extension(fast / "fast_cuda.so", CALLS.format(symbol), links=["libc10.so"])
     found = lint(fast.install(env))
     assert [each["packages"][0]["name"] for each in found.reports] == ["torch", "fast"]
@@ -203,7 +203,7 @@ def test_an_unmet_requirement_on_what_it_links(env, wheel, torch, links, severit
 
 def test_a_frameworks_fault_is_not_told_again_for_its_extension(env, wheel, torch):
     library(torch / "torch/lib/libc10.so", links=["libgone.so.1"], rpath="$ORIGIN")
-    extension((fast := wheel("fast", "1.0", ["torch"])) / "fast.so", links=["libc10.so"])
+    extension((fast := wheel("fast", "1.0", ["torch<2.6"])) / "fast.so", links=["libc10.so"])
     found = lint(fast.install(torch.install(env)))
     assert [len(each["findings"]) for each in found.reports] == [1, 0]
 

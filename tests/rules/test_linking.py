@@ -18,7 +18,7 @@ VERSIONS = "V1 { global: old_call; }; V2 { global: new_call; } V1;"
 def install(package, tmp_path):
     """Installs `demo`, whose library links the one in its dependency `dep`."""
 
-    def install(versions=None, depends=("dep",), **options):
+    def install(versions=None, depends=("dep <2",), **options):
         dep = CondaPackage(tmp_path / "dep", "dep")
         built = library(dep / "lib/libdep.so.1", BOTH, versions=versions)
         library(package / "lib/libdemo.so", USER, links=[built], **{"rpath": "$ORIGIN", **options})
@@ -87,7 +87,7 @@ def test_archive_is_judged_by_the_provider_table(package):
     result = lint(package.conda())
     assert result.finding("library-missing")["fix"].startswith("add zlib to requirements.host")
     assert "libmystery.so.3" in result.unchecked("library-missing")
-    lint(package.add("libzlib").conda()).assert_clean()
+    lint(package.add("libzlib <2").conda()).assert_clean()
 
 
 def test_own_library_left_out_of_the_archive(jaxlib):
@@ -106,8 +106,8 @@ def test_undeclared_dependency(install):
 
 
 def test_indirect_dependency_is_declared(install, tmp_path):
-    prefix = install(depends=["middle"])
-    CondaPackage(tmp_path / "middle", "middle", depends=["dep"]).install(prefix)
+    prefix = install(depends=["middle <2"])
+    CondaPackage(tmp_path / "middle", "middle", depends=["dep <2"]).install(prefix)
     check(prefix).assert_clean("dependency-undeclared")
 
 
@@ -123,7 +123,9 @@ def test_file_on_disk_that_no_record_lists(install):
     assert "no package owns" in check(prefix).finding("dependency-undeclared")["message"]
 
 
-@pytest.mark.parametrize(("requires", "warnings"), [([], ["dependency-undeclared"]), (["Dep"], [])])
+@pytest.mark.parametrize(
+    ("requires", "warnings"), [([], ["dependency-undeclared"]), (["Dep<2"], [])]
+)
 def test_undeclared_wheel_is_a_warning(tmp_path, requires, warnings):
     dep, demo = Wheel(tmp_path / "dep", "dep"), Wheel(tmp_path / "demo", "demo", requires=requires)
     extension(
@@ -307,7 +309,7 @@ def test_optional_plugin_is_only_a_warning(package, tmp_path, soname, severity):
 @pytest.mark.parametrize(("extra", "warnings"), [("blas", []), ("fft", ["dependency-undeclared"])])
 def test_wheel_that_comes_with_an_extra_of_a_dependency(tmp_path, extra, warnings):
     venv, dep = empty_venv(tmp_path / "venv"), Wheel(tmp_path / "dep", "dep")
-    Wheel(tmp_path / "toolkit", "toolkit", requires=['dep; extra == "blas"']).install(venv)
+    Wheel(tmp_path / "toolkit", "toolkit", requires=['dep<2; extra == "blas"']).install(venv)
     demo = Wheel(tmp_path / "demo", "demo", requires=[f"toolkit[{extra}]==1.0"])
     extension(
         demo / "demo/_core.so", links=[library(dep / "dep/libdep.so")], rpath="$ORIGIN/../dep"

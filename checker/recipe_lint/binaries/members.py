@@ -9,6 +9,7 @@ from recipe_lint.model.binary import ELF_MAGIC, Damage, ElfFacts, ElfRequest, is
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest
 from recipe_lint.model.tree import Entry
+from recipe_lint.support import limits
 from recipe_lint.support.allowance import Allowance, Budget
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
@@ -33,6 +34,15 @@ def judge_content(
     return None if is_linker_script else Damage("it is not an ELF file")
 
 
+def wanted_text(path: str, content: Extent, request: ReadRequest, budget: Budget) -> str | None:
+    is_wanted = matches(path, request.texts)
+    if request.modules_with and path.endswith(".py") and not is_wanted:
+        start = content.read(0, limits.TEXT_BYTES)
+        is_wanted = any(word.encode() in start for word in request.modules_with)
+    is_kept = is_wanted and budget.keeps_text(path, content.size)
+    return decode(content.read(0, content.size)) if is_kept else None
+
+
 class Member(NamedTuple):
     path: str
     entry: Entry
@@ -52,9 +62,7 @@ def fill_tree(
         binary, text, before = None, None, allowance.left
         if content is not None:
             binary = judge_content(path, content, request.elf, allowance)
-            is_wanted = not binary and matches(path, request.texts)
-            if is_wanted and budget.keeps_text(path, content.size):
-                text = decode(content.read(0, content.size))
+            text = None if binary else wanted_text(path, content, request, budget)
         elif hard_link_to:
             if hard_link_to not in tree.entries:
                 raise CheckError(f"{_shown(path)} is a hard link to no earlier file")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from recipe_lint.checks.base import CannotTell, Context
 from recipe_lint.checks.evidence import name_of
-from recipe_lint.ecosystems.interface import Wanted
+from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS, Wanted
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.openings import usual_builds
 from recipe_lint.model.facts import Tool, stem_of
@@ -143,7 +143,7 @@ def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | Cann
         if why == "dangling link" and (owner := environment.owner(f"{folder.path}/{name}")):
             return Absence("removed", owner.name)
     # In an archive, a link may well dangle until its target's package is installed.
-    for listed in environment.listed_as(name) if source.installed else ():
+    for listed in environment.listed_as(name) if source.has_dependencies else ():
         owner = environment.owner(listed)
         if owner in environment.closure and owner and not environment.tree.find(listed):
             problem = environment.tree.locate(listed)
@@ -160,7 +160,7 @@ def _out_of_reach(lookup: Lookup, name: str, context: Context) -> Absence | Cann
             )
         if lookup.kind == "needed" and (opener := _opened_first_by(lookup, owner, context)):
             return CannotTell(f"{{names}} is on no run path; {opener} may open it first")
-        if lookup.kind != "exec" or source.installed:
+        if lookup.kind != "exec" or source.has_dependencies:
             where = f"{owner.name} has it at {source.show(copy)}"
             return Absence("unreachable", owner.name, (where,))
     return None
@@ -178,13 +178,13 @@ def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
         )
         return CannotTell(
             f"{{names}}: this install takes {name} from the machine; run `recipe-lint doctor`"
-            if context.source.installed or not wanted.provider
-            else f"{{names}}: {vendor}'s wheels were not given; check an installed environment"
+            if context.environment.is_complete or not wanted.provider
+            else f"{{names}}: {vendor}'s wheels were not given; {NEEDS_PROVIDERS}"
         )
     if subject.framework and matches(name_of(wanted.path), subject.framework.own_libraries):
         listed = [package for package in environment.packages if package.paths]
         others = [n for n in subject.needs_beyond(listed) if matches(n, subject.framework.packages)]
-        if others and not context.source.installed:
+        if others and not context.source.has_dependencies:
             return CannotTell(f"{{names}} may be in {listing(others)}, which is not at hand")
         return Absence("own", subject.packages[0].name)
     if context.catalog.is_unknown_plugin(subject.packages[0]):
@@ -206,6 +206,10 @@ def _not_provided(wanted: Wanted, context: Context) -> Absence | CannotTell:
 
 def _is_optional(wanted: Wanted, context: Context) -> bool:
     optional, provider = context.environment.optional, wanted.provider
+    path = f"{context.source.prefix}/{wanted.path}"
+    holders = (each.key for each in context.environment.optional_packages if path in each.files)
+    if holder := next(holders, None):
+        return not _is_promised(wanted, holder, context)
     if provider:
         is_absent = all(package.key != provider for package in context.environment.closure)
         return provider in optional and is_absent and not _is_promised(wanted, provider, context)
@@ -240,7 +244,12 @@ def _may_be_imported_first(lookup: Lookup, copy: str, context: Context) -> bool:
     """The graph has followed the code that is known to do so. A dependency's may too."""
     framework = context.subject.framework
     # Nothing comes before a framework's own import, and the vendor's wheels run no code.
-    if framework and framework.core and context.source.installed and context.is_for_gpu(lookup):
+    if (
+        framework
+        and framework.core
+        and context.source.has_dependencies
+        and context.is_for_gpu(lookup)
+    ):
         return False
     return (
         lookup.requester in context.subject.binaries

@@ -2,7 +2,7 @@
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import (
-    NEEDS_INSTALLING,
+    NEEDS_DEPENDENCIES,
     Context,
     DoesNotApply,
     Examined,
@@ -19,7 +19,7 @@ from recipe_lint.support.text import listing
 def selected_alternative_exists(context: Context, _: NoParameters) -> Results:
     decided = [choice for choice in choices(context.subject) if choice.asked]
     if not decided:
-        yield DoesNotApply() if context.source.installed else NEEDS_INSTALLING
+        yield DoesNotApply() if context.source.has_dependencies else NEEDS_DEPENDENCIES
     yield Examined(len(decided), "choice")
     for unused, asked, exists, because in decided:
         if asked and not exists:

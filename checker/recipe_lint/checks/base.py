@@ -2,22 +2,30 @@
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from recipe_lint.ecosystems.interface import Ecosystem, ecosystems
+from recipe_lint.ecosystems.interface import Ecosystem, Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import SymbolQuery
 from recipe_lint.model.options import Options
-from recipe_lint.model.package import Package
-from recipe_lint.model.report import Hit, StepResult, SubjectReport
+from recipe_lint.model.package import Package, Requirement
+from recipe_lint.model.report import Finding, Hit, StepResult, SubjectReport
 from recipe_lint.runtime.machine.facts import Machine
 from recipe_lint.support.registry import import_from_each
 
 # In `Hit.about`: it explains every finding of the rules that its own rule names.
 EVERYTHING = "*"
+
+
+class LowFloor(NamedTuple):
+    need: Requirement
+    # The oldest version that it admits, and the oldest that gives none of the faults.
+    oldest: str
+    working: str
+    faults: tuple[Finding, ...]
 
 
 @dataclass(eq=False)
@@ -36,6 +44,14 @@ class Context(Analysis):
     reported: tuple[SubjectReport, ...] = ()
     # It is installed, but whoever checks it can change its recipe.
     is_for_packager: bool = False
+    # What its dependencies were solved with.
+    providers: Providers = field(default_factory=Providers)
+    # With --resolution lowest: the ranges that admit a version which fails, if they were tried.
+    low_floors: Sequence[LowFloor] | None = None
+
+    @property
+    def has_run(self) -> bool:
+        return any(step.status in ("passed", "failed") for step in self.runtime.values())
 
     @property
     def ecosystem(self) -> Ecosystem:
@@ -59,7 +75,7 @@ class CannotTell(NamedTuple):
     without: str | None = None
 
 
-NEEDS_INSTALLING = CannotTell("needs an installed environment", "an installed environment")
+NEEDS_DEPENDENCIES = CannotTell("needs --deep, or an installed environment", "--deep")
 NEEDS_PAYLOAD = CannotTell("--quick does not read the payload", "the payload, which --quick skips")
 
 

@@ -12,7 +12,7 @@ from recipe_lint.support.text import listing
 @check("one-owner", NoParameters, "binaries")
 def one_owner(context: Context, _: NoParameters) -> Results:
     source, graph = context.source, context.graph
-    if not source.installed or source.is_hermetic:
+    if not source.has_dependencies or source.is_hermetic:
         yield DoesNotApply()
         return
     loaded = [path for path, need in graph.needs.items() if need != "optional"]

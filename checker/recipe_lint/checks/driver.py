@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import (
-    NEEDS_INSTALLING,
+    NEEDS_DEPENDENCIES,
     Context,
     DoesNotApply,
     Examined,
@@ -95,7 +95,7 @@ def driver_not_a_stub(context: Context, driver: Driver) -> Results:
             groups.setdefault(winner.found.path, []).append(lookup)
     yield Examined(len(requests), "driver request")
     if requests and not context.environment.contents_known:
-        yield NEEDS_INSTALLING
+        yield NEEDS_DEPENDENCIES
     for path, lookups in groups.items():
         winner, show = lookups[0].search.winner, context.source.show
         assert winner

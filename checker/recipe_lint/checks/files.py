@@ -88,7 +88,7 @@ def _is_meant(pattern: str, context: Context) -> bool:
 
 
 def _absent_provider(file: RequiredFile, context: Context) -> str | None:
-    if context.source.installed:
+    if context.source.has_dependencies:
         return None
     absent = context.subject.needs_beyond(context.source.packages)
     return next((name for name in absent if matches(name, file.from_)), None)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from recipe_lint.checks.base import Answer, CannotTell, Context, Examined
-from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS
 from recipe_lint.support.text import listing, matches
 
 
@@ -29,7 +28,9 @@ def left_to(holders: list[str], context: Context) -> Answer:
     """A dependency that this run holds to the same demand answers for the subject."""
     if alike := context.checked_alike.intersection(holders):
         return Examined(len(alike), "sibling package")
-    advice = "check that" if context.source.installed else f"check that too, or {NEEDS_PROVIDERS}"
+    advice = (
+        "check that" if context.source.has_dependencies else "check that too, or rerun with --deep"
+    )
     return CannotTell(f"its GPU code may be in {listing(holders)}; {advice}")
 
 

@@ -88,7 +88,7 @@ def _is_missed(edge: Edge, context: Context) -> bool:
     if lookup.outcome != "missing" or not (need := context.graph.needs.get(lookup.requester)):
         return False
     return need == "required" or (
-        context.source.installed
+        context.source.has_dependencies
         and context.environment.owner(lookup.requester)
         in map(context.environment.owner, context.environment.listed_as(lookup.name))
         and not context.environment.copies(lookup.name)
@@ -100,7 +100,7 @@ def _judge_optional(edge: Edge, context: Context) -> Absence | CannotTell | None
     verdict = judge_absence(edge.lookup, context, is_needed=False)
     if edge.hint == "recommended":
         return verdict._replace(case="recommended") if isinstance(verdict, Absence) else verdict
-    if not isinstance(verdict, Absence) or not context.source.installed:
+    if not isinstance(verdict, Absence) or not context.source.has_dependencies:
         return None
     # Another binary of the process reaches it, and from then on its name finds it.
     if any(x.name == edge.lookup.name and not x.failed for x in context.graph.lookups()):

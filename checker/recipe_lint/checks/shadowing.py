@@ -6,7 +6,7 @@ import re
 from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import is_meant_to_lack
 from recipe_lint.checks.base import (
-    NEEDS_INSTALLING,
+    NEEDS_DEPENDENCIES,
     CannotTell,
     Context,
     DoesNotApply,
@@ -32,7 +32,7 @@ _NAMED_BY_CONTENT = re.compile(r"-[0-9a-f]{8}\.")
 @check("one-copy-wins", NoParameters, "binaries")
 def one_copy_wins(context: Context, _: NoParameters) -> Results:
     if not context.environment.contents_known:
-        yield NEEDS_INSTALLING
+        yield NEEDS_DEPENDENCIES
         return
     yield Examined(len(context.graph.lookups(needed_only=True)), "request")
     groups: dict[tuple[str, str], list[tuple[Lookup, Candidate]]] = {}
@@ -136,8 +136,7 @@ def providers_declared(context: Context, _: NoParameters) -> Results:
         yield DoesNotApply()
         return
     if not environment.is_complete:
-        without = "--solve" if context.ecosystem.can_solve else NEEDS_INSTALLING.without
-        yield CannotTell(f"needs the real providers; {NEEDS_PROVIDERS}", without)
+        yield CannotTell(f"needs the real providers; {NEEDS_PROVIDERS}", "--solve")
         return
     yield Examined(len(context.graph.lookups(needed_only=True)), "request")
     groups: dict[Package | None, list[Lookup]] = {}

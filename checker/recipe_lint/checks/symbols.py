@@ -6,7 +6,15 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import NEEDS_INSTALLING, CannotTell, Context, Examined, Results, check
+from recipe_lint.checks.base import (
+    NEEDS_DEPENDENCIES,
+    CannotTell,
+    Context,
+    Examined,
+    Results,
+    check,
+)
+from recipe_lint.linking.binding import is_python_api
 from recipe_lint.linking.subject import Binary
 from recipe_lint.model.binary import ElfFacts, Import
 from recipe_lint.model.report import Hit
@@ -74,7 +82,7 @@ def _allowed(binary: Binary, ceilings: Ceilings) -> dict[str, str]:
 def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
     yield from above_the_floor(context, ceilings)
     if not context.environment.contents_known:
-        yield NEEDS_INSTALLING
+        yield NEEDS_DEPENDENCIES
     graph = context.graph
     yield Examined(len(graph.facts), "binary")
     # By the library that should have defined them: each importer, with what it misses.
@@ -96,6 +104,9 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
                 )
         for library, what in lacking:
             groups.setdefault(library or "", {}).setdefault(importer, []).append(what)
+    if context.source.is_deep and not context.environment.python:
+        # Python is not among the dependencies, and so is taken for granted like the base system.
+        undecided = [symbol for symbol in undecided if not is_python_api(symbol)]
     if undecided and context.environment.contents_known:
         names = listing(sorted(symbol.name for symbol in undecided), 3)
         yield CannotTell(f"{names}: left to a program or library that is not known here")
@@ -136,6 +147,7 @@ def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit
     case = "default" if library else "unversioned"
     if not library and likeliest and likeliest is not context.environment.owner(first):
         case, values["package"], values["library"] = "suspect", str(likeliest), suspects[0]
+        about += context.catalog.keys_of(suspects[0])
     if likeliest and likeliest not in context.subject.packages:
         values["provider"] = likeliest.name
     hit = Hit(values, first, tuple(dict.fromkeys(lines)), case, about, files=list(importers))

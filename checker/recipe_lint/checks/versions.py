@@ -8,7 +8,6 @@ from recipe_lint.checks.arch_lists import ArchSettings, arch_lists
 from recipe_lint.checks.base import (
     EVERYTHING,
     NEEDS_BUILDING,
-    NEEDS_INSTALLING,
     CannotTell,
     Context,
     Examined,
@@ -72,7 +71,7 @@ def versions_in_step(context: Context, family: Family) -> Results:
     fronts = list(_distributions(context, (family.front,)))
     if not fronts and not source.installed:
         reason = f"{family.front} is not at hand; check an installed environment"
-        yield CannotTell(reason, NEEDS_INSTALLING.without)
+        yield CannotTell(reason, "an installed environment")
     for front in fronts[:1] if core.name == family.lockstep[0] else ():
         allowed = _allowed_by(front, core.name, context)
         if not _is_allowed(core.version, allowed):
@@ -127,8 +126,7 @@ def no_faulty_version(context: Context, known: FaultyVersions) -> Results:
         yield from _faulty_pins(context, known)
         return
     if not context.environment.is_complete:
-        without = "--solve" if context.ecosystem.can_solve else NEEDS_INSTALLING.without
-        yield CannotTell("needs the versions that get installed; rerun with --solve", without)
+        yield CannotTell("needs the versions that get installed; rerun with --solve", "--solve")
         return
     yield Examined(len(context.environment.closure), "package")
     archs = {arch for each in context.subject.binaries.values() for arch in each.facts.gpu_archs}

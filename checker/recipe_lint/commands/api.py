@@ -26,6 +26,8 @@ class Choices(TypedDict, total=False):
 
     quick: bool
     solve: bool
+    deep: bool
+    resolution: Literal["highest", "lowest"] | None
     channels: Paths
     runtime: bool
     require_gpu: bool
@@ -68,7 +70,9 @@ def make_options(**choices: Unpack[Choices]) -> Options:
     expect, timeout = choices.get("expect"), choices.get("timeout")
     options = Options(
         quick=bool(choices.get("quick")),
-        solve=bool(choices.get("solve")),
+        solve=bool(choices.get("solve") or choices.get("deep")),
+        deep=bool(choices.get("deep")),
+        resolution=choices.get("resolution") or "highest",
         channels=_channels(choices.get("channels")),
         runtime=bool(choices.get("runtime") or choices.get("require_gpu")),
         require_gpu=bool(choices.get("require_gpu")),
@@ -92,8 +96,13 @@ def make_options(**choices: Unpack[Choices]) -> Options:
 
 
 def _require_sense(options: Options) -> None:
-    if options.quick and options.runtime:
-        raise CheckError("--quick does not read the payload, so it cannot go with --runtime")
+    if options.quick and (options.runtime or options.deep):
+        other = "--runtime" if options.runtime else "--deep"
+        raise CheckError(f"--quick does not read the payload, so it cannot go with {other}")
+    if options.resolution not in ("highest", "lowest"):
+        raise CheckError(f"there is no resolution '{options.resolution}': use highest or lowest")
+    if options.resolution == "lowest" and not (options.solve or options.runtime):
+        raise CheckError("--resolution lowest needs --deep, --runtime or --solve")
     if options.fail_on not in (None, "error", "warning"):
         raise CheckError(f"cannot fail on '{options.fail_on}': use error or warning")
     if not options.timeout > 0:

@@ -73,6 +73,12 @@ configuration_options = _together(
 
 rule_options = _together(
     switch("--solve", "Resolve the dependencies, without installing them."),
+    switch("--deep", "As --solve, and read the dependencies' binaries."),
+    click.option(
+        "--resolution",
+        type=click.Choice(["highest", "lowest"], case_sensitive=False),
+        help="Which end of the declared ranges to solve for.  [default: highest]",
+    ),
     option("-c --channel CHANNEL channels", "A channel to resolve against.", multiple=True),
     click.option(
         "--expect", metavar="cpu|cuda|cuda12|rocm|...", help="What the build was meant to be."

@@ -19,8 +19,14 @@ from recipe_lint.support.errors import CheckError, describe, describe_fault, red
 
 # Each with its module, which is imported only when it runs.
 _COMMANDS = {"check": "check", "doctor": "doctor", "graph": "single", "diff": "single"}
-_COMMANDS |= {"rules": "rules", "explain": "rules", "audit": "audit.command"}
+_COMMANDS |= {"rules": "rules", "explain": "rules", "audit": "audit.command", "cache": "cache"}
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _is_folder_named_cache(args: list[str]) -> bool:
+    """It was a target before there was a command of that name."""
+    is_action = not {"show", "trim", "clear", "-h", "--help"}.isdisjoint(args)
+    return args[0] == "cache" and os.path.exists("cache") and not is_action
 
 
 class _Commands(click.Group):
@@ -36,7 +42,9 @@ class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[1:] and args[0] in ("-v", "--verbose") and args[1] in _COMMANDS:
             args = [args[1], args[0], *args[2:]]
-        if args and args[0] not in (*_COMMANDS, "-h", "--help", "--version"):
+        if args and (
+            _is_folder_named_cache(args) or args[0] not in (*_COMMANDS, "-h", "--help", "--version")
+        ):
             args = ["check", *args]
         return super().parse_args(ctx, args)
 

@@ -1,7 +1,7 @@
 """Target, subject, environment, rules, report: the whole flow, in order."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +12,12 @@ from recipe_lint.checks.engine.evaluation import evaluate
 from recipe_lint.checks.engine.idle_entries import with_idle_entries
 from recipe_lint.checks.engine.selection import read_request
 from recipe_lint.checks.engine.setup import Setup
-from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
-from recipe_lint.commands.recipes import RecipeSteps, with_recipes
+from recipe_lint.checks.ranges import FLOORS_CHECK
+from recipe_lint.commands.recipes import RecipeSteps
+from recipe_lint.commands.surroundings import Surroundings, solve
 from recipe_lint.commands.targets import folders_among
-from recipe_lint.ecosystems.interface import Providers, ecosystems
+from recipe_lint.commands.trials import Trials, direct_needs
+from recipe_lint.ecosystems.interface import Providers
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import LeftOut, Report, SubjectReport, all_steps
 from recipe_lint.model.source import Source, Target
@@ -39,7 +41,8 @@ class Pipeline:
         self.options = self._setup.options
         self.catalog = self._setup.catalog
         self.rules = self._setup.rules
-        self.request = read_request(self.rules, self.catalog, options.quick)
+        self.request = read_request(self.rules, self.catalog, options.quick, options.deep)
+        self._surroundings = Surroundings(self.catalog, self.request)
         self._targets = targets
         self._chooser = Chooser(self.options, self.catalog, self.request.elf)
         self._recipes = RecipeSteps(self.options, self.catalog, self.request)
@@ -81,42 +84,34 @@ class Pipeline:
 
         Of an environment these are its frameworks, and with `whole` all else that uses a GPU.
         """
-        catalog, request = self.catalog, self.request.elf
-        source, unbuildable = self._recipes.prepare(source)
+        source, unsolvable = self._recipes.prepare(source)
         groups = self._chooser.groups(source, whole and not source.quick)
         everyone = frozenset(package for packages in groups for package in packages)
         if whole:
             source, groups = self._chooser.without_repeats(source, groups)
+        providers = self._providers_for(source)
+        if self.options.solve and not (unsolvable or source.installed):
+            providers, unsolvable = solve(source, providers)
         for packages in groups:
             options = self._setup.options_for(packages)
-            subject = make_subject(source, packages, catalog, request, options.expect)
             log.debug("chose %s as a subject", ", ".join(map(str, packages)))
-            providers, solved, unsolvable = self._providers_for(source), None, unbuildable
-            try:
-                if options.solve and not unbuildable:
-                    solved = ecosystems()[source.ecosystem].solve(source, providers)
-                    unsolvable = None if solved is None else ""
-            except UnsolvableError as error:
-                unsolvable = str(error)
-            providers = providers._replace(solved=solved)
-            environment = make_environment(subject, catalog, request, providers)
-            alike = self._checked_alike(providers, options)
-            yield Context(
-                subject,
-                environment,
-                catalog,
-                options,
-                unsolvable,
-                checked_alike=alike,
-                checked_beside=everyone - set(packages),
-                is_for_packager=options.recipe is not None,
-            )
+            context = self._surroundings.context(source, packages, providers, options)
+            context.unsolvable = unsolvable
+            context.checked_alike = self._checked_alike(providers, options)
+            context.checked_beside = everyone - set(packages)
+            context.is_for_packager = options.recipe is not None
+            yield context
 
     def judge(self, context: Context) -> SubjectReport:
-        if not self.options.runtime:
-            return evaluate(context, self.rules, self._setup.waivers)
-        with scratch_folder() as scratch:
-            return evaluate(context, self.rules, self._setup.waivers, self._run(context, scratch))
+        with self._run_if_asked(context) as installed:
+            if self._tries_floors(context) and (installed or context.providers.solution):
+                trials = Trials(context, self._setup, self._surroundings, self._run_if_asked)
+                context.low_floors = trials.low_floors(installed)
+            return evaluate(context, self.rules, self._setup.waivers, installed)
+
+    def _tries_floors(self, context: Context) -> bool:
+        is_asked = context.options.resolution == "lowest" and not context.source.unbuilt
+        return is_asked and any(bound.rule.check == FLOORS_CHECK for bound in self.rules)
 
     def _checked_alike(self, providers: Providers, options: Options) -> frozenset[str]:
         others = (source.packages[0] for source in providers.siblings if options.demands)
@@ -145,12 +140,26 @@ class Pipeline:
         return sources
 
     def _providers_for(self, source: Source) -> Providers:
+        options, name = self.options, source.ecosystem
+        if source.installed and options.resolution == "lowest":
+            raise CheckError("its versions are installed; --resolution lowest takes an archive")
         if source.unbuilt:
-            outputs = [replace(source, packages=(each,)) for each in source.built_beside]
-            return Providers(outputs, self.options.channels)
-        others = () if source.installed else self._siblings
-        siblings = [other for other in others if other.ecosystem == source.ecosystem]
-        return Providers(siblings, self.options.channels)
+            siblings = [replace(source, packages=(each,)) for each in source.built_beside]
+        else:
+            siblings = (
+                [] if source.installed else [s for s in self._siblings if s.ecosystem == name]
+            )
+        oldest = list(direct_needs(source)) if options.resolution == "lowest" else []
+        return Providers(siblings, options.channels, self.catalog.gpu_package_starts(name), oldest)
+
+    @contextmanager
+    def _run_if_asked(self, context: Context) -> Iterator[Context | None]:
+        """The block gets the subject as installed, if it had to be installed."""
+        if not context.options.runtime:
+            yield None
+            return
+        with scratch_folder() as scratch:
+            yield self._run(context, scratch)
 
     def _run(self, context: Context, scratch: Path) -> Context | None:
         """Add the runtime results. Returns the subject as installed, if it had to be installed."""
@@ -162,7 +171,7 @@ class Pipeline:
                 raise CannotRunHereError("a recipe cannot be run; check the built package")
             framework = require_runnable(context.subject)
             if not context.source.installed:
-                installed = self._install(context, scratch)
+                installed = self._surroundings.installed(context, scratch)
                 context.unsolvable = context.unsolvable or ""
             context.runtime = run_steps(framework, installed or context, scratch, context.options)
         except CannotRunHereError as error:
@@ -174,18 +183,3 @@ class Pipeline:
             # What the static stage found still stands.
             context.runtime = all_steps("inconclusive", str(error))
         return installed
-
-    def _install(self, context: Context, scratch: Path) -> Context:
-        catalog, request, original = self.catalog, self.request.elf, context.subject
-        providers = self._providers_for(context.source)
-        source = ecosystems()[context.source.ecosystem].install(context, providers, scratch)
-        # Installing drops the recipe and its variant, and with that one of the claims.
-        recipes = {package.key: package.recipe for package in original.packages}
-        source = replace(
-            source, packages=with_recipes(source.packages, lambda p: recipes.get(p.key))
-        )
-        packages = choose_packages(source, catalog, [original.packages[0].name])[0]
-        subject = make_subject(source, packages, catalog, request)
-        subject = replace(subject, gpu=original.gpu, claims=original.claims)
-        environment = make_environment(subject, catalog, request)
-        return Context(subject, environment, catalog, context.options, is_for_packager=True)

@@ -15,14 +15,16 @@ from recipe_lint.linking.environment import Environment, dependency_closure
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.package import Package
+from recipe_lint.model.memory_tree import MemoryTree
+from recipe_lint.model.package import Package, Requirement
 from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.report import Hit
-from recipe_lint.model.source import ReadRequest, Source, Target
+from recipe_lint.model.source import ReadRequest, Solution, Source, Target
+from recipe_lint.model.tree import FileTree
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.registry import import_from_each
 
-NEEDS_PROVIDERS = "rerun with --solve, or check an installed environment"
+NEEDS_PROVIDERS = "rerun with --solve or --deep"
 # One published build, as its index has it: with "fn", "url", "version" and a hash.
 Build = dict[str, Any]
 
@@ -53,8 +55,13 @@ class Providers(NamedTuple):
     # The packages of its ecosystem that are checked in the same run.
     siblings: Sequence[Source] = ()
     channels: Sequence[str] = ()
+    # How the names of the packages with the GPU's libraries start. An extra that has them is taken.
+    gpu_packages: tuple[str, ...] = ()
+    # The names of the dependencies to take at their oldest, and by name a version to go no lower.
+    oldest: Sequence[str] = ()
+    floors: Mapping[str, str] = {}
     # What --solve found.
-    solved: Sequence[Package] | None = None
+    solution: Solution | None = None
 
 
 class Ecosystem(ABC):
@@ -166,9 +173,25 @@ class Ecosystem(ABC):
         """The subject's claims, with whatever this ecosystem's layout adds to them."""
         return subject.claims
 
-    def solve(self, source: Source, providers: Providers) -> list[Package] | None:
-        """The dependencies, with their file lists. Raises UnsolvableError. None if it cannot."""
+    def solve(self, source: Source, providers: Providers) -> Solution | None:
+        """Of an archive or a recipe. Raises UnsolvableError. None if it cannot."""
         return None
+
+    def blockers(self, explanation: str) -> list[str]:
+        """The requirements that the solver's explanation blames."""
+        return []
+
+    def versions_of(self, need: Requirement, source: Source, providers: Providers) -> list[str]:
+        """The published versions that a dependency of the source allows, oldest first."""
+        raise NotImplementedError
+
+    def among(self, source: Source, solution: Solution, deep: FileTree | None) -> Source:
+        """An archive as it would be installed. `deep` has the dependencies' files, for --deep."""
+        assert isinstance(source.tree, MemoryTree)
+        paths = (path for package in solution.packages for path in package.paths)
+        tree = deep or source.tree.with_listed(paths)
+        packages = (*source.packages, *solution.packages)
+        return replace(source, tree=tree, packages=packages, alone=source, is_deep=bool(deep))
 
     def surround(self, bare: Analysis, providers: Providers) -> Environment:
         """The environment with its providers."""
@@ -197,7 +220,7 @@ class Ecosystem(ABC):
 
     # Running.
 
-    def install(self, analysis: Analysis, providers: Providers, scratch: Path) -> Source:
+    def install(self, source: Source, providers: Providers, scratch: Path) -> Source:
         """Install an archive under `scratch`. Raises UnsolvableError or CannotRunHereError."""
         raise NotImplementedError
 

@@ -60,6 +60,8 @@ class Environment:
     more_packages: Callable[[], Sequence[Package]] = tuple
     # The names of packages that are optional on purpose.
     optional: frozenset[str] = frozenset()
+    # Those of them that are absent, where a channel has told which files they would bring.
+    optional_packages: Sequence[Package] = ()
     # The titles of the GPU libraries, and the tools, that the packages expect the machine to have.
     left_to_machine: frozenset[str] = frozenset()
     is_musl: bool = False

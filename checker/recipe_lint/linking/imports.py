@@ -19,6 +19,7 @@ from recipe_lint.support.text import matches
 # Code that loads libraries is near the top of a package, and is no large part of it.
 _DEEPEST_MODULE = 2
 _MOST_MODULES = 400
+LOADING_CALLS = ("CDLL(", "LoadLibrary(")
 
 
 class Step(NamedTuple):
@@ -100,4 +101,4 @@ class Imports:
         modules = [m for m in modules if source.site_relative(m).count("/") <= _DEEPEST_MODULE]
         modules.sort(key=lambda path: (path.count("/"), posixpath.basename(path)))
         texts = filter(None, map(source.tree.text, modules[:_MOST_MODULES]))
-        return "\n".join(text for text in texts if "CDLL(" in text or "LoadLibrary(" in text)
+        return "\n".join(text for text in texts if any(call in text for call in LOADING_CALLS))

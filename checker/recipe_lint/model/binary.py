@@ -40,7 +40,7 @@ class Claim(NamedTuple):
 
 
 class GpuArch(ABC):
-    """What a piece of GPU code was compiled for. Each vendor has a hashable subclass."""
+    """What a piece of GPU code was compiled for. Each vendor's is a frozen dataclass."""
 
     @property
     @abstractmethod

@@ -157,6 +157,10 @@ class Catalog:
         files = (file for package in packages for file in package.files)
         return any(file in tools or self.gpu_library(file.replace("*", "")) for file in files)
 
+    def gpu_package_starts(self, ecosystem: str) -> tuple[str, ...]:
+        """How the names of the packages that bring the GPU's libraries start."""
+        return (*self.gpu_package_names(ecosystem), *self.library_collections)
+
     def is_driver(self, name: str) -> bool:
         library = self.gpu_library(name)
         return library is not None and library.driver

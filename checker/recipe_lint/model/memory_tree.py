@@ -1,6 +1,5 @@
 """The files of archives, without their content."""
 
-import posixpath
 from collections.abc import Iterable, Mapping
 
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest
@@ -26,16 +25,21 @@ class MemoryTree(FileTree):
     def add(self, path: str, entry: Entry) -> None:
         self.entries[path] = entry
         while path != "/":
-            folder, name = posixpath.split(path)
-            known = folder in self._folders
-            self._folders.setdefault(folder, set()).add(name)
-            if known:
+            folder, _, name = path.rpartition("/")
+            folder = folder or "/"
+            if names := self._folders.get(folder):
+                names.add(name)
                 break
+            self._folders[folder] = {name}
             # One deep path makes a hundred folders, each with a path of its own.
             self._folder_bytes += _BYTES_PER_FOLDER + footprint(folder)
             if self._folder_bytes > limits.ALL_PATHS_BYTES:
                 raise CheckError("it has more folders than the limit allows")
             path = folder
+
+    def add_all(self, entries: Mapping[str, Entry]) -> None:
+        for path, entry in entries.items():
+            self.add(path, entry)
 
     def false_folders(self) -> list[str]:
         """The files and links that have other files under them."""
@@ -45,8 +49,7 @@ class MemoryTree(FileTree):
     @classmethod
     def of(cls, entries: Mapping[str, Entry]) -> "MemoryTree":
         tree = cls()
-        for path, entry in entries.items():
-            tree.add(path, entry)
+        tree.add_all(entries)
         return tree
 
     def merged(self, other: "MemoryTree") -> "MemoryTree":
@@ -54,6 +57,10 @@ class MemoryTree(FileTree):
         tree = MemoryTree.of(other.entries | self.entries)
         tree.binaries, tree.texts = other.binaries | self.binaries, other.texts | self.texts
         return tree
+
+    def with_listed(self, paths: Iterable[str]) -> "MemoryTree":
+        """With more files, which are known by name alone."""
+        return self.merged(MemoryTree.of(dict.fromkeys(paths, Entry("listed"))))
 
     def entry(self, path: str) -> Entry | None:
         return self.entries.get(path) or (FOLDER if path in self._folders else None)

@@ -14,6 +14,9 @@ from recipe_lint.support.limits import TASK_SECONDS
 class Options:
     quick: bool = False
     solve: bool = False
+    # It implies `solve`.
+    deep: bool = False
+    resolution: Literal["highest", "lowest"] = "highest"
     channels: tuple[str, ...] = ()
     runtime: bool = False
     require_gpu: bool = False

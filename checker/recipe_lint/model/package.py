@@ -31,6 +31,11 @@ class Requirement(NamedTuple):
     # It has a condition that the package alone does not settle, such as Python's version.
     is_conditional: bool = False
 
+    @property
+    def spelling(self) -> str:
+        """Its name as it is written, which is how conda's solver wants it."""
+        return re.split(r"[^\w.+-]", self.text.rpartition("::")[2].strip(), maxsplit=1)[0]
+
 
 class Platform(NamedTuple):
     """Both fields are None for a package that runs anywhere."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recipe_lint.model.binary import ElfRequest
+from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Unbuilt
 from recipe_lint.model.report import LeftOut
@@ -26,6 +27,29 @@ class ReadRequest(NamedTuple):
     texts: tuple[str, ...] = ()
     # Metadata and file list only.
     quick: bool = False
+    # Python modules are kept too, if they hold one of these words.
+    modules_with: tuple[str, ...] = ()
+
+
+class Dependency(NamedTuple):
+    """A package of a solution. Its file list is known, and its payload can be had."""
+
+    package: Package
+    # The hash of its archive, if that is known.
+    digest: str | None
+    # It is given a folder for downloads. Raises CheckError.
+    read: Callable[[ReadRequest, Path], MemoryTree]
+
+
+class Solution(NamedTuple):
+    # In the order of installing: a later one overwrites an earlier one's files.
+    dependencies: Sequence[Dependency]
+    # What the package calls optional, and the solution leaves out.
+    optional: Sequence[Package] = ()
+
+    @property
+    def packages(self) -> list[Package]:
+        return [each.package for each in self.dependencies]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +87,15 @@ class Source:
     built_beside: tuple[Package, ...] = ()
     # With --solve: the GPU libraries that its last published build needed, each with that build.
     needed_before: Mapping[str, str] = field(default_factory=dict)
+    # Where its packages and its tree include its dependencies: the archive without them.
+    alone: "Source | None" = None
+    # With --deep: those dependencies' files can be read.
+    is_deep: bool = False
+
+    @property
+    def has_dependencies(self) -> bool:
+        """Whether its tree shows all that an installed environment would."""
+        return self.installed or self.is_deep
 
     @property
     def members(self) -> tuple[Package, ...]:
@@ -84,7 +117,7 @@ class Source:
 
     def in_use(self) -> list[Package]:
         """The members that can be checked. An installed one may have lost all files to another."""
-        return [package for package in self.members if package.paths or not self.installed]
+        return [package for package in self.members if package.paths or not self.has_dependencies]
 
     def named(self, key: str) -> Package | None:
         """Of several with one name the last counts, since it was installed over the others."""

@@ -55,6 +55,10 @@ class FileTree(ABC):
         self._walked: dict[str, _Progress] = {}
         self._link_ends: dict[str, _Progress] = {}
 
+    def forget_walks(self) -> None:
+        """For a tree that has learnt more about its files."""
+        self._walked, self._link_ends = {}, {}
+
     @abstractmethod
     def entry(self, path: str) -> Entry | None:
         """What is at `path`, whose folder has no links in it. The last link is not followed."""

@@ -2,8 +2,16 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from recipe_lint.support.progress import progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_CONNECTIONS = 8
 
 
 def start_thread(work: Callable[[], object]) -> threading.Thread:
@@ -27,3 +35,17 @@ def prefetched(chunks: Iterator[bytes], depth: int) -> Generator[bytes, None, No
             yield chunk
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def map_in_threads(doing: str, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """For work that waits for a server."""
+    pool, results = ThreadPoolExecutor(_CONNECTIONS), []
+    try:
+        with progress(doing, len(items)) as advance:
+            for result in pool.map(work, items):
+                results.append(result)
+                advance(1)
+    finally:
+        # After an error nothing is worth waiting for. Otherwise a later fork needs them gone.
+        pool.shutdown(wait=len(results) == len(items), cancel_futures=True)
+    return results

@@ -10,14 +10,30 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
+from recipe_lint.support.cache_usage import keep_within_limit, limit
+
+
+def cache_home() -> Path:
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "recipe-lint")
+    return Path(os.environ.get("RECIPE_LINT_CACHE") or usual).absolute()
+
+
+def mark_used(path: Path) -> None:
+    """Trimming takes what has been unused for longest."""
+    with suppress(OSError):
+        os.utime(path)
+
+
+@cache
+def _trim_at_exit(home: Path) -> None:
+    atexit.register(keep_within_limit, home, limit())
+
 
 def cache_folder(name: str) -> Path:
     """A writable folder of the cache, or a temporary one where the cache is not writable."""
-    with suppress(OSError, RuntimeError):
-        home = os.environ.get("RECIPE_LINT_CACHE") or Path(
-            os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "recipe-lint"
-        )
-        folder = Path(home, name).absolute()
+    _trim_at_exit(cache_home())
+    with suppress(OSError):
+        folder = cache_home() / name
         folder.mkdir(parents=True, exist_ok=True)
         if os.access(folder, os.W_OK | os.X_OK):
             return folder

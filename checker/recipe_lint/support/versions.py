@@ -97,6 +97,10 @@ class VersionRange(ABC):
         candidates = bounds | below | {(*bound, 9999) for bound in bounds}
         return max((each for each in candidates if each and dotted(each) in self), default=())
 
+    @property
+    def has_ceiling(self) -> bool:
+        return "99999999999" not in self
+
     def reaches(self, floor: Release) -> bool:
         return self.lowest_from(floor) is not None
 

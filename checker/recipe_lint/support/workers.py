@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 from recipe_lint.support.background import can_fork, start_thread
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.progress import progress
+from recipe_lint.support.text import plural
 
 T = TypeVar("T")
 
@@ -28,7 +29,13 @@ def default_jobs() -> int:
     return min(cpus, _MOST_JOBS)
 
 
-def map_in_processes(work: Callable[[int], T], items: Sequence[int], jobs: int) -> dict[int, T]:
+def map_in_processes(
+    work: Callable[[int], T],
+    items: Sequence[int],
+    jobs: int,
+    verb: str = "Checking",
+    size_of: Callable[[int], int] = lambda item: 1,
+) -> dict[int, T]:
     """Each item's result, or no result at all if this process cannot have workers.
 
     Workers are killed without warning, so `work` must leave nothing to clean up.
@@ -49,10 +56,12 @@ def map_in_processes(work: Callable[[int], T], items: Sequence[int], jobs: int) 
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         results = {}
-        with progress(f"Checking {len(items)} packages", len(items)) as advance:
+        with progress(
+            f"{verb} {plural(len(items), 'package')}", sum(map(size_of, items))
+        ) as advance:
             for future in futures.as_completed(submitted):
                 results[submitted[future]] = future.result()
-                advance(1)
+                advance(size_of(submitted[future]))
         return results
     except futures.BrokenExecutor:
         raise CheckError("a worker process was killed; if memory ran out, try --jobs 1") from None

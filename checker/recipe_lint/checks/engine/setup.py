@@ -10,7 +10,7 @@ from typing import NamedTuple
 from recipe_lint.checks.base import all_checks
 from recipe_lint.checks.engine import configuration
 from recipe_lint.checks.engine.configuration import Configuration, Expectation, Waiver
-from recipe_lint.checks.engine.selection import load_catalog, select_rules
+from recipe_lint.checks.engine.selection import BoundRule, load_catalog, select_rules
 from recipe_lint.checks.engine.waivers import Waivers
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.options import Options, split_words
@@ -53,12 +53,13 @@ class Setup:
         }
         self.expectations = written.expectations
         self._expected = [_expected(each) for each in written.expectations]
-        self.rules = [
-            bound._replace(rule=self.with_severity(bound.rule))
-            for bound in select_rules(self.catalog, self.options)
-        ]
+        self.rules = self.rules_for(self.options)
         waivers = dict(enumerate(map(self._waiver, written.waivers)))
         self.waivers = Waivers(waivers, datetime.now(UTC).date())
+
+    def rules_for(self, options: Options) -> list[BoundRule]:
+        rules = select_rules(self.catalog, options)
+        return [bound._replace(rule=self.with_severity(bound.rule)) for bound in rules]
 
     def options_for(self, packages: Sequence[Package]) -> Options:
         """With what is expected of these packages."""

@@ -112,7 +112,7 @@ def make_subject(
     gpu = max(claims, key=fitness)
     everyone = (ecosystems()[package.ecosystem] for package in packages)
     ecosystem, label = max(everyone, key=lambda each: each.installs_into_others), source.label
-    if source.installed or len(packages) < len(source.packages):
+    if source.installed or not set((source.alone or source).packages) <= set(packages):
         label += f" ({', '.join(map(str, packages))})"
     subject = Subject(
         label=label,
@@ -149,7 +149,7 @@ def make_environment(
         tree=source.tree,
         # A dependency's GPU code and strings decide nothing, and reading them is slow.
         request=request._replace(contents=False),
-        is_complete=source.installed,
+        is_complete=source.installed or source.alone is not None,
         packages=source.packages,
         optional=frozenset(catalog.known_closure(optional)),
         program_path=(Folder(posixpath.join(source.prefix, "bin"), Via("variable", "PATH")),),

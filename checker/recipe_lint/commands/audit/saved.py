@@ -3,7 +3,6 @@
 import hashlib
 import json
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -26,11 +25,11 @@ from recipe_lint.model.report import (
     Undecided,
     Waived,
 )
-from recipe_lint.support.cache import cache_folder, replacing
+from recipe_lint.support.hashes import expected_hash
 from recipe_lint.support.registry import ROOT
+from recipe_lint.support.store import Shelf
 from recipe_lint.support.text import local_path
 
-_KEPT_SECONDS = 30 * 24 * 3600
 # The libraries that have a hand in a verdict.
 _READERS = (
     "pyelftools",
@@ -46,34 +45,26 @@ _READERS = (
 
 class SavedReports:
     def __init__(self, pipeline: Pipeline) -> None:
-        self._folder = cache_folder("audit")
         # A solve depends on the whole channel, which changes by the hour.
-        self._setting = None if pipeline.options.solve else _fingerprint(pipeline)
-        for path in self._folder.iterdir():
-            with suppress(OSError):
-                if time.time() - path.stat().st_mtime > _KEPT_SECONDS:
-                    path.unlink()
+        self._shelf = None if pipeline.options.solve else Shelf("audit", _fingerprint(pipeline))
 
     def load(self, build: Build) -> SubjectReport | None:
-        with suppress(OSError, ValueError, TypeError, KeyError):  # Damaged is as good as absent.
-            if path := self._path(build):
-                return _report(json.loads(path.read_bytes()))
-        return None
+        saved = self._shelf and self._shelf.load(_key(build))
+        return _report(saved) if saved else None
 
     def save(self, build: Build, report: SubjectReport) -> None:
         """A build that could not be read is tried again the next time."""
-        with suppress(OSError):
-            if not report.error and (path := self._path(build)):
-                with replacing(path) as file:
-                    file.write(json.dumps(asdict(report), default=_plain).encode())
+        if self._shelf and not report.error:
+            self._shelf.save(_key(build), json.loads(json.dumps(asdict(report), default=_plain)))
 
-    def _path(self, build: Build) -> Path | None:
-        # Without a hash, the record does not say which content it stands for.
-        if self._setting is None or not (build.get("sha256") or build.get("md5")):
-            return None
-        local = local_path(build["url"])
-        on_disk = local and (local.stat().st_size, local.stat().st_ctime_ns)
-        return self._folder / f"{_digest([self._setting, build, on_disk])}.json"
+
+def _key(build: Build) -> str | None:
+    # Without a hash, the record does not say which content it stands for.
+    with suppress(OSError):
+        if expected_hash(build):
+            local = local_path(build["url"])
+            return _digest([build, local and (local.stat().st_size, local.stat().st_ctime_ns)])
+    return None
 
 
 def _digest(value: object) -> str:

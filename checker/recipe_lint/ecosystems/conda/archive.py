@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from recipe_lint.binaries.disk_tree import DiskTree, read_binary
-from recipe_lint.binaries.members import Member, fill_tree, stray_links
+from recipe_lint.binaries.members import Member, fill_tree, stray_links, wanted_text
 from recipe_lint.binaries.place import Place
 from recipe_lint.ecosystems.conda.metadata import Info, installed_path
 from recipe_lint.ecosystems.conda.payload import component, compression_of, open_payload
@@ -31,7 +31,7 @@ from recipe_lint.support.compression import (
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.progress import progress
-from recipe_lint.support.text import decode, matches
+from recipe_lint.support.text import matches
 
 
 def read_conda_archive(
@@ -149,12 +149,14 @@ def is_conda_archive(place: Place) -> bool:
     return place.head.startswith(BZ2_MAGIC) or any(name.endswith(".tar.zst") for name in parts)
 
 
-def read_conda_folder(folder: Path, label: str, request: ReadRequest) -> Source:
+def read_conda_folder(
+    folder: Path, label: str, request: ReadRequest, packed_bytes: int = 0
+) -> Source:
     """Its links are recorded, and never followed on disk."""
     package = read_folder_info(folder).package()
     if request.quick:
         return conda_source(label, package, None, folder)
-    tree, budget = MemoryTree(), Budget(0)
+    tree, budget = MemoryTree(), Budget(packed_bytes)
     for name, entry in _files(folder, ""):
         if name.startswith("info/"):
             continue
@@ -165,8 +167,11 @@ def read_conda_folder(folder: Path, label: str, request: ReadRequest) -> Source:
             continue
         if binary := read_binary(str(folder / name), request.elf, budget.allowance):
             tree.binaries[path] = binary
-        elif matches(path, request.texts) and budget.keeps_text(path, entry.size or 0):
-            tree.texts[path] = decode((folder / name).read_bytes())
+        elif path.endswith(".py") or matches(path, request.texts):
+            with (folder / name).open("rb") as file:
+                text = wanted_text(path, Extent.of_file(file.fileno()), request, budget)
+            if text is not None:
+                tree.texts[path] = text
     return conda_source(label, package, tree, folder, tuple(stray_links(tree)))
 
 

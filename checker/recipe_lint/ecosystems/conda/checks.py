@@ -1,4 +1,4 @@
-"""What only a conda package can get wrong: its solve, its recipe, and its Python metadata."""
+"""What only a conda package can get wrong: its recipe, and its Python metadata."""
 
 import fnmatch
 import re
@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from recipe_lint.checks.base import (
     CannotTell,
     Context,
-    DoesNotApply,
     Examined,
     NoParameters,
     Results,
@@ -23,39 +22,6 @@ from recipe_lint.support.errors import CheckError
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing
 from recipe_lint.support.versions import comparable, release
-
-# How the solver names what is at fault, the most telling first.
-_BLOCKERS = (
-    r"they require conflicting versions of (\S+)",
-    r"No candidates were found for (.+?)(?: \*)?\.?$",
-    r"([\w.+-]+ [^,\n]*), for which no candidates",
-)
-
-
-@check("solvable", NoParameters, "metadata")
-def solvable(context: Context, _: NoParameters) -> Results:
-    if context.source.installed or context.source.ecosystem != "conda":
-        yield DoesNotApply()
-    elif context.unsolvable is None:
-        yield CannotTell("needs the channels; rerun with --solve", "--solve")
-    elif not context.unsolvable:
-        yield Examined(1, "solution")
-    else:
-        yield _unsolvable(context.unsolvable, context)
-
-
-def _unsolvable(explanation: str, context: Context) -> Hit:
-    package = context.subject.packages[0]
-    # The channel's own copy of the package is passed over on purpose.
-    lines = [each.rstrip() for each in explanation.splitlines() if "not in requested" not in each]
-    needs = [need.name for need in package.depends if f" {need.name} " in explanation]
-    named = (re.findall(pattern, explanation, re.M) for pattern in _BLOCKERS)
-    blockers = next(filter(None, named), needs)
-    names = (each.split()[0] for each in blockers)
-    line = package.recipe.line_naming(*names) if package.recipe else None
-    values = {"blockers": listing(blockers, 3) or "its dependencies"}
-    case = "recipe" if context.source.unbuilt else "default"
-    return Hit(values, None, tuple(filter(None, lines))[:40], case, recipe=line)
 
 
 @check("recipe-followed", NoParameters, "metadata")

@@ -28,10 +28,11 @@ from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.package import Package
+from recipe_lint.model.package import Package, Requirement
 from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.report import Hit
-from recipe_lint.model.source import ReadRequest, Source, Target
+from recipe_lint.model.source import ReadRequest, Solution, Source, Target
+from recipe_lint.model.tree import FileTree
 from recipe_lint.support import limits
 from recipe_lint.support.compression import BZ2_MAGIC
 from recipe_lint.support.errors import CheckError, redact
@@ -39,6 +40,12 @@ from recipe_lint.support.text import listing
 
 # Where a folder has both, conda-forge builds the first.
 _RECIPES = ("recipe.yaml", "meta.yaml")
+# How the solver names what is at fault, the most telling first.
+_BLOCKERS = (
+    r"they require conflicting versions of (\S+)",
+    r"No candidates were found for (.+?)(?: \*)?\.?$",
+    r"([\w.+-]+ [^,\n]*), for which no candidates",
+)
 
 
 class Conda(Ecosystem):
@@ -148,14 +155,32 @@ class Conda(Ecosystem):
 
         return read_published(build, request, folder)
 
-    def solve(self, source: Source, providers: Providers) -> list[Package] | None:
+    def solve(self, source: Source, providers: Providers) -> Solution:
         from recipe_lint.ecosystems.conda.channels.solving import Solver
 
-        return None if source.installed else Solver(source, providers).solve()
+        return Solver(source, providers).solve()
+
+    def blockers(self, explanation: str) -> list[str]:
+        return next(filter(None, (re.findall(each, explanation, re.M) for each in _BLOCKERS)), [])
+
+    def versions_of(self, need: Requirement, source: Source, providers: Providers) -> list[str]:
+        from recipe_lint.ecosystems.conda.channels.solving import Solver
+
+        return Solver(source, providers).versions_of(need)
+
+    def among(self, source: Source, solution: Solution, deep: FileTree | None) -> Source:
+        if not deep:
+            return source  # `surround` adds the names of their files.
+        python = f"{source.prefix}/bin/python"
+        return replace(
+            super().among(source, solution, deep),
+            site_folders=tuple(find_site_folders(deep, source.prefix)),
+            python=python if deep.find(python) else None,
+        )
 
     def surround(self, bare: Analysis, providers: Providers) -> Environment:
-        if bare.source.installed:
-            return in_prefix(super().surround(bare, providers), bare.source)
+        if bare.source.has_dependencies:
+            return in_prefix(super().surround(bare, providers), bare.source, providers)
         return around_archive(bare, providers)
 
     def provider_of(self, path: str, known_as: str | None, analysis: Analysis) -> str | None:
@@ -167,11 +192,11 @@ class Conda(Ecosystem):
     def metadata_conflicts(self, package: Package, analysis: Analysis) -> Iterator[Hit]:
         return python_conflicts(package, analysis)
 
-    def install(self, analysis: Analysis, providers: Providers, scratch: Path) -> Source:
+    def install(self, source: Source, providers: Providers, scratch: Path) -> Source:
         from recipe_lint.ecosystems.conda.channels.solving import Solver
 
-        prefix = str(Solver(analysis.source, providers).install(scratch))
-        return read_conda_prefix(DiskTree("/", [prefix]), prefix, analysis.subject.label)
+        prefix = str(Solver(source, providers).install(scratch))
+        return read_conda_prefix(DiskTree("/", [prefix]), prefix, source.label)
 
     def manages(self, prefix: str) -> bool:
         return os.path.exists(f"{prefix}/conda-meta")

@@ -1,6 +1,7 @@
 """An installed conda environment, with whatever pip has added to it."""
 
 import posixpath
+import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,7 @@ from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.support.errors import CheckError
 
 _SOFT_LINKED = (2, "softlink")
+_MOVED_ASIDE = re.compile(r"^__clobbers__/[^/]+/|__clobber-from-[^/]+$")
 
 
 def read_conda_prefix(
@@ -58,7 +60,7 @@ def _record(tree: DiskTree, path: str, prefix: str) -> Package:
         details = listed_paths(record["paths_data"], where) if record.get("paths_data") else {}
         names = strings(record, "files", where) or details
         base = prefix.rstrip("/")
-        files = {f"{base}/{name}": details.get(name, ListedFile()) for name in names}
+        files = {f"{base}/{_meant(name)}": details.get(name, ListedFile()) for name in names}
         package = conda_package(record, files, where)
     except CheckError as error:
         raise CheckError(f"a record is damaged: {error}; reinstall that package") from None
@@ -75,6 +77,11 @@ def _record(tree: DiskTree, path: str, prefix: str) -> Package:
         if cached.endswith(f"/{package.name}-{package.version}-{package.build}"):
             tree.own.append(cached)
     return package
+
+
+def _meant(name: str) -> str:
+    """rattler, and so pixi, moves a file aside where another package has one of its name."""
+    return _MOVED_ASIDE.sub("", name) if "__clobber" in name else name
 
 
 def _cached_recipe(folder: Path, package: Package) -> Recipe | None:

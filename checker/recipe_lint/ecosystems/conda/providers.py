@@ -11,33 +11,38 @@ from recipe_lint.linking.openings import openings, usual_libraries
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import ListedFile, Package, Platform
 from recipe_lint.model.source import Source
-from recipe_lint.model.tree import Entry
 from recipe_lint.support.text import listing, matches
 
 _PYTHON_RPATH = Via("program", "Python's own DT_RPATH")
 _ASSUMED_RPATH = Via("assumed", "the DT_RPATH that a conda program would pass on")
 
 
-def in_prefix(environment: Environment, source: Source) -> Environment:
+def in_prefix(environment: Environment, source: Source, providers: Providers) -> Environment:
     has_python = any(package.key == "python" for package in environment.closure)
     rpath = _program_rpath(source, has_python)
-    return replace(environment, python=source.python if has_python else None, program_rpath=rpath)
+    return replace(
+        environment,
+        python=source.python if has_python else None,
+        program_rpath=rpath,
+        optional_packages=providers.solution.optional if providers.solution else (),
+    )
 
 
 def around_archive(bare: Analysis, providers: Providers) -> Environment:
     """The dependencies' files are known by name alone: from a solve, or else from the table."""
-    subject, tree, solved = bare.subject, bare.environment.tree, providers.solved
+    subject, tree, solved = bare.subject, bare.environment.tree, providers.solution
     assert isinstance(tree, MemoryTree)
-    if (dependencies := solved) is None:
+    if solved:
+        dependencies = [*solved.packages, *solved.optional]
+    else:
         others = [sibling.packages[0] for sibling in providers.siblings]
         siblings = _installable_with(subject.packages[0], others)
         built_here = dependency_closure(subject.packages, siblings) - set(subject.packages)
         dependencies = [*sorted(built_here, key=str), *_from_table(bare, built_here)]
-    listed = {path: Entry("listed") for package in dependencies for path in package.paths}
     packages = (*subject.packages, *dependencies)
     return replace(
         bare.environment,
-        tree=tree.merged(MemoryTree.of(listed)),
+        tree=tree.with_listed(path for package in dependencies for path in package.paths),
         is_complete=solved is not None,
         packages=packages,
         closure=dependency_closure(subject.packages, packages) if solved else frozenset(packages),

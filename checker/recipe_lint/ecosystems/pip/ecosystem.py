@@ -8,14 +8,14 @@ from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
-from recipe_lint.ecosystems.interface import Ecosystem, Providers, Wanted
+from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS, Ecosystem, Providers, Wanted
 from recipe_lint.ecosystems.pip import gpu_wheels
 from recipe_lint.ecosystems.pip.installed import installed_distributions, read_venv
 from recipe_lint.ecosystems.pip.wheel_sets import installable_sets
 from recipe_lint.ecosystems.pip.wheels import read_wheels
 from recipe_lint.linking.analysis import Analysis
-from recipe_lint.model.package import Package
-from recipe_lint.model.source import Source, Target
+from recipe_lint.model.package import Package, Requirement
+from recipe_lint.model.source import Solution, Source, Target
 from recipe_lint.support.errors import CheckError
 
 _WITHOUT_ENVIRONMENT = "check the wheels, or run `recipe-lint doctor` with it on PYTHONPATH"
@@ -31,7 +31,7 @@ class Pip(Ecosystem):
     name, precedence = "pip", 9
     archive_noun, archive_endings = "a wheel", (".whl",)
     marks = ("pyvenv.cfg",)
-    installs_into_others = True
+    installs_into_others = can_solve = True
     dependency_lists = "partial"
 
     def recognise(self, place: Place) -> Target | None:
@@ -59,6 +59,20 @@ class Pip(Ecosystem):
         advice = f"check its environment, {inside[1] or '/'}" if inside else _WITHOUT_ENVIRONMENT
         return CheckError(f"it is a folder of installed Python packages; {advice}")
 
+    def solve(self, source: Source, providers: Providers) -> Solution | None:
+        from recipe_lint.ecosystems.pip.dependencies import published_dependencies
+        from recipe_lint.ecosystems.pip.resolving import Resolver
+
+        if any(package.platform.system not in (None, "linux") for package in source.packages):
+            return None
+        resolver = Resolver(source, providers)
+        return Solution(published_dependencies(resolver.resolve(), resolver.settings))
+
+    def versions_of(self, need: Requirement, source: Source, providers: Providers) -> list[str]:
+        from recipe_lint.ecosystems.pip.resolving import Resolver
+
+        return Resolver(source, providers).versions_of(need)
+
     def left_to_machine(self, analysis: Analysis) -> frozenset[str]:
         return gpu_wheels.left_to_machine(analysis)
 
@@ -70,16 +84,14 @@ class Pip(Ecosystem):
         absent = {need.name for need in needs if not need.extra or need.name == wanted.provider}
         absent -= {package.key for package in analysis.source.packages}
         if wanted.provider in absent or (wanted.provider is None and absent):
-            return "{names} may be in a wheel that was not given; check an installed environment"
+            return "{names} may be in a wheel that was not given; " + NEEDS_PROVIDERS
         return None
 
-    def install(self, analysis: Analysis, providers: Providers, scratch: Path) -> Source:
+    def install(self, source: Source, providers: Providers, scratch: Path) -> Source:
         from recipe_lint.ecosystems.pip.installing import install_wheels
 
-        catalog = analysis.catalog
-        starts = (*catalog.gpu_package_names(self.name), *catalog.library_collections)
-        prefix = str(install_wheels(analysis.source, starts, scratch))
-        return read_venv(DiskTree("/", [prefix]), prefix, analysis.subject.label)
+        prefix = str(install_wheels(source, providers, scratch))
+        return read_venv(DiskTree("/", [prefix]), prefix, source.label)
 
     def manages(self, prefix: str) -> bool:
         return True

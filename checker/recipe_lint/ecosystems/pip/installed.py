@@ -10,7 +10,7 @@ from recipe_lint.ecosystems.pip.metadata import read_distribution
 from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.model.report import LeftOut
 from recipe_lint.model.source import ReadRequest, Source, relative_path
-from recipe_lint.model.tree import Found
+from recipe_lint.model.tree import FileTree, Found
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 
@@ -18,7 +18,7 @@ _MINOR = re.compile(r"\b3\.\d+|(?<=python)3\.\d+")
 _SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 
 
-def find_site_folders(tree: DiskTree, prefix: str) -> list[str]:
+def find_site_folders(tree: FileTree, prefix: str) -> list[str]:
     """Each site-packages once, although `lib64` and `python3.1` are links to others."""
     patterns = ("local/lib/python*/dist-packages", "lib*/python*/*-packages")
     found = (tree.find(path) for pattern in patterns for path in tree.glob(prefix, pattern))

@@ -11,7 +11,7 @@ from contextlib import suppress
 from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement
 from packaging.requirements import Requirement as PythonRequirement
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion
 
 from recipe_lint.model.binary import is_library_name
@@ -102,7 +102,7 @@ class PythonRange(VersionRange):
     def __contains__(self, version: str) -> bool:
         try:
             return SpecifierSet(self.text).contains(version, prereleases=True)
-        except InvalidVersion:
+        except (InvalidVersion, InvalidSpecifier):
             return False
 
 

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 from recipe_lint.binaries.members import Member, fill_tree
 from recipe_lint.ecosystems.pip.metadata import METADATA_FILES, read_distribution
@@ -27,7 +28,7 @@ from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.progress import progress
 from recipe_lint.support.spool import Pieces, Spool
-from recipe_lint.support.text import matches
+from recipe_lint.support.text import decode, matches
 
 _DATA_FOLDER = re.compile(r"[^/]+\.data/(\w+)/(.*)", re.S)
 _SCHEME = {"scripts": f"{VIRTUAL_PREFIX}/bin", "data": VIRTUAL_PREFIX, "headers": VIRTUAL_PREFIX}
@@ -52,7 +53,7 @@ def read_wheels(paths: Sequence[Path], label: str, request: ReadRequest) -> Sour
         own = MemoryTree()
         try:
             anomalies += _read_wheel(path, own, request)
-            packages.append(_package(own))
+            packages.append(package_of(own))
         except CheckError as error:
             raise CheckError(f"{path.name}: {error}" if len(paths) > 1 else str(error)) from None
         tree = tree.merged(own)
@@ -87,7 +88,21 @@ def _read_wheel(path: Path, tree: MemoryTree, request: ReadRequest) -> list[str]
             return fill_tree(tree, chain(listed, _members(wanted, spool)), request, budget)
 
 
-def _package(tree: MemoryTree) -> Package:
+def outline(file: IO[bytes]) -> dict[str, str | None]:
+    """The path of each of a wheel's files, with the text of those that are its metadata."""
+    files: dict[str, str | None] = {}
+    with reading_archive():
+        archive = open_zip(file)
+        budget = Budget(sum(member.compress_size for member in archive.infolist()))
+        for path, member in _files(archive, budget):
+            files[path] = None
+            if matches(path, METADATA_FILES) and budget.keeps_text(path, member.file_size):
+                with open_zip_member(archive, member) as content:
+                    files[path] = decode(content.read())
+    return files
+
+
+def package_of(tree: MemoryTree) -> Package:
     folders = list(tree.glob(VIRTUAL_SITE, "*.dist-info"))
     if len(folders) != 1:
         raise CheckError(f"a wheel has one .dist-info folder, and this has {len(folders)}")

@@ -45,6 +45,7 @@ def draw(context: Context, findings: Sequence[Finding]) -> Picture:
     nodes = {node.id: node for node in ordered}
     links = tuple(drawing.links.values())
     basis: Basis = "solved" if context.environment.is_complete else "declared"
+    basis = "deep" if context.source.is_deep else basis
     basis = "installed" if context.source.installed else basis
     return _with_marks(Picture(subject.label, basis, nodes, links, tuple(findings)))
 

@@ -17,7 +17,7 @@ STATES: tuple[State, ...] = ("missing", "faulty", "doubtful", "unchecked", "opti
 FAULTS = STATES[:3]
 
 # What is known of the dependencies: the provider table's word, their file lists, or their files.
-Basis = Literal["declared", "solved", "installed"]
+Basis = Literal["declared", "solved", "deep", "installed"]
 
 BASE_SYSTEM = "base system"
 NOT_FOUND = "not found"

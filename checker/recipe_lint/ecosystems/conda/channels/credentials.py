@@ -4,15 +4,16 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit, urlunsplit
-
-import requests
 
 from recipe_lint.support.errors import CheckError
 
+if TYPE_CHECKING:
+    import requests
 
-def authenticate(request: requests.PreparedRequest) -> None:
+
+def authenticate(request: "requests.PreparedRequest") -> None:
     """As rattler does for its own requests. Credentials in the URL come first."""
     parts = urlsplit(request.url or "")
     if parts.username or parts.path.startswith("/t/") or not parts.hostname:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
+from recipe_lint.ecosystems.conda.channels.dependencies import run_exports
 from recipe_lint.ecosystems.conda.channels.index import Record, ask, native_subdir
-from recipe_lint.ecosystems.conda.channels.published import run_exports
 from recipe_lint.ecosystems.conda.channels.settings import load_settings
 from recipe_lint.ecosystems.conda.channels.solving import virtual_packages
 from recipe_lint.ecosystems.conda.metadata import parse_spec, subdir_of

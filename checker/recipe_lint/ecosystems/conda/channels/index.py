@@ -119,7 +119,9 @@ def ask(
             # The cached index may be what is damaged.
             answer = _run_worker(scratch, request, scratch / "index", settings)
     if "unsolvable" in answer:
-        raise UnsolvableError(_LOCAL_CHANNEL.sub("the local packages", answer["unsolvable"]))
+        lines = _LOCAL_CHANNEL.sub("the local packages", answer["unsolvable"]).splitlines()
+        # The channel's own copy of the package is passed over on purpose.
+        raise UnsolvableError("\n".join(each for each in lines if "not in requested" not in each))
     if "error" in answer:
         remote = ", ".join(name for name in channels if "/recipe-lint-" not in name)
         raise CheckError(f"failed at {doing} ({remote}): {' '.join(answer['error'].split())}")

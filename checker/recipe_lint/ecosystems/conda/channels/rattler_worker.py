@@ -7,8 +7,12 @@ removing. A process can be killed. It imports nothing of ours, so it runs from a
 import asyncio
 import json
 import os
+import re
+import shutil
 import sys
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +21,8 @@ import rattler.exceptions
 import rattler.package
 
 _INDEX_SECONDS = 300
+# Where a server cannot say whether its index has changed, one of this size is kept for this long.
+_LARGE_INDEX_BYTES, _RECENT_SECONDS = 5_000_000, 300
 _BUILD_STRING: Any = getattr(rattler.package, "BuildString", str)  # `str` before 0.27.
 _PLATFORM: Any = getattr(rattler, "Subdir", None) or getattr(rattler, "Platform")  # noqa: B009
 
@@ -56,14 +62,19 @@ async def _solve(request: dict[str, Any], gateway: rattler.Gateway) -> list[ratt
     failure = None
     for virtual in request["virtual"]:
         try:
-            return await rattler.solve(
+            records = await rattler.solve(
                 _channels(request),
                 request["specs"],
                 gateway=gateway,
                 platforms=request["subdirs"],
                 virtual_packages=list(_virtual_packages(virtual)),
                 channel_priority=getattr(rattler.ChannelPriority, request["priority"].title()),
+                strategy=request.get("strategy", "highest"),
+                constraints=request.get("constraints"),
             )
+            by_name = {record.name.normalized: record for record in records}
+            in_order = rattler.PackageRecord.sort_topologically(list(records))
+            return [by_name[record.name.normalized] for record in in_order]
         except rattler.exceptions.SolverError as error:
             failure = error
     assert failure
@@ -79,9 +90,26 @@ def _client(request: dict[str, Any], timeout: int | None = None) -> rattler.Clie
     return rattler.Client.from_config(config, timeout=timeout)
 
 
+def _remove_if_damaged(folder: Path) -> None:
+    """rattler trusts its cache, whose files are shared with every prefix that was made of them."""
+    try:
+        unpacked = folder.with_name(f"{folder.name}.lock").stat().st_mtime + 1
+        for row in json.loads((folder / "info/paths.json").read_bytes())["paths"]:
+            status = os.lstat(f"{folder}/{row['_path']}")
+            was_cut = status.st_size != row.get("size_in_bytes", status.st_size)
+            if row["path_type"] == "hardlink" and (was_cut or status.st_mtime > unpacked):
+                raise ValueError
+        os.utime(folder)  # Trimming takes what has been unused for longest.
+    except (OSError, ValueError, LookupError, TypeError):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 async def _install(request: dict[str, Any], records: list[rattler.RepoDataRecord]) -> None:
     # Local archives stay out of the shared cache: a rebuilt one has its predecessor's name.
     shared = [record for record in records if not record.url.startswith("file:")]
+    for record in shared:
+        name = f"{record.name.normalized}-{record.version}-{record.build}"
+        _remove_if_damaged(Path(request["package_cache"], name))
     for batch, cache in ((shared, request["package_cache"]), (records, request["private_cache"])):
         await rattler.install(
             batch,
@@ -94,22 +122,66 @@ async def _install(request: dict[str, Any], records: list[rattler.RepoDataRecord
         )
 
 
-async def _answer(request: dict[str, Any]) -> dict[str, Any]:
-    client = _client(request, _INDEX_SECONDS)
-    gateway = rattler.Gateway(cache_dir=Path(request["index_cache"]), client=client)
+def _is_recent(channel: rattler.Channel, request: dict[str, Any]) -> bool:
+    """Whether to spare the download of a large index that was fetched a moment ago."""
+    sizes = []
+    for path in Path(request["index_cache"]).glob("*.info.json"):
+        state = json.loads(path.read_bytes())
+        starts = tuple(f"{channel.base_url.rstrip('/')}/{each}/" for each in request["subdirs"])
+        is_new = 0 <= time.time() - state["mtime_ns"] / 1e9 < _RECENT_SECONDS
+        if state["url"].startswith(starts) and is_new and not state.keys() & {"etag", "mod"}:
+            sizes.append(state["size"])
+    return len(sizes) == len(set(request["subdirs"])) and sum(sizes) > _LARGE_INDEX_BYTES
+
+
+async def _matching(
+    texts: list[str], request: dict[str, Any], gateway: rattler.Gateway
+) -> list[rattler.RepoDataRecord]:
+    """Oldest first."""
+    specs = [rattler.MatchSpec(text) for text in texts]
+    found = await gateway.query(_channels(request), request["subdirs"], specs, recursive=False)
+    records = [r for group in found for r in group if any(spec.matches(r) for spec in specs)]
+    return sorted(
+        records, key=lambda r: (r.version, r.build_number, str(r.timestamp or ""), r.file_name)
+    )
+
+
+async def _optional(
+    solved: list[rattler.RepoDataRecord], request: dict[str, Any], gateway: rattler.Gateway
+) -> list[dict[str, Any]]:
+    """The newest build of each optional package that the solution leaves out."""
+    names = {record.name.normalized for record in solved}
+    texts = [t for t in request.get("optional", ()) if re.split(r"[^\w.+-]", t)[0] not in names]
+    newest = {r.name.normalized: r for r in await _matching(texts, request, gateway)}
+    return [_as_json(record) | {"optional": True} for record in newest.values()]
+
+
+async def _answer_from(cached: list[rattler.Channel], request: dict[str, Any]) -> dict[str, Any]:
+    """The servers of the `cached` channels are not asked."""
+    offline = rattler.SourceConfig(sharded_enabled=False, cache_action="force-cache-only")
+    gateway = rattler.Gateway(
+        cache_dir=Path(request["index_cache"]),
+        per_channel_config={channel.base_url: offline for channel in cached},
+        client=_client(request, _INDEX_SECONDS),
+    )
     if "virtual" not in request:
-        specs = [rattler.MatchSpec(spec) for spec in request["specs"]]
-        found = await gateway.query(_channels(request), request["subdirs"], specs, recursive=False)
-        records = [r for group in found for r in group if any(spec.matches(r) for spec in specs)]
-        records.sort(key=lambda r: (r.version, r.build_number, str(r.timestamp or ""), r.file_name))
-    else:
-        try:
-            records = await _solve(request, gateway)
-        except rattler.exceptions.SolverError as error:
-            return {"unsolvable": str(error)}
-        if "prefix" in request:
-            await _install(request, records)
-    return {"records": [_as_json(record) for record in records]}
+        return {"records": list(map(_as_json, await _matching(request["specs"], request, gateway)))}
+    try:
+        records = await _solve(request, gateway)
+    except rattler.exceptions.SolverError as error:
+        return {"unsolvable": str(error)}
+    if "prefix" in request:
+        await _install(request, records)
+    return {"records": [*map(_as_json, records), *await _optional(records, request, gateway)]}
+
+
+async def _answer(request: dict[str, Any]) -> dict[str, Any]:
+    """Only a fresh index can show that something is not there."""
+    with suppress(Exception):
+        recent = [channel for channel in _channels(request) if _is_recent(channel, request)]
+        if recent and (answer := await _answer_from(recent, request)).get("records"):
+            return answer
+    return await _answer_from([], request)
 
 
 def main(request: str, answer: str) -> None:

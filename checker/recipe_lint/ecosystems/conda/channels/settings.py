@@ -9,18 +9,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from recipe_lint.ecosystems.conda.channels.credentials import authenticate
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.http_settings import HttpSettings
 from recipe_lint.support.yaml_nodes import Node, read_yaml
 
 DEFAULT_CHANNEL = "conda-forge"
-# The most specific first.
-_CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _PRIORITIES = {name: name for name in ("strict", "flexible", "disabled")}
 _PRIORITIES |= {"true": "flexible", "false": "disabled"}
 
 
 @dataclass
-class ChannelSettings:
+class ChannelSettings(HttpSettings):
     channels: list[str] = field(default_factory=list)
     alias: str | None = None
     priority: str = "flexible"
@@ -28,12 +28,11 @@ class ChannelSettings:
     groups: dict[str, list[str]] = field(default_factory=dict)
     # From the start of a URL to that of its mirror.
     mirrors: dict[str, str] = field(default_factory=dict)
-    proxies: dict[str, str] = field(default_factory=dict)
-    # A file or folder of the authorities to trust, in place of each client's own.
-    certificates: str | None = None
-    verifies: bool = True
-    # The seconds for which a server may be silent. It is then given one more chance.
-    patience: float = 30
+    # Where conda and mamba were told to keep packages.
+    package_folders: list[str] = field(default_factory=list)
+
+    def authenticate(self, request: Any) -> None:
+        authenticate(request)
 
     def expand(self, channels: Sequence[str] = ()) -> list[str]:
         """These channels, or else the configured ones, with groups and local paths spelled out."""
@@ -47,17 +46,6 @@ class ChannelSettings:
         names = names or self.groups.get(DEFAULT_CHANNEL, [DEFAULT_CHANNEL])
         return list(dict.fromkeys(map(_absolute, names)))
 
-    def variables(self) -> dict[str, str]:
-        """The process's variables, with the configured proxies and certificates added."""
-        variables = dict(os.environ)
-        for scheme, proxy in self.proxies.items():
-            variables[f"{scheme}_proxy"] = variables[f"{scheme.upper()}_PROXY"] = proxy
-        if self.certificates:
-            variables.pop("SSL_CERT_FILE", None)
-            name = "SSL_CERT_DIR" if os.path.isdir(self.certificates) else "SSL_CERT_FILE"
-            variables[name] = self.certificates
-        return variables
-
 
 def _absolute(channel: str) -> str:
     if not channel.isprintable():
@@ -68,11 +56,6 @@ def _absolute(channel: str) -> str:
 
 def load_settings() -> ChannelSettings:
     settings = ChannelSettings()
-    # Each client would heed only some of these.
-    named = (os.environ.get(name) for name in _CERTIFICATE_VARIABLES)
-    settings.certificates = next(
-        map(os.path.abspath, filter(os.path.exists, filter(None, named))), None
-    )
     for path in filter(os.path.isfile, _pixi_files()):
         apply_pixi(settings, Path(path))
     for path in filter(os.path.isfile, _condarc_files()):
@@ -107,14 +90,17 @@ def _config_home() -> str:
     return os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
 
 
-def _condarc_files() -> Iterator[str]:
-    """Weakest first."""
+def conda_root() -> str | None:
     # Only conda itself sets CONDA_ROOT. Its program is in bin/ or condabin/ of that folder.
     conda = os.environ.get("CONDA_EXE") or shutil.which("conda")
-    root = os.environ.get("CONDA_ROOT") or (
+    return os.environ.get("CONDA_ROOT") or (
         conda and str(Path(os.path.realpath(conda)).parent.parent)
     )
-    folders = ["/etc/conda", "/var/lib/conda", root, os.environ.get("MAMBA_ROOT_PREFIX")]
+
+
+def _condarc_files() -> Iterator[str]:
+    """Weakest first."""
+    folders = ["/etc/conda", "/var/lib/conda", conda_root(), os.environ.get("MAMBA_ROOT_PREFIX")]
     folders += [f"{_config_home()}/conda", "~/.conda", "~", os.environ.get("CONDA_PREFIX")]
     for folder in map(os.path.expanduser, filter(None, folders)):
         yield from (f"{folder}/{name}" for name in (".condarc", "condarc"))
@@ -154,6 +140,7 @@ def _apply_keys(settings: ChannelSettings, condarc: dict[str, Any]) -> None:
     settings.alias = (condarc.get("channel_alias") or "").strip() or settings.alias
     priority = (condarc.get("channel_priority") or "").lower()
     settings.priority = _PRIORITIES.get(priority, settings.priority)
+    settings.package_folders += (name.strip() for name in condarc.get("pkgs_dirs") or ())
     if condarc.get("default_channels"):
         settings.groups["defaults"] = [url.strip() for url in condarc["default_channels"]]
     groups, proxies = settings.groups, mapping("proxy_servers")

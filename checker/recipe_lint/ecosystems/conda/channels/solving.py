@@ -1,4 +1,4 @@
-"""A local package's dependencies: solved for their file lists, or installed."""
+"""A local package's dependencies: solved, or installed."""
 
 import json
 import os
@@ -7,14 +7,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+from recipe_lint.ecosystems.conda.channels.dependencies import (
+    published_dependencies,
+    sibling_dependency,
+)
 from recipe_lint.ecosystems.conda.channels.index import SUBDIR, Record, ask, native_subdir
-from recipe_lint.ecosystems.conda.channels.published import listed_packages
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings, load_settings
 from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.ecosystems.conda.payload import compression_of
 from recipe_lint.ecosystems.interface import Providers
-from recipe_lint.model.package import Package, canonical
-from recipe_lint.model.source import Source
+from recipe_lint.model.package import Package, Requirement
+from recipe_lint.model.source import Solution, Source
 from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.errors import CannotRunHereError, CheckError, UnsolvableError
 
@@ -27,7 +30,7 @@ class Solver:
     """Solves a package against channels, with the packages built beside it as the first one."""
 
     def __init__(self, source: Source, providers: Providers) -> None:
-        self._source = source
+        self._source, self._providers = source, providers
         self._package = source.packages[0]
         self._siblings = [s for s in providers.siblings if s.packages[0].key != self._package.key]
         self._settings: ChannelSettings = load_settings()
@@ -35,18 +38,27 @@ class Solver:
         subdir = subdir_of(self._package.platform)
         self._subdirs = [native_subdir() if subdir == "noarch" else subdir, "noarch"]
 
-    def solve(self) -> list[Package]:
-        """The dependencies, then those that are optional on purpose, with their file lists."""
+    def solve(self) -> Solution:
         with scratch_folder() as scratch:
-            records = self._ask(scratch, "solving the dependencies", _ANY_GLIBC)
-        solved = {canonical(record["name"]) for record in records}
-        local = {s.packages[0].name: s.packages[0] for s in (*self._siblings, self._source)}
-        built_here = [r for r in records if "/recipe-lint-" in r["url"] and r["name"] in local]
-        published = [record for record in records if record not in built_here]
-        chosen = {(record["name"], record["version"], record["build"]) for record in built_here}
-        beside = (sibling.packages[0] for sibling in self._siblings)
-        siblings = [each for each in beside if (each.name, each.version, each.build) in chosen]
-        return [*siblings, *listed_packages([*published, *self._optional(solved)], self._settings)]
+            doing = "solving the dependencies"
+            records = self._ask(scratch, doing, _ANY_GLIBC, optional=self._optional())
+            local = scratch.as_uri()
+        published = [record for record in records if not record["url"].startswith(local)]
+        found = published_dependencies(published, self._settings)
+        pairs = list(zip(found, published, strict=True))
+        chosen = {
+            (r["name"], r["version"], r["build"]) for r in records if r["url"].startswith(local)
+        }
+        beside = [
+            s for s in self._siblings for p in s.packages if (p.name, p.version, p.build) in chosen
+        ]
+        needed = [dependency for dependency, record in pairs if not record.get("optional")]
+        optional = [dependency.package for dependency, record in pairs if record.get("optional")]
+        return Solution([*needed, *map(sibling_dependency, beside)], optional)
+
+    def versions_of(self, need: Requirement) -> list[str]:
+        builds = ask(self._settings, self._channels, self._subdirs, [need.text])
+        return list(dict.fromkeys(build["version"] for build in builds))
 
     def install(self, scratch: Path) -> Path:
         """Returns the new prefix."""
@@ -67,23 +79,25 @@ class Solver:
             ) from None
         return prefix
 
-    def _optional(self, solved: set[str]) -> list[Record]:
-        needs = (need for need in self._package.constrains if need.name not in solved)
-        specs = [need.text for need in needs if not need.name.startswith("__")]
-        recipe = self._package.recipe
-        ignored = recipe.ignored_exports - solved if recipe else frozenset()
-        specs += sorted(name for name in ignored if re.fullmatch(r"[a-z0-9][\w.+-]*", name))
-        found = ask(self._settings, self._channels, self._subdirs, specs) if specs else []
-        return list({record["name"]: record for record in found}.values())
+    def _optional(self) -> list[str]:
+        specs = [need.text for need in self._package.constrains if not need.name.startswith("__")]
+        ignored = self._package.recipe.ignored_exports if self._package.recipe else ()
+        return specs + sorted(name for name in ignored if re.fullmatch(r"[a-z0-9][\w.+-]*", name))
 
-    def _ask(self, scratch: Path, doing: str, glibc: str, **more: str) -> list[Record]:
-        package = self._package
-        local = self._write_channel(scratch / "recipe-lint-local", with_files=bool(more))
-        virtual = virtual_packages(self._subdirs[0], glibc, is_for_here=bool(more))
+    def _ask(self, scratch: Path, doing: str, glibc: str, **more: Any) -> list[Record]:
+        package, installs = self._package, "prefix" in more
+        local = self._write_channel(scratch / "recipe-lint-local", with_files=installs)
+        more["virtual"] = virtual_packages(self._subdirs[0], glibc, is_for_here=installs)
+        oldest = [need.text for need in package.depends if need.name in self._providers.oldest]
+        # rattler takes the oldest of whatever it is asked for by name.
+        more["strategy"] = "lowest-direct" if oldest else "highest"
+        floors = self._providers.floors
+        needs = (need for need in package.depends if need.name in floors)
+        more["constraints"] = [f"{need.spelling} >={floors[need.name]}" for need in needs]
         # By its channel, or a published build of the same name could take its place.
         spec = f"{local.as_uri()}::{package.name} =={package.version} {package.build}"
         channels = [local.as_uri(), *self._channels]
-        return ask(self._settings, channels, self._subdirs, [spec], doing, virtual=virtual, **more)
+        return ask(self._settings, channels, self._subdirs, [spec, *oldest], doing, **more)
 
     def _write_channel(self, folder: Path, with_files: bool) -> Path:
         indexes: dict[str, dict[str, Any]] = {

@@ -5,6 +5,7 @@ const STATES = ["missing", "faulty", "doubtful", "unchecked", "optional", "found
 const BASES = {
   declared: "providers: as declared",
   solved: "providers: as solved",
+  deep: "providers: as solved, and read",
   installed: "providers: as installed",
 };
 // A package with more files than this shows only the notable ones at first.

@@ -1,29 +1,35 @@
-"""Downloads, cached under their hash, and metadata read by range requests."""
+"""Downloads, cached under their hash, and parts of a file read by range requests."""
 
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, cast
-from urllib.parse import unquote, urlsplit
+from typing import IO, Any, TypeVar
+from urllib.parse import urlsplit
 
 import requests
 import urllib3
-from conda_package_streaming.lazy_wheel import HTTPRangeRequestUnsupported, LazyConda
+from conda_package_streaming.lazy_wheel import HTTPRangeRequestUnsupported, LazyZipOverHTTP
 
-from recipe_lint.ecosystems.conda.archive import read_info, read_info_of
-from recipe_lint.ecosystems.conda.channels.index import Record
-from recipe_lint.ecosystems.conda.channels.session import Session
-from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
-from recipe_lint.ecosystems.conda.metadata import Info
 from recipe_lint.support import limits
-from recipe_lint.support.cache import cache_folder, replacing, scratch_folder, temporary_folder
-from recipe_lint.support.compression import open_zip, reading_archive
+from recipe_lint.support.cache import (
+    cache_folder,
+    mark_used,
+    replacing,
+    scratch_folder,
+    temporary_folder,
+)
 from recipe_lint.support.errors import CheckError, log
+from recipe_lint.support.hashes import Record, expected_hash, file_digest
+from recipe_lint.support.http import Session
+from recipe_lint.support.http_settings import HttpSettings
 from recipe_lint.support.progress import progress
 from recipe_lint.support.text import local_path
+
+T = TypeVar("T")
 
 _ATTEMPTS = 3
 
@@ -50,19 +56,9 @@ def _fetching(url: str) -> Iterator[None]:
         raise CheckError(f"cannot download {url}: {cause[1] if cause else error}") from None
 
 
-def file_digest(path: Path, algorithm: str = "sha256") -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest()
-
-
-def _expected(record: Record) -> tuple[str, str] | None:
-    known = ((name, str(record.get(name) or "").lower()) for name in ("sha256", "md5"))
-    return next((pair for pair in known if re.fullmatch("[0-9a-f]{32,64}", pair[1])), None)
-
-
-def download(record: Record, settings: ChannelSettings, folder: Path | None = None) -> Path:
+def download(record: Record, settings: HttpSettings, folder: Path | None = None) -> Path:
     """The file at the record's "url". Only one with a known hash is ever taken from the cache."""
-    url, expected = record["url"], _expected(record)
+    url, expected = record["url"], expected_hash(record)
     # Only an index can tell that a URL has the content which is cached under a hash.
     key = f"{url} {expected}".encode(errors="replace")
     is_indexed = expected and not record.get("unindexed")
@@ -76,6 +72,7 @@ def download(record: Record, settings: ChannelSettings, folder: Path | None = No
         path = temporary_folder("downloads") / name
     with suppress(OSError):
         if expected and path.is_file() and file_digest(path, expected[0]) == expected[1]:
+            mark_used(path)
             return path
     for _ in range(_ATTEMPTS):
         log.debug("downloading %s to %s", url, path)
@@ -92,17 +89,17 @@ def _verify(url: str, expected: tuple[str, str] | None, digest: str) -> None:
         raise CheckError(f"{url} has the {algorithm} hash {digest}, but should have {wanted}")
 
 
-def _length(response: requests.Response) -> int | None:
+def content_length(response: requests.Response) -> int | None:
     length = response.headers.get("Content-Length", "")
     return int(length) if re.fullmatch("[0-9]{1,18}", length) else None
 
 
-def _copy(url: str, file: IO[bytes], settings: ChannelSettings, algorithm: str) -> str:
+def _copy(url: str, file: IO[bytes], settings: HttpSettings, algorithm: str) -> str:
     digest = hashlib.new(algorithm)
     with Session(settings) as session, session.get(url, stream=True) as response:
         response.raise_for_status()
         name = os.path.basename(urlsplit(url).path)
-        with progress(f"downloading {name}", _length(response)) as advance:
+        with progress(f"downloading {name}", content_length(response)) as advance:
             for chunk in response.iter_content(limits.MIB):
                 file.write(chunk)
                 digest.update(chunk)
@@ -112,41 +109,39 @@ def _copy(url: str, file: IO[bytes], settings: ChannelSettings, algorithm: str) 
     return digest.hexdigest()
 
 
-def remote_info(record: Record, settings: ChannelSettings) -> Info:
-    """A build's `info/`, without its payload wherever the server and the format allow that."""
+def read_in_part(
+    record: Record,
+    settings: HttpSettings,
+    by_ranges: Callable[[Session], T],
+    from_file: Callable[[Path], T],
+) -> T:
+    """Something small in a large file, without the rest wherever the server allows that."""
     url = record["url"]
     if path := local_path(url):
-        return read_info_of(path)
+        return from_file(path)
     for _ in range(_ATTEMPTS):
         with suppress(_CutShortError), _fetching(url), Session(settings) as session:
             try:
-                return _partial_info(url, session)
+                return by_ranges(session)
             except HTTPRangeRequestUnsupported:
-                return _info_of_download(record, settings)
+                with scratch_folder() as scratch:
+                    return from_file(download(record, settings, scratch))
     raise CheckError(f"cannot download {url}: the connection was cut short {_ATTEMPTS} times")
 
 
-def _partial_info(url: str, session: requests.Session) -> Info:
-    name = unquote(os.path.basename(urlsplit(url).path))
-    if name.endswith(".tar.bz2"):
-        with session.get(url, stream=True) as response:
-            response.raise_for_status()
-            return read_info(cast(IO[bytes], response.raw), "bz2", _length(response) or 0)
-    if not name.endswith(".conda"):
-        raise HTTPRangeRequestUnsupported
+def remote_zip(url: str, session: Session, kind: type[LazyZipOverHTTP] = LazyZipOverHTTP) -> Any:
+    """For `read_in_part`: a zip file whose bytes are fetched as they are read."""
     try:
-        lazy = LazyConda(url, session, fall_back_to_full_download=True)
+        return kind(url, session, fall_back_to_full_download=True)
     except requests.RequestException:
         raise
     except (KeyError, ValueError, AssertionError, OverflowError):
         # The server's answer to a range request makes no sense.
         raise HTTPRangeRequestUnsupported from None
-    with lazy, reading_archive():
-        open_zip(lazy)  # `prefetch` would read a directory of any size.
-        lazy.prefetch(name.removesuffix(".conda"))
-        return read_info(lazy, "zstd")
 
 
-def _info_of_download(record: Record, settings: ChannelSettings) -> Info:
-    with scratch_folder() as scratch:
-        return read_info_of(download(record, settings, scratch))
+@contextmanager
+def borrowed(record: Record, settings: HttpSettings, scratch: Path) -> Iterator[Path]:
+    """The verified file, for as long as the block runs. The cache does not keep it."""
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        yield download(record, settings, Path(folder))

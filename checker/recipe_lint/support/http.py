@@ -5,10 +5,9 @@ from typing import Any
 import requests
 import urllib3
 
-from recipe_lint.ecosystems.conda.channels.credentials import authenticate
-from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.errors import CheckError, log
+from recipe_lint.support.http_settings import HttpSettings
 
 _LONGEST_RETRY_AFTER = 30
 
@@ -32,14 +31,18 @@ class _Retry(urllib3.Retry):
 
 
 class _Adapter(requests.adapters.HTTPAdapter):
+    def __init__(self, settings: HttpSettings, retry: _Retry) -> None:
+        super().__init__(max_retries=retry)
+        self._settings = settings
+
     def send(self, request: requests.PreparedRequest, *arguments: Any, **options: Any) -> Any:
         # On a copy and for each hop, so that a redirect takes no login to another host.
-        authenticate(request := request.copy())
+        self._settings.authenticate(request := request.copy())
         return super().send(request, *arguments, **options)
 
 
 class Session(requests.Session):
-    def __init__(self, settings: ChannelSettings) -> None:
+    def __init__(self, settings: HttpSettings) -> None:
         super().__init__()
         self._settings = settings
         if not settings.verifies:
@@ -50,7 +53,7 @@ class Session(requests.Session):
             4, 1, 1, other=0, backoff_factor=0.5, status_forcelist=statuses, raise_on_status=False
         )
         for scheme in ("http://", "https://"):
-            self.mount(scheme, _Adapter(max_retries=retry))
+            self.mount(scheme, _Adapter(settings, retry))
 
     def request(self, *arguments: Any, **options: Any) -> requests.Response:
         settings = self._settings

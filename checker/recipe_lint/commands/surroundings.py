@@ -1,0 +1,88 @@
+"""A subject among its dependencies: as they are declared, solved, read or installed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from recipe_lint.binaries.dependency_tree import DependencyTree
+from recipe_lint.checks.base import Context
+from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
+from recipe_lint.commands.recipes import with_recipes
+from recipe_lint.ecosystems.interface import Providers, ecosystems
+from recipe_lint.model.catalog import Catalog
+from recipe_lint.model.memory_tree import MemoryTree
+from recipe_lint.model.options import Options
+from recipe_lint.model.package import Package
+from recipe_lint.model.source import ReadRequest, Solution, Source
+from recipe_lint.support.errors import UnsolvableError
+
+
+def solve(source: Source, providers: Providers) -> tuple[Providers, str | None]:
+    """With the solution, and what `Context.unsolvable` is to say."""
+    try:
+        solution = ecosystems()[source.ecosystem].solve(source, providers)
+    except UnsolvableError as error:
+        return providers._replace(solution=None), str(error)
+    return providers._replace(solution=solution), "" if solution else None
+
+
+class Surroundings:
+    def __init__(self, catalog: Catalog, request: ReadRequest) -> None:
+        self._catalog, self._request = catalog, request
+
+    def context(
+        self, source: Source, packages: Sequence[Package], providers: Providers, options: Options
+    ) -> Context:
+        solution, is_linux = providers.solution, packages[0].platform.system in (None, "linux")
+        if solution and options.deep and is_linux and not source.unbuilt:
+            return self._deep(source, packages, solution, providers, options)
+        if solution:
+            source = ecosystems()[source.ecosystem].among(source, solution, None)
+        return self._context(source, packages, providers, options)
+
+    def installed(self, context: Context, scratch: Path) -> Context:
+        """The same subject, after installing it under `scratch`."""
+        catalog, request, original = self._catalog, self._request.elf, context.subject
+        archive = context.source.alone or context.source
+        source = ecosystems()[archive.ecosystem].install(archive, context.providers, scratch)
+        # Installing drops the recipe and its variant, and with that one of the claims.
+        recipes = {package.key: package.recipe for package in original.packages}
+        source = replace(
+            source, packages=with_recipes(source.packages, lambda p: recipes.get(p.key))
+        )
+        packages = choose_packages(source, catalog, [original.packages[0].name])[0]
+        subject = make_subject(source, packages, catalog, request)
+        subject = replace(subject, gpu=original.gpu, claims=original.claims)
+        environment = make_environment(subject, catalog, request)
+        return Context(subject, environment, catalog, context.options, is_for_packager=True)
+
+    def _context(
+        self, source: Source, packages: Sequence[Package], providers: Providers, options: Options
+    ) -> Context:
+        catalog, request = self._catalog, self._request.elf
+        subject = make_subject(source, packages, catalog, request, options.expect)
+        environment = make_environment(subject, catalog, request, providers)
+        return Context(subject, environment, catalog, options, providers=providers)
+
+    def _deep(
+        self,
+        source: Source,
+        own: Sequence[Package],
+        solution: Solution,
+        providers: Providers,
+        options: Options,
+    ) -> Context:
+        assert isinstance(source.tree, MemoryTree)
+        # As in an environment, the other parts of its framework are one subject with it.
+        everyone = replace(source, packages=(*source.packages, *solution.packages), is_deep=True)
+        parts = choose_packages(everyone, self._catalog, [own[0].name])[0]
+        packages = parts if set(own) <= set(parts) else own
+        tree = DependencyTree(source.tree, solution.dependencies, self._request, packages)
+
+        def explore() -> Context:
+            among = ecosystems()[source.ecosystem].among(source, solution, tree)
+            context = self._context(among, packages, providers, options)
+            _ = context.graph
+            return context
+
+        return tree.settle(explore)

@@ -1,0 +1,50 @@
+"""Wheels on this machine, as a resolver has to be asked for them."""
+
+import re
+from pathlib import Path
+
+from recipe_lint.ecosystems.pip.metadata import wheel_tags
+from recipe_lint.model.package import Package
+from recipe_lint.model.source import Source
+from recipe_lint.support.errors import CheckError
+from recipe_lint.support.groups import grouped
+from recipe_lint.support.versions import release
+
+_NAME = re.compile(r"[\w.-]+")
+
+
+def requirements_for(source: Source, gpu_packages: tuple[str, ...], scratch: Path) -> list[str]:
+    """With the extras that bring the GPU's libraries, so that the machine's are not needed."""
+    requirements = []
+    for package, archive in zip(source.packages, source.archives, strict=True):
+        # Resolvers go by the name, which the file may have lost.
+        link = scratch / _wheel_name(source, package.name, package.version)
+        link.symlink_to(archive.absolute())
+        extras = sorted(filter(_NAME.fullmatch, _gpu_extras(package, gpu_packages)))
+        requirements.append(f"{package.key}[{','.join(extras)}] @ {link.as_uri()}")
+    return requirements
+
+
+def _gpu_extras(package: Package, gpu_packages: tuple[str, ...]) -> set[str]:
+    """Those that are mostly the GPU's libraries. Of such as `cu12` and `cu13`, the newest."""
+    by_extra = grouped(
+        (need for need in package.depends if need.extra), lambda need: str(need.extra)
+    )
+    chosen = {
+        extra: release(re.sub(r"\D", "", extra))
+        for extra, needs in by_extra.items()
+        if 2 * sum(need.name.startswith(gpu_packages) for need in needs) >= len(needs)
+    }
+    return {extra for extra, number in chosen.items() if number in ((), max(chosen.values()))}
+
+
+def _wheel_name(source: Source, name: str, version: str) -> str:
+    stem = re.sub(r"[-_.]+", "_", name)
+    start, everyone = f"{stem.lower()}-", source.in_site("*.dist-info")
+    folders = [each for each in everyone if each.lower().rpartition("/")[2].startswith(start)]
+    tags = [tag.split("-") for folder in folders for tag in wheel_tags(source.tree, folder)]
+    fields = (".".join(dict.fromkeys(column)) for column in zip(*tags, strict=False))
+    file_name = "-".join([stem, version, *fields]) + ".whl"
+    if not re.fullmatch(r"\w[\w.+!]*(-[\w.+!]+){4}", file_name):
+        raise CheckError(f"the name, version and tags of {name} do not make a wheel's name")
+    return file_name

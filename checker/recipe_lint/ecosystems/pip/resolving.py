@@ -1,0 +1,153 @@
+"""The dependencies of wheels, by uv, which can resolve for another CPU and another Python."""
+
+import os
+import re
+import shutil
+import sys
+import sysconfig
+import tomllib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from recipe_lint.ecosystems.interface import Providers
+from recipe_lint.ecosystems.pip.local_wheels import requirements_for
+from recipe_lint.ecosystems.pip.metadata import PythonRange, platform_of, wheel_tags
+from recipe_lint.ecosystems.pip.settings import load_settings
+from recipe_lint.model.package import Requirement, canonical
+from recipe_lint.model.source import Source
+from recipe_lint.support.cache import cache_folder, scratch_folder
+from recipe_lint.support.errors import CheckError, UnsolvableError, log
+from recipe_lint.support.hashes import Record
+from recipe_lint.support.processes import run_child, tail
+from recipe_lint.support.progress import progress
+from recipe_lint.support.text import header_values
+from recipe_lint.support.versions import release
+
+# Resolving for users everywhere, not for this machine: the newest that every uv knows.
+_ANY_GLIBC = "manylinux_2_40"
+# pip may still find a solution: it can build. And to uv a refused login is a package not found.
+_NOT_THE_PACKAGES_FAULT = re.compile(r"\bwheels\b|from source|was not found in")
+
+
+class Resolver:
+    def __init__(self, source: Source, providers: Providers) -> None:
+        self._source, self._providers, self.settings = source, providers, load_settings()
+
+    def resolve(self) -> list[Record]:
+        """A wheel for each dependency. Raises UnsolvableError."""
+        oldest, floors = self._providers.oldest, self._providers.floors
+        with scratch_folder() as scratch:
+            wanted = requirements_for(self._source, self._providers.gpu_packages, scratch)
+            limits = [f"{name}>={version}" for name, version in floors.items()]
+            found = self._compile(wanted, limits)
+            # uv takes the oldest of whatever it is asked for by name. Only the first answer tells
+            # which dependencies are left by their markers and extras.
+            if direct := [each["name"] for each in found if canonical(each["name"]) in oldest]:
+                found = self._compile([*wanted, *direct], limits, "--resolution=lowest-direct")
+        own = {package.key for package in self._source.packages}
+        return [_record(each) for each in found if canonical(each["name"]) not in own]
+
+    def versions_of(self, need: Requirement) -> list[str]:
+        """uv lists no versions, so it is asked for the next one until there is none."""
+        versions: list[str] = []
+        while True:
+            later = [f"{need.name}>{versions[-1]}"] if versions else []
+            try:
+                (found,) = self._compile([need.text], later, "--resolution=lowest", "--no-deps")
+            except (UnsolvableError, _NoWheelError):
+                return versions
+            versions.append(found["version"])
+
+    def _compile(self, wanted: Sequence[str], limits: Iterable[str], *options: str) -> list[Any]:
+        log.debug("resolving %s", ", ".join(wanted))
+        with scratch_folder() as scratch, progress("resolving the dependencies"):
+            (scratch / "wanted.txt").write_text("\n".join(wanted), encoding="utf-8")
+            (scratch / "limits.txt").write_text("\n".join(limits), encoding="utf-8")
+            command = [_uv(), "pip", "compile", "wanted.txt", "--constraints=limits.txt", *options]
+            command += ["--output-file=pylock.toml", *self._target(), *self.settings.uv_options]
+            # It builds nothing, and so runs no package's code. Like pip, it looks in every index.
+            command += ["--only-binary=:all:", "--index-strategy=unsafe-best-match"]
+            command += ["--no-progress", "--color=never", f"--cache-dir={cache_folder('uv')}"]
+            variables = self.settings.variables() | {"TMPDIR": str(scratch), "UV_NO_WRAP": "1"}
+            if run_child(command, scratch / "log", variables).status:
+                raise _failure(tail(scratch / "log"))
+            packages = tomllib.loads((scratch / "pylock.toml").read_text("utf-8")).get(
+                "packages", []
+            )
+            for file in (file for package in packages for file in _files_of(package)):
+                file["url"] = (
+                    file.get("url") or Path(os.path.abspath(scratch / file["path"])).as_uri()
+                )
+        return list(packages)
+
+    def _target(self) -> list[str]:
+        packages = self._source.packages
+        machine = next(filter(None, (p.platform.machine for p in packages)), os.uname().machine)
+        libc = "unknown-linux-musl" if any(p.uses_musl for p in packages) else _ANY_GLIBC
+        python = f"--python-version=3.{_python_minor(self._source)}"
+        return [f"--python={sys.executable}", python, f"--python-platform={machine}-{libc}"]
+
+
+class _NoWheelError(CheckError):
+    pass
+
+
+def _uv() -> str:
+    folders = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    if not (program := shutil.which("uv", path=folders)):
+        raise CheckError("resolving the dependencies of wheels needs uv, which is not on PATH")
+    return program
+
+
+def _failure(output: str) -> Exception:
+    text = re.sub(r"(?m)^\W*(error: )?", "", output).strip()
+    words = " ".join(text.split())
+    if "No solution found" not in words:
+        return CheckError(f"failed at resolving the dependencies: {words}")
+    if _NOT_THE_PACKAGES_FAULT.search(words):
+        return _NoWheelError(f"no index that can be read has a wheel of a dependency: {words}")
+    return UnsolvableError(text)
+
+
+def _python_minor(source: Source) -> int:
+    """That of the wheels' tags, or else the nearest to ours that they all allow."""
+    folders = source.in_site("*.dist-info")
+    tags = [tag for folder in folders for tag in wheel_tags(source.tree, folder)]
+    if exact := [int(m[1]) for tag in tags if (m := re.match(r"cp3\d+-cp3(\d+)", tag))]:
+        return exact[0]
+    texts = [source.tree.text(f"{folder}/METADATA") or "" for folder in folders]
+    ranges = [
+        PythonRange(each) for text in texts for each in header_values(text, "Requires-Python")
+    ]
+    ranges += (PythonRange(f">=3.{m[1]}") for tag in tags if (m := re.match(r"cp3(\d+)-abi3", tag)))
+    nearest = sorted(range(7, 30), key=lambda minor: abs(minor - sys.version_info.minor))
+    return next((m for m in nearest if all(f"3.{m}.99" in each for each in ranges)), nearest[0])
+
+
+def _files_of(package: dict[str, Any]) -> list[dict[str, Any]]:
+    return list(package.get("wheels") or filter(None, [package.get("archive")]))
+
+
+def _record(package: dict[str, Any]) -> Record:
+    """Of the wheels that fit, pip takes the most specific."""
+
+    def name_of(file: dict[str, Any]) -> str:
+        return unquote(file["url"].partition("#")[0].rpartition("/")[2])
+
+    def specificity(file: dict[str, Any]) -> tuple[object, ...]:
+        tags = name_of(file).removesuffix(".whl")
+        platform, floor = platform_of([tags])
+        return bool(re.search(r"-cp\d+-cp", tags)), bool(platform.system), release(floor or "")
+
+    if not (files := _files_of(package)):
+        raise CheckError(f"the dependency {package['name']} is no wheel")
+    file = max(files, key=specificity)
+    facts = {"url": file["url"], "fn": name_of(file), "size": file.get("size")}
+    return {
+        "name": package["name"],
+        "version": package["version"],
+        **facts,
+        **file.get("hashes", {}),
+    }

@@ -1,0 +1,110 @@
+"""--solve, --deep and --resolution on wheels, against an index on the loopback address."""
+
+import base64
+import os
+
+import pytest
+
+from fixtures import small_jax
+from fixtures.channel import ChannelServer, write_index
+from fixtures.cli import lint
+from fixtures.compiler import extension, library
+from fixtures.packages import Wheel, write
+from fixtures.widgets import calling, defining, provider_wheel, user_wheel
+
+pytestmark = pytest.mark.usefixtures("no_user_settings")
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheels")
+    sources = {"1.0": ["old"], "1.1": ["old"], "1.2": ["old", "new"], "1.3": ["old", "new"]}
+    wheels = [provider_wheel(folder, each, defining(*names)) for each, names in sources.items()]
+    write(wheels[-1] / "widget/data", os.urandom(1_000_000))
+    write_index(folder / "served", [*wheels, *small_jax.nvidia_wheels(folder)])
+    write(folder / "served/simple/source-only/index.html", '<a href="source_only-1.tar.gz">a</a>')
+    return folder / "served"
+
+
+@pytest.fixture
+def server(served, monkeypatch, no_user_settings):
+    with ChannelServer(served) as server:
+        monkeypatch.setenv("PIP_INDEX_URL", f"{server.url}/simple")
+        yield server
+
+
+def test_solve_reads_file_lists_and_deep_reads_symbols(server, tmp_path):
+    wheel = user_wheel(tmp_path, calling("absent"), "widget<2")
+    assert "--solve" in lint(wheel).unchecked("library-missing")
+    lint(wheel, "--solve").assert_clean("library-missing", "dependencies-unsolvable")
+    assert max(each.bytes_sent for each in server.requests) < 200_000
+    assert lint(wheel, "--deep").errors == ["symbol-missing"]
+    healthy = lint(user_wheel(tmp_path, calling("new", "PyLong_FromLong"), "widget<2"), "--deep")
+    healthy.assert_clean("symbol-missing")
+
+
+def test_a_library_that_no_resolved_wheel_has(server, tmp_path):
+    wheel = user_wheel(tmp_path, "", "nvidia-nccl-cu12", 'widget; python_version < "3"')
+    assert lint(wheel).code == 0
+    assert lint(wheel, "--solve").errors == ["library-missing"]
+
+
+def test_the_extra_with_the_gpus_libraries_is_taken(server, tmp_path):
+    wheels = [each.pack(tmp_path / "dist") for each in small_jax.jax_wheels(tmp_path)]
+    assert lint(*wheels).unchecked("cuda-library-missing")
+    for flag in ("--solve", "--deep"):
+        lint(*wheels, flag).assert_clean("cuda-library-missing", "cuda-tool-missing")
+
+
+def test_no_solution_is_a_finding(server, tmp_path):
+    result = lint(user_wheel(tmp_path, "", "widget>=2,<3"), "--deep")
+    assert "widget" in result.finding("dependencies-unsolvable")["message"], result
+
+
+@pytest.mark.parametrize(
+    ("requirement", "faults"),
+    [("source-only", {}), ("widget", {"simple": [401] * 9}), ("widget", {"files": [403] * 30})],
+)
+def test_what_cannot_be_had_is_no_finding(requirement, faults, server, tmp_path):
+    server.faults = faults
+    result = lint(user_wheel(tmp_path, "", requirement), "--deep")
+    assert (result.code, result.findings) == (2, []), result
+
+
+def test_pips_file_and_its_login_are_used(server, tmp_path, monkeypatch):
+    url = server.url.replace("//", "//me:s3cret@")
+    monkeypatch.delenv("PIP_INDEX_URL")
+    file = write(tmp_path / "pip.conf", f"\ufeff[global]\r\nindex_url = {url}/simple\r\n")
+    # The machine's own files are read as well.
+    variables = {"PIP_CONFIG_FILE": file, "PIP_EXTRA_INDEX_URL": f"{url}/simple"}
+    result = lint(user_wheel(tmp_path, calling("new"), "widget<2"), "--deep", "-v", env=variables)
+    assert result.code == 0 and "s3cret" not in result.out + result.err, result
+    assert server.requests[-1].authorization == f"Basic {base64.b64encode(b'me:s3cret').decode()}"
+
+
+def test_another_cpu_and_another_python(tmp_path):
+    cc, tag = "aarch64-linux-gnu-gcc", "cp313-cp313-manylinux_2_34_aarch64"
+    widget = Wheel(tmp_path / "widget", "widget", tag=tag)
+    library(widget / "widget/libwidget.so.1", defining("old"), cc=cc)
+    demo = Wheel(
+        tmp_path / "demo", "demo", requires=['widget<2; platform_machine == "aarch64"'], tag=tag
+    )
+    options = {"links": ["libwidget.so.1"], "rpath": "$ORIGIN/../widget", "cc": cc}
+    extension(demo / "demo/_core.so", calling("new"), **options)
+    variables = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": widget.pack(tmp_path / "links").parent}
+    assert lint(demo.pack(tmp_path), "--deep", env=variables).errors == ["symbol-missing"]
+
+
+def test_an_honest_and_a_dishonest_floor(server, tmp_path):
+    options = "--deep", "--resolution", "lowest"
+    result = lint(user_wheel(tmp_path, calling("new"), "widget>=1.0,<2"), *options)
+    assert result.errors == ["dependency-floor-too-low"], result
+    assert "widget>=1.2" in result.findings[0]["fix"]
+    honest = lint(user_wheel(tmp_path, calling("new"), "widget>=1.2,<2"), *options)
+    honest.assert_clean("dependency-floor-too-low")
+
+
+def test_runtime_installs_the_oldest(server, tmp_path):
+    wheel = user_wheel(tmp_path, calling("new"), "widget>=1.0,<2")
+    result = lint(wheel, "--runtime", "--resolution", "lowest")
+    assert (result.errors, result.stages[1]) == (["dependency-floor-too-low"], "failed"), result
