@@ -85,6 +85,16 @@ def test_run_path_of_the_build_machine(package):
 
 
 @pytest.mark.parametrize(
+    ("folder", "leaks"), [("/home/builder/tools/lib", 1), ("/home/moved/lib", 0)]
+)
+def test_an_installer_rewrites_only_the_placeholder(folder, leaks, package, tmp_path):
+    library(package / "lib/libdemo.so", rpath=folder)
+    package.placeholders["lib/libdemo.so"] = "/home/builder/host_env"
+    result = lint(package.install(tmp_path / "env"), "--package", "demo")
+    assert result.warnings == ["rpath-leak"] * leaks
+
+
+@pytest.mark.parametrize(
     ("name", "version", "tag", "named"),
     [
         ("demo", "1.0.dev20240626", "cp311-cp311-linux_x86_64", "1.0.dev20240626"),

@@ -17,7 +17,8 @@ from recipe_lint.commands.recipes import RecipeSteps
 from recipe_lint.commands.surroundings import Surroundings, solve
 from recipe_lint.commands.targets import folders_among
 from recipe_lint.commands.trials import Trials, direct_needs
-from recipe_lint.ecosystems.interface import Providers
+from recipe_lint.ecosystems.interface import Providers, ecosystems
+from recipe_lint.linking.siblings import Siblings
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import LeftOut, Report, SubjectReport, all_steps
 from recipe_lint.model.source import Source, Target
@@ -44,6 +45,7 @@ class Pipeline:
         self.request = read_request(self.rules, self.catalog, options.quick, options.deep)
         self._surroundings = Surroundings(self.catalog, self.request)
         self._targets = targets
+        self._alike: dict[object, frozenset[str]] = {}
         self._chooser = Chooser(self.options, self.catalog, self.request.elf)
         self._recipes = RecipeSteps(self.options, self.catalog, self.request)
 
@@ -114,9 +116,12 @@ class Pipeline:
         return is_asked and any(bound.rule.check == FLOORS_CHECK for bound in self.rules)
 
     def _checked_alike(self, providers: Providers, options: Options) -> frozenset[str]:
-        others = (source.packages[0] for source in providers.siblings if options.demands)
-        alike = (p for p in others if self._setup.options_for([p]).demands == options.demands)
-        return frozenset(package.key for package in alike)
+        key = providers.siblings, tuple(options.demands.items())
+        if options.demands and key not in self._alike:
+            others = (source.packages[0] for source in providers.siblings)
+            alike = (p for p in others if self._setup.options_for([p]).demands == options.demands)
+            self._alike[key] = frozenset(package.key for package in alike)
+        return self._alike.get(key, frozenset())
 
     def _in_parallel(self) -> dict[int, list[SubjectReport]]:
         """The reports of local packages, by their place among the targets."""
@@ -130,25 +135,23 @@ class Pipeline:
         return map_in_processes(lambda index: self.reports(targets[index]), local, jobs)
 
     @cached_property
-    def _siblings(self) -> list[Source]:
-        """The metadata of the local packages that are checked together."""
+    def _siblings(self) -> dict[str, Siblings]:
+        """By ecosystem: the metadata of the local packages that are checked together."""
         targets = [target for target in self._targets if target.is_sibling]
         sources = []
         for target in targets if len(targets) > 1 else ():
             with suppress(CheckError, OSError):  # It gets a report of its own.
                 sources.append(target.read(self.request._replace(quick=True)))
-        return sources
+        return {name: Siblings(s for s in sources if s.ecosystem == name) for name in ecosystems()}
 
     def _providers_for(self, source: Source) -> Providers:
         options, name = self.options, source.ecosystem
         if source.installed and options.resolution == "lowest":
             raise CheckError("its versions are installed; --resolution lowest takes an archive")
         if source.unbuilt:
-            siblings = [replace(source, packages=(each,)) for each in source.built_beside]
+            siblings = Siblings(replace(source, packages=(each,)) for each in source.built_beside)
         else:
-            siblings = (
-                [] if source.installed else [s for s in self._siblings if s.ecosystem == name]
-            )
+            siblings = Siblings() if source.installed else self._siblings[name]
         oldest = list(direct_needs(source)) if options.resolution == "lowest" else []
         return Providers(siblings, options.channels, self.catalog.gpu_package_starts(name), oldest)
 

@@ -12,6 +12,7 @@ from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment, dependency_closure
+from recipe_lint.linking.siblings import Siblings
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim
 from recipe_lint.model.catalog import Catalog
@@ -53,7 +54,7 @@ class Providers(NamedTuple):
     """Where the dependencies of an archive may come from."""
 
     # The packages of its ecosystem that are checked in the same run.
-    siblings: Sequence[Source] = ()
+    siblings: Siblings = Siblings()
     channels: Sequence[str] = ()
     # How the names of the packages with the GPU's libraries start. An extra that has them is taken.
     gpu_packages: tuple[str, ...] = ()

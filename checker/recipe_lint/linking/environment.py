@@ -1,7 +1,7 @@
 """What surrounds a subject: which file is where, who owns it, and what the system provides."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -149,7 +149,7 @@ class Environment:
 def dependency_closure(roots: Sequence[Package], around: Sequence[Package]) -> frozenset[Package]:
     by_name: dict[str, list[Package]] = {}
     for package in around:
-        for name in {package.key, *_distributions(package)}:
+        for name in package.names:
             by_name.setdefault(name, []).append(package)
     asked = {(n.name, extra) for package in around for n in package.depends for extra in n.extras}
     graph: nx.DiGraph[Package] = nx.DiGraph()
@@ -163,10 +163,3 @@ def dependency_closure(roots: Sequence[Package], around: Sequence[Package]) -> f
         for name in (*needs, *package.implied):
             graph.add_edges_from((package, other) for other in by_name.get(name, ()))
     return frozenset(reachable(graph, roots))
-
-
-def _distributions(package: Package) -> Iterator[str]:
-    """The names under which Python knows a package, which may differ from its own."""
-    for path in package.paths:
-        if path.endswith(".dist-info/METADATA"):
-            yield canonical(path.split("/")[-2].partition("-")[0])

@@ -94,9 +94,15 @@ class Package:
     def recipe(self) -> "Recipe | None":
         return self.read_recipe()
 
-    @property
+    @cached_property
     def key(self) -> str:
         return canonical(self.name)
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Its own, and those under which Python knows it."""
+        metadata = (path for path in self.paths if path.endswith(".dist-info/METADATA"))
+        return {self.key, *(canonical(path.split("/")[-2].partition("-")[0]) for path in metadata)}
 
     @property
     def paths(self) -> Iterable[str]:

@@ -35,7 +35,7 @@ def around_archive(bare: Analysis, providers: Providers) -> Environment:
     if solved:
         dependencies = [*solved.packages, *solved.optional]
     else:
-        others = [sibling.packages[0] for sibling in providers.siblings]
+        others = providers.siblings.needed_by(subject.packages[0])
         siblings = _installable_with(subject.packages[0], others)
         built_here = dependency_closure(subject.packages, siblings) - set(subject.packages)
         dependencies = [*sorted(built_here, key=str), *_from_table(bare, built_here)]
