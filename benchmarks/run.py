@@ -6,6 +6,7 @@ python -m benchmarks.run [--repeats N] [PART]...
 import argparse
 import compileall
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -14,6 +15,7 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +28,7 @@ from fixtures import published
 from fixtures.cli import COMMAND
 from fixtures.compiler import library
 from fixtures.packages import CondaPackage, link, write
+from recipe_lint.support.cache import cache_home
 
 Command = Sequence[str | Path]
 
@@ -45,9 +48,9 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def run_once(command: Command) -> Cost:
+def run_once(command: Command, cache: Path | None = None) -> Cost:
     with tempfile.TemporaryDirectory() as empty:
-        variables = os.environ | {"RECIPE_LINT_CACHE": empty, "JAX_PLATFORMS": "cpu"}
+        variables = os.environ | {"RECIPE_LINT_CACHE": str(cache or empty), "JAX_PLATFORMS": "cpu"}
         words = [str(word).replace("{empty}", empty) for word in command]
         stopwatch = [sys.executable, "-S", "-c", _STOPWATCH, *words]
         result = subprocess.run(stopwatch, env=variables, capture_output=True, text=True)
@@ -57,9 +60,9 @@ def run_once(command: Command) -> Cost:
     return Cost(float(seconds), int(kilobytes) * 1024 / 1e6)
 
 
-def compare(commands: dict[str, Command], repeats: int) -> None:
+def compare(commands: dict[str, Command], repeats: int, cache: Path | None = None) -> None:
     """Medians over interleaved rounds, after one to warm the disk. The first is the yardstick."""
-    rounds = [[run_once(command) for command in commands.values()] for _ in range(repeats + 1)][1:]
+    rounds = [[run_once(each, cache) for each in commands.values()] for _ in range(repeats + 1)][1:]
     medians = [
         statistics.median(cost.seconds for cost in costs) for costs in zip(*rounds, strict=True)
     ]
@@ -90,6 +93,50 @@ def archive(scratch: Path, repeats: int) -> None:
     compare(yardstick | {"cph extract": extract}, min(repeats, 3))
 
 
+def deep(scratch: Path, repeats: int) -> None:
+    """Neither side sees the package caches of the user's home. It needs micromamba on PATH."""
+    package = published.archive(published.BENCHMARK)
+    spec = "=".join(published.BENCHMARK.removesuffix(".conda").rsplit("-", 2))
+
+    def at_home(home: str | Path, *command: str | Path) -> Command:
+        variables = [f"HOME={home}", f"MAMBA_ROOT_PREFIX={home}/mamba", "CONDA_OVERRIDE_CUDA=12.9"]
+        return ["env", "-u", "XDG_CACHE_HOME", *variables, *command]
+
+    create = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", "{empty}/env", spec]
+    ours, cache = [*COMMAND, package], scratch / "cache"
+    commands = {
+        "zstd -t": ["zstd", "-q", "-t", payload_of(package, scratch)],
+        "recipe-lint": ours,
+        "recipe-lint --solve": at_home(scratch / "ours", *ours, "--solve"),
+        "recipe-lint --deep": at_home(scratch / "ours", *ours, "--deep"),
+        "micromamba create --dry-run": at_home(scratch / "theirs", *create, "--dry-run"),
+    }
+    compare(commands, repeats, cache)
+    size = sum(path.stat().st_size for path in cache.rglob("*") if path.is_file())
+    print(f"the cache: {size / 1e6:.0f} MB\n")
+    inspect = [_conda(), "inspect", "linkages", "-p", "{empty}/env", "jaxlib"]
+    both = " && ".join(shlex.join(map(str, each)) for each in (create, inspect))
+    cold = {
+        "cold: recipe-lint --deep": at_home("{empty}", *ours, "--deep"),
+        "cold: create, inspect linkages": at_home("{empty}", "sh", "-c", both),
+    }
+    compare(cold, 1)
+    running = {
+        "recipe-lint PREFIX --runtime": [
+            *COMMAND,
+            published.environment("conda-0.9.2"),
+            "--runtime",
+        ],
+        "recipe-lint ARCHIVE --runtime": [*ours, "--runtime"],
+    }
+    compare(running, min(repeats, 5), cache_home())
+
+
+def _conda() -> Path:
+    install = partial(published.install_conda, specs=["conda-build"])
+    return published.cached("conda-inspect", install) / "bin/conda"
+
+
 def recipe(scratch: Path, repeats: int) -> None:
     """Its own recipe as a feedstock: four Pythons, with and without CUDA, on two CPUs."""
     package = published.archive(published.BENCHMARK)
@@ -109,10 +156,7 @@ def recipe(scratch: Path, repeats: int) -> None:
 
 def installed(scratch: Path, repeats: int) -> None:
     prefix = published.environment("conda-0.9.2")
-    tools = published.cached(
-        "conda-inspect", lambda path: published.install_conda(path, ["conda-build"])
-    )
-    inspect = [tools / "bin/conda", "inspect", "linkages", "-p", prefix, "jaxlib"]
+    inspect = [_conda(), "inspect", "linkages", "-p", prefix, "jaxlib"]
     compare(
         {"recipe-lint PREFIX": [*COMMAND, prefix], "conda inspect linkages": inspect},
         min(repeats, 3),
@@ -175,7 +219,7 @@ def review(scratch: Path, repeats: int) -> None:
 
 
 def scaling(scratch: Path, repeats: int) -> None:
-    """One and ten times: the payload's size, its files, and an environment's packages."""
+    """One and ten times: the payload's size, its files, and the number of packages."""
     template = library(
         scratch / "libpart.so", "int part(void) { return 1; }", rpath="$ORIGIN"
     ).read_bytes()
@@ -205,7 +249,15 @@ def scaling(scratch: Path, repeats: int) -> None:
         library(user / "lib/libuser.so", links=[f"lib{name}.so" for name in names], rpath="$ORIGIN")
         return [user.install(root / "prefix"), "--package", "user"]
 
+    def folder(root: Path, times: int) -> Command:
+        for index in range(100 * times):
+            part = CondaPackage(root / str(index), f"part{index}").add(f"part{index // 10} <2")
+            write(part / f"lib/libpart{index}.so", template)
+            part.conda(root / "folder")
+        return [root / "folder"]
+
     makers = {"100 packages": many_packages, "200 MB of payload": large, "5,000 files": many_files}
+    makers["100 archives"] = folder
     for name, make in makers.items():
         inputs = {
             f"{times} x {name}": make(scratch / "inputs" / str(times), times) for times in (1, 10)
@@ -217,6 +269,7 @@ def scaling(scratch: Path, repeats: int) -> None:
 def main() -> None:
     functions = (
         archive,
+        deep,
         recipe,
         installed,
         runtime,

@@ -1,4 +1,4 @@
-"""The files of the user's machine: ld.so.cache, channel settings and `recipe-lint.yaml`.
+"""The files of the user's machine: ld.so.cache, channel and index settings, and `recipe-lint.yaml`.
 
 The first byte chooses the file that the rest stands for.
 """
@@ -17,6 +17,7 @@ from recipe_lint.ecosystems.conda.channels.settings import (
     apply_condarc,
     apply_pixi,
 )
+from recipe_lint.ecosystems.pip.settings import load_settings as pip_settings
 from recipe_lint.model.options import Options
 from recipe_lint.runtime.machine.search_paths import read_loader_cache
 from recipe_lint.support.cache import temporary_folder
@@ -41,6 +42,10 @@ _SEEDS = [
         b"mirrored_channels: {a: [$HOME]}\nproxy_servers: {http: a}\nssl_verify: /\n",
     ),
     ("pixi", b'default-channels = ["a"]\n[mirrors]\n"a" = ["b"]\n[proxy-config]\nhttp = "a"\n'),
+    (
+        "pip",
+        b"[global]\nindex-url = http://a:b@c/d\nfind_links =\n  /\n  ~\nno-index = yes\ncert = a\n",
+    ),
     ("logins", b'{"*.example.org": {"BasicHTTP": {"username": "a", "password": "b"}}}'),
     ("logins", b'{"a.example.org": {"CondaToken": "a"}, "b": {"BearerToken": "c"}}'),
     ("config", b"format: 1\nignore: rpath-leak, library-missing\nfail-on: warning\n"),
@@ -69,6 +74,9 @@ def parse(data: bytes) -> None:
     path.write_bytes(data[1:])
     if kind == "ld.so.cache":
         read_loader_cache(path)
+    elif kind == "pip":
+        with mock.patch.dict(os.environ, PIP_CONFIG_FILE=str(path)):
+            pip_settings().authenticate(requests.Request("GET", "http://c/a").prepare())
     elif kind == "logins":
         with mock.patch.dict(os.environ, RATTLER_AUTH_FILE=str(path)):
             authenticate(requests.Request("GET", "https://a.example.org/a").prepare())

@@ -121,8 +121,8 @@ rules:
     recipe-line: ['^\s*run:']
     doctor: {skip: true}
     explanation: |
-      Nobody can install the package. The evidence is the solver's own explanation. A channel
-      that cannot be reached is no finding, but exit status 2.
+      Nobody can install the package. The evidence is the solver's own explanation. A channel or
+      index that cannot be reached is no finding, but exit status 2.
 
       To confirm: `CONDA_OVERRIDE_CUDA=12 conda create --dry-run -n test -c LOCAL_CHANNEL NAME`.
 
@@ -135,7 +135,7 @@ rules:
       libraries: [libgcc_s.so*, libstdc++.so*, libgomp.so*, libatomic.so*, libquadmath.so*, libomp.so, libiomp5.so]
     message: "{subject} links {library}, but allows every later version of {package}"
     fix:
-      conda: put {package} in requirements.host, so that its run_exports pins it, or give it an upper bound in requirements.run
+      conda: give {package} an upper bound in requirements.run, unless listing it in requirements.host brings one
       any: give {package} an upper bound in the wheel's dependencies, below its next incompatible release
     installed-fix:
       conda: keep {package} at this version, by a line in conda-meta/pinned

@@ -74,7 +74,7 @@ class FloorSearch:
         newest = self._newest.versions
         names = [n for n in names if n not in self._floors and oldest.versions[n] != newest.get(n)]
         # One that the findings name is the likeliest, and often saves the search.
-        text = " ".join(line for each in faults for line in (each.message, *each.evidence)).lower()
+        text = " ".join(each.message for each in faults).lower()
         names.sort(key=lambda name: name not in text.replace("_", "-"))
         if not names or not self._works(names[:1]):
             return names[:1]

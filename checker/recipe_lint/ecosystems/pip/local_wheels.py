@@ -1,28 +1,44 @@
 """Wheels on this machine, as a resolver has to be asked for them."""
 
 import re
+import zipfile
 from pathlib import Path
 
-from recipe_lint.ecosystems.pip.metadata import wheel_tags
+from recipe_lint.ecosystems.pip.metadata import METADATA_FILES, wheel_tags
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.groups import grouped
+from recipe_lint.support.text import matches
 from recipe_lint.support.versions import release
 
 _NAME = re.compile(r"[\w.-]+")
 
 
-def requirements_for(source: Source, gpu_packages: tuple[str, ...], scratch: Path) -> list[str]:
+def requirements_for(
+    source: Source, gpu_packages: tuple[str, ...], scratch: Path, with_payload: bool
+) -> list[str]:
     """With the extras that bring the GPU's libraries, so that the machine's are not needed."""
     requirements = []
     for package, archive in zip(source.packages, source.archives, strict=True):
         # Resolvers go by the name, which the file may have lost.
         link = scratch / _wheel_name(source, package.name, package.version)
-        link.symlink_to(archive.absolute())
+        if with_payload:
+            link.symlink_to(archive.absolute())
+        else:
+            _write_metadata(source, package, link)
         extras = sorted(filter(_NAME.fullmatch, _gpu_extras(package, gpu_packages)))
         requirements.append(f"{package.key}[{','.join(extras)}] @ {link.as_uri()}")
     return requirements
+
+
+def _write_metadata(source: Source, package: Package, path: Path) -> None:
+    """uv would unpack the whole wheel into its cache, only to read these."""
+    with zipfile.ZipFile(path, "w") as wheel:
+        for file in (each for each in package.paths if matches(each, METADATA_FILES)):
+            name, text = source.show(file), source.tree.text(file) or ""
+            if name.count("/") == 1 and not name.endswith("/RECORD"):
+                wheel.writestr(name, text.encode(errors="surrogateescape"))
 
 
 def _gpu_extras(package: Package, gpu_packages: tuple[str, ...]) -> set[str]:

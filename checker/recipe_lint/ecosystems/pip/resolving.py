@@ -39,7 +39,8 @@ class Resolver:
         """A wheel for each dependency. Raises UnsolvableError."""
         oldest, floors = self._providers.oldest, self._providers.floors
         with scratch_folder() as scratch:
-            wanted = requirements_for(self._source, self._providers.gpu_packages, scratch)
+            gpu_packages = self._providers.gpu_packages
+            wanted = requirements_for(self._source, gpu_packages, scratch, with_payload=False)
             limits = [f"{name}>={version}" for name, version in floors.items()]
             found = self._compile(wanted, limits)
             # uv takes the oldest of whatever it is asked for by name. Only the first answer tells

@@ -4,6 +4,7 @@ import configparser
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -39,7 +40,7 @@ def load_settings() -> IndexSettings:
     for name, variables in _SOURCES.items():
         settings.urls += (own := " ".join(os.environ.get(each, "") for each in variables).split())
         for place in () if own else written.get(name, "").split():
-            path = os.path.abspath(os.path.expanduser(place))
+            path = os.path.abspath(os.path.expanduser(_require_usable(place)))
             # pip passes over a folder that is not there.
             if "://" in place or os.path.exists(path):
                 settings.urls.append(place if "://" in place else path)
@@ -47,10 +48,18 @@ def load_settings() -> IndexSettings:
     if written.get("no-index", "").lower() in ("1", "true", "yes", "on"):
         settings.uv_options.append("--no-index")
     if proxy := written.get("proxy"):
-        settings.proxies = {"http": proxy, "https": proxy}
+        settings.proxies = dict.fromkeys(("http", "https"), _require_usable(proxy))
     if certificates := written.get("cert"):
-        settings.certificates = os.path.abspath(os.path.expanduser(certificates))
+        settings.certificates = os.path.abspath(os.path.expanduser(_require_usable(certificates)))
     return settings
+
+
+def _require_usable(place: str) -> str:
+    with suppress(ValueError):
+        if urlsplit(place) and place.isprintable():
+            return place
+    # It is not quoted, since it may hold a password.
+    raise CheckError("pip's settings have an address that is not valid")
 
 
 def _pip_settings() -> dict[str, str]:

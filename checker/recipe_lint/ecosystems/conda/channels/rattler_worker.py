@@ -64,7 +64,8 @@ async def _solve(request: dict[str, Any], gateway: rattler.Gateway) -> list[ratt
         try:
             records = await rattler.solve(
                 _channels(request),
-                request["specs"],
+                # As strings they would be parsed more strictly than packages write them.
+                [rattler.MatchSpec(text) for text in request["specs"]],
                 gateway=gateway,
                 platforms=request["subdirs"],
                 virtual_packages=list(_virtual_packages(virtual)),
