@@ -34,11 +34,13 @@ def requirements_for(
 
 def _write_metadata(source: Source, package: Package, path: Path) -> None:
     """uv would unpack the whole wheel into its cache, only to read these."""
+    files = {source.show(each): each for each in package.paths if matches(each, METADATA_FILES)}
+    names = [name for name in files if name.count("/") == 1]
+    record = "".join(f"{name},,\n" for name in names)
     with zipfile.ZipFile(path, "w") as wheel:
-        for file in (each for each in package.paths if matches(each, METADATA_FILES)):
-            name, text = source.show(file), source.tree.text(file) or ""
-            if name.count("/") == 1 and not name.endswith("/RECORD"):
-                wheel.writestr(name, text.encode(errors="surrogateescape"))
+        for name in names:
+            text = record if name.endswith("/RECORD") else source.tree.text(files[name]) or ""
+            wheel.writestr(name, text.encode(errors="surrogateescape"))
 
 
 def _gpu_extras(package: Package, gpu_packages: tuple[str, ...]) -> set[str]:

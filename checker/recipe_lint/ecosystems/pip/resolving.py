@@ -6,7 +6,7 @@ import shutil
 import sys
 import sysconfig
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -61,12 +61,13 @@ class Resolver:
                 return versions
             versions.append(found["version"])
 
-    def _compile(self, wanted: Sequence[str], limits: Iterable[str], *options: str) -> list[Any]:
+    def _compile(self, wanted: Sequence[str], limits: Sequence[str], *options: str) -> list[Any]:
         log.debug("resolving %s", ", ".join(wanted))
         with scratch_folder() as scratch, progress("resolving the dependencies"):
             (scratch / "wanted.txt").write_text("\n".join(wanted), encoding="utf-8")
             (scratch / "limits.txt").write_text("\n".join(limits), encoding="utf-8")
-            command = [_uv(), "pip", "compile", "wanted.txt", "--constraints=limits.txt", *options]
+            command = [_uv(), "pip", "compile", "wanted.txt", *options]
+            command += ["--constraints=limits.txt"] if limits else []
             command += ["--output-file=pylock.toml", *self._target(), *self.settings.uv_options]
             # It builds nothing, and so runs no package's code. Like pip, it looks in every index.
             command += ["--only-binary=:all:", "--index-strategy=unsafe-best-match"]
