@@ -132,7 +132,10 @@ rules:
     added-later: true
     check: linked-ranges-bounded
     with:
-      libraries: [libgcc_s.so*, libstdc++.so*, libgomp.so*, libatomic.so*, libquadmath.so*, libomp.so, libiomp5.so]
+      libraries:
+        [libgcc_s.so*, libstdc++.so*, libgomp.so*, libatomic.so*, libquadmath.so*, libomp.so, libiomp5.so,
+         # Their own run_exports on conda-forge have no upper bound.
+         libcrypt.so*, libharfbuzz*, libtbb*, libibverbs.so*, librdmacm.so*, libmlx5.so*, libefa.so*]
     message: "{subject} links {library}, but allows every later version of {package}"
     fix:
       conda: give {package} an upper bound in requirements.run, unless listing it in requirements.host brings one
@@ -146,9 +149,9 @@ rules:
       It works today, and stops loading once a release of the provider has another soname or drops
       a symbol. A bound counts if it is the package's own, or that of a bounded package of pins, such
       as python_abi. For an indirect dependency, any chain of bounds does.
-      None is needed for the compilers' runtimes, or where the provider's name or the CUDA major
-      settles the soname. With an archive alone, only direct dependencies are judged whose library
-      is known or bears their name.
+      None is needed for a few libraries that never break their ABI, such as the compilers' runtimes,
+      or where the provider's name or the CUDA major settles the soname. With an archive alone, only
+      direct dependencies are judged whose library is known or bears their name.
 
       To confirm: compare `readelf -d BINARY` with `depends` in `info/index.json`, or with
       `Requires-Dist`.

@@ -52,7 +52,7 @@ def floors_work(context: Context, _: NoParameters) -> Results:
         # Like a step that nobody asked for, it is no gap in an ordinary report.
         yield CannotTell("needs --resolution lowest") if options.select else DoesNotApply()
     elif context.low_floors is None:
-        yield CannotTell("its dependencies cannot be installed here, and were not read")
+        yield CannotTell("the oldest versions were not solved or installed")
     else:
         if not (context.source.is_deep or context.has_run):
             yield CannotTell("only the names of the oldest versions' files are known", "--deep")
@@ -61,7 +61,7 @@ def floors_work(context: Context, _: NoParameters) -> Results:
         values = {"requirement": need.text, "package": need.spelling, "oldest": oldest}
         values |= {"working": working, "fault": faults[0].message}
         lines = [f"with {need.spelling} {oldest}: {each.message} [{each.rule}]" for each in faults]
-        lines += (*faults[0].evidence[:4], f"{working} is the oldest version without that")
+        lines += (*faults[0].evidence[:2], f"{working} is the oldest version without that")
         about = (need.name, *dict.fromkeys(key for each in faults for key in each.about))
         line = recipe.line_naming(need.spelling) if recipe else None
         adds = (f"{need.spelling} >={working}",)

@@ -87,7 +87,7 @@ class Pipeline:
         Of an environment these are its frameworks, and with `whole` all else that uses a GPU.
         """
         source, unsolvable = self._recipes.prepare(source)
-        groups = self._chooser.groups(source, whole and not source.quick)
+        groups = self._chooser.groups(source, self.options.packages, whole and not source.quick)
         everyone = frozenset(package for packages in groups for package in packages)
         if whole:
             source, groups = self._chooser.without_repeats(source, groups)

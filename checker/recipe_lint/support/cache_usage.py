@@ -52,20 +52,17 @@ def limit() -> int:
 
 
 def items(home: Path) -> Iterator[Item]:
-    def together(path: Path) -> str:
-        if path.parent.name == "uv":
-            return ""
-        return (
-            path.name.partition(".")[0]
-            if path.parent.name == "index"
-            else path.name.removesuffix(".lock")
-        )
-
     for name in FOLDERS:
-        for paths in grouped((home / name).glob("*"), together).values():
+        for paths in grouped((home / name).glob("*"), _item_name).values():
             with suppress(OSError):  # Another run has just removed it.
                 used = max(path.lstat().st_mtime for path in paths)
                 yield Item(name, paths, sum(map(_size, paths)), used)
+
+
+def _item_name(path: Path) -> str:
+    """uv's cache goes as a whole, an index with its notes, and a package with its lock."""
+    whole = {"uv": "", "index": path.name.partition(".")[0]}
+    return whole.get(path.parent.name, path.name.removesuffix(".lock"))
 
 
 def _size(path: Path) -> int:
@@ -76,9 +73,9 @@ def _size(path: Path) -> int:
 
 
 def trim(home: Path, most: int, spare_seconds: float = 0) -> int:
-    """Remove the least recently used, and facts last, which are small and slow to make again.
+    """Remove the least recently used, and return the bytes that were freed.
 
-    Returns the bytes that were freed.
+    Payloads go first: all else is small, and slow to make again.
     """
     everything, freed = list(items(home)), 0
     excess = sum(item.size for item in everything) - most

@@ -22,9 +22,9 @@ class Chooser:
         self._uses_gpu: dict[Package, bool] = {}
         self._first_targets: dict[Hashable, str] = {}
 
-    def groups(self, source: Source, whole: bool) -> Groups:
+    def groups(self, source: Source, names: Sequence[str], whole: bool) -> Groups:
         """Of an environment: its frameworks, and with `whole` all else that uses a GPU."""
-        catalog, names = self._catalog, self._options.packages
+        catalog = self._catalog
         if names or not source.installed:
             return choose_packages(source, catalog, names)
         if whole and not self._options.demands:

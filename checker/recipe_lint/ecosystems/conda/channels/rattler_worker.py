@@ -5,6 +5,7 @@ removing. A process can be killed. It imports nothing of ours, so it runs from a
 """
 
 import asyncio
+import fcntl
 import json
 import os
 import re
@@ -108,9 +109,12 @@ def _remove_if_damaged(folder: Path) -> None:
 async def _install(request: dict[str, Any], records: list[rattler.RepoDataRecord]) -> None:
     # Local archives stay out of the shared cache: a rebuilt one has its predecessor's name.
     shared = [record for record in records if not record.url.startswith("file:")]
-    for record in shared:
-        name = f"{record.name.normalized}-{record.version}-{record.build}"
-        _remove_if_damaged(Path(request["package_cache"], name))
+    # rattler holds this lock while it extracts, so what is half there now was left so.
+    with Path(request["package_cache"], ".cache.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for record in shared:
+            name = f"{record.name.normalized}-{record.version}-{record.build}"
+            _remove_if_damaged(Path(request["package_cache"], name))
     for batch, cache in ((shared, request["package_cache"]), (records, request["private_cache"])):
         await rattler.install(
             batch,

@@ -24,6 +24,7 @@ from recipe_lint.support.errors import CannotRunHereError, CheckError, Unsolvabl
 # Solving for users everywhere, not for this machine.
 _ANY_GLIBC = "2.99"
 _ANY_VERSION = "99"
+_LOCAL_CHANNEL = "recipe-lint-local"
 
 
 class Solver:
@@ -42,19 +43,12 @@ class Solver:
         with scratch_folder() as scratch:
             doing = "solving the dependencies"
             records = self._ask(scratch, doing, _ANY_GLIBC, optional=self._optional())
-            local = scratch.as_uri()
-        published = [record for record in records if not record["url"].startswith(local)]
-        found = published_dependencies(published, self._settings)
-        pairs = list(zip(found, published, strict=True))
-        chosen = {
-            (r["name"], r["version"], r["build"]) for r in records if r["url"].startswith(local)
-        }
-        beside = [
-            s for s in self._siblings for p in s.packages if (p.name, p.version, p.build) in chosen
-        ]
-        needed = [dependency for dependency, record in pairs if not record.get("optional")]
-        optional = [dependency.package for dependency, record in pairs if record.get("optional")]
-        return Solution([*needed, *map(sibling_dependency, beside)], optional)
+        built_here = {r["fn"] for r in records if f"/{_LOCAL_CHANNEL}/" in r["url"]}
+        published = [record for record in records if record["fn"] not in built_here]
+        found = list(zip(published_dependencies(published, self._settings), published, strict=True))
+        needed = [dependency for dependency, record in found if not record.get("optional")]
+        needed += (sibling_dependency(s) for s in self._siblings if _is_among(s, built_here))
+        return Solution(needed, [each.package for each, record in found if record.get("optional")])
 
     def versions_of(self, need: Requirement) -> list[str]:
         builds = ask(self._settings, self._channels, self._subdirs, [need.text])
@@ -86,7 +80,7 @@ class Solver:
 
     def _ask(self, scratch: Path, doing: str, glibc: str, **more: Any) -> list[Record]:
         package, installs = self._package, "prefix" in more
-        local = self._write_channel(scratch / "recipe-lint-local", with_files=installs)
+        local = self._write_channel(scratch / _LOCAL_CHANNEL, with_files=installs)
         more["virtual"] = virtual_packages(self._subdirs[0], glibc, is_for_here=installs)
         oldest = [need.text for need in package.depends if need.name in self._providers.oldest]
         # rattler takes the oldest of whatever it is asked for by name.
@@ -133,6 +127,12 @@ def virtual_packages(
         system = {"__unix": "0", f"__{subdir.partition('-')[0]}": _ANY_VERSION}
     # With __cuda the solver prefers CUDA builds, which a CPU package should not get.
     return [system, system | {"__cuda": _ANY_VERSION}]
+
+
+def _is_among(sibling: Source, file_names: set[str]) -> bool:
+    package = sibling.packages[0]
+    stem = f"{package.name}-{package.version}-{package.build}"
+    return not file_names.isdisjoint((f"{stem}.conda", f"{stem}.tar.bz2"))
 
 
 def _best_cpu(subdir: str) -> str:
