@@ -12,16 +12,20 @@ from fixtures.cli import lint, run
 from fixtures.packages import files_in, write
 
 DAY = 24 * 3600
+FACTS, OLD, NEW = f"facts/{'a' * 64}-{'0' * 12}", f"downloads/{'b' * 64}", f"downloads/{'c' * 64}"
+USERS_OWN = ["notes/todo", "packages/mine/setup.py", "recipes/demo/meta.yaml"]
 
 
 @pytest.fixture
 def home():
-    """Each file has 1 MB, and was last used as many days ago as its number says."""
+    """Each file has 1 MB."""
     home = Path(os.environ["RECIPE_LINT_CACHE"])
-    for name in ("facts/9", "downloads/3", "packages/2/lib/a.so", "downloads/0", "notes/9"):
+    os.utime(write(home / "packages/a-1-0.lock"), (0, 0))
+    days_unused = {FACTS: 9, OLD: 3, "packages/a-1-0/lib/a.so": 2, NEW: 0}
+    for name, days in (days_unused | dict.fromkeys(USERS_OWN, 9)).items():
         write(home / name, bytes(1_000_000))
         entry = home.joinpath(*name.split("/")[:2])
-        os.utime(entry, (then := time.time() - DAY * int(entry.name), then))
+        os.utime(entry, (then := time.time() - DAY * days, then))
     return home
 
 
@@ -33,15 +37,15 @@ def test_show(home):
 
 def test_trim_takes_the_oldest_payloads_first(home):
     assert run("cache", "trim", "--limit", "3.5 MB").out.startswith("removed 1.0 MB")
-    assert "downloads/3" not in files_in(home)
+    assert OLD not in files_in(home)
     run("cache", "trim", env={"RECIPE_LINT_CACHE_LIMIT": "1m"})
-    assert files_in(home) == ["facts/9", "notes/9"]
+    assert files_in(home) == [FACTS, *USERS_OWN]
 
 
 def test_clear_removes_only_what_is_ours(home, tmp_path):
-    (home / "packages/link").symlink_to(write(tmp_path / "outside/file").parent)
+    (home / "packages/a-1-0/link").symlink_to(write(tmp_path / "outside/file").parent)
     assert run("cache", "clear").code == 0
-    assert files_in(home) == ["notes/9"] and (tmp_path / "outside/file").exists()
+    assert files_in(home) == USERS_OWN and (tmp_path / "outside/file").exists()
 
 
 @pytest.mark.usefixtures("no_user_settings")
@@ -50,12 +54,12 @@ def test_a_run_keeps_it_within_its_limit_and_spares_what_may_be_in_use(home, pac
     os.utime(home, (0, 0))
     words = package.conda(), "--solve", "-c", write_channel(tmp_path / "channel", [])
     assert run(*words, env={"RECIPE_LINT_CACHE_LIMIT": "500k"}, timeout=300).code == 0
-    assert files_in(home) == ["downloads/0", "facts/9", "notes/9"]
+    assert files_in(home) == [NEW, FACTS, *USERS_OWN]
 
 
 @pytest.mark.parametrize("words", [["trim", "--limit", "-1"], ["--limit", "1G"], ["prune"]])
 def test_bad_input_removes_nothing(words, home):
-    assert run("cache", *words).code == 2 and len(files_in(home)) == 5
+    assert run("cache", *words).code == 2 and len(files_in(home)) == 8
 
 
 def test_a_folder_of_that_name_is_still_a_target(package, tmp_path):

@@ -222,8 +222,16 @@ def loaded_by_python(package, folder):
     return [loader], ["library-missing"]
 
 
+def for_any_python(package, folder):
+    anywhere = CondaPackage(folder / "any", "anywhere", subdir="noarch", noarch="python")
+    library(anywhere.add("python") / "site-packages/anywhere/libwidget.so.1", defining("old"))
+    options = {"links": ["libwidget.so.1"], "rpath": "$ORIGIN/../anywhere"}
+    extension(package.add("anywhere <2") / SITE / "demo/_core.so", calling("new"), **options)
+    return [anywhere, CondaPackage(folder / "python", "python", "3.11.0")], ["symbol-missing"]
+
+
 @pytest.mark.parametrize(
-    "fault", [dangling_link, second_level, shadowed, overwritten, loaded_by_python]
+    "fault", [dangling_link, second_level, shadowed, overwritten, loaded_by_python, for_any_python]
 )
 def test_the_verdict_is_that_of_the_installed_package(fault, package, tmp_path):
     dependencies, errors = fault(package, tmp_path)

@@ -108,3 +108,47 @@ def test_runtime_installs_the_oldest(server, tmp_path):
     wheel = user_wheel(tmp_path, calling("new"), "widget>=1.0,<2")
     result = lint(wheel, "--runtime", "--resolution", "lowest")
     assert (result.errors, result.stages[1]) == (["dependency-floor-too-low"], "failed"), result
+
+
+@pytest.mark.parametrize(
+    ("versions", "requires", "bound"),
+    [
+        (["1.0", "1.0.post1", "1.1"], ["widget>=1,<2"], "1.0.post1"),
+        (["1.0+cu12", "1.1+cu12", "1.2+cu12"], ["widget>=1,<2"], "1.1"),
+        (["1.0rc1", "1.0"], ["widget>=1.0rc1,<2"], "1.0"),
+        (
+            ["1.0", "1.1"],
+            ["widget>=1,<2; python_version>'3'", "widget<1; python_version<'3'"],
+            "1.1",
+        ),
+    ],
+)
+def test_the_floor_among_odd_versions(versions, requires, bound, tmp_path):
+    for version in versions:
+        provider_wheel(tmp_path, version, defining("new") * (version != versions[0])).pack(
+            tmp_path / "links"
+        )
+    variables = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": tmp_path / "links"}
+    wheel = user_wheel(tmp_path, calling("new"), *requires)
+    finding = lint(wheel, "--deep", "--resolution=lowest", env=variables).finding(
+        "dependency-floor-too-low"
+    )
+    assert finding["message"].startswith("widget>=1") and f">={bound} " in finding["fix"]
+
+
+def test_wheels_that_are_given_together_need_not_go_together(server, tmp_path):
+    wheel = user_wheel(tmp_path, calling("new"), "widget>=1.2,<2", "Odd.Name")
+    Wheel(tmp_path / "other", "other", requires=["widget<1.2"]).pack(wheel.parent)
+    Wheel(tmp_path / "odd", "Odd.Name", requires=["widget; python_full_version>='3.11.4'"]).pack(
+        wheel.parent
+    )
+    result = lint(wheel.parent, "--deep")
+    assert (result.code, result.findings, len(result.reports)) == (0, [], 3), result
+
+
+def test_a_python_that_uv_cannot_resolve_for(server, tmp_path):
+    tag = "cp313-cp313t-manylinux_2_34_x86_64"
+    result = lint(
+        Wheel(tmp_path / "a", "a", requires=["widget"], tag=tag).pack(tmp_path), "--solve"
+    )
+    assert result.code == 2 and "cp313t" in result.err, result

@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, fields
 from functools import cache
 from pathlib import Path
@@ -40,8 +40,12 @@ def encode(tree: MemoryTree) -> dict[str, Any]:
 class StoredFacts:
     """Most of a package's binaries are never asked for, so each is decoded when it is."""
 
-    def __init__(self, data: dict[str, Any]) -> None:
-        self._data = data
+    def __init__(self, data: dict[str, Any], read_as: Mapping[str, str]) -> None:
+        moved = {old: new for new, old in read_as.items()}
+        self._data = {
+            part: {moved.get(path, path): value for path, value in by_path.items()}
+            for part, by_path in data.items()
+        }
         self._decoded: dict[str, ElfFacts | Damage] = {}
 
     def entry(self, path: str) -> Entry | None:

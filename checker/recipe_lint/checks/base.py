@@ -25,7 +25,13 @@ class LowFloor(NamedTuple):
     # The oldest version that it admits, and the oldest that gives none of the faults.
     oldest: str
     working: str
-    faults: tuple[Finding, ...]
+    faults: Sequence[Finding]
+
+
+class Floors(NamedTuple):
+    too_low: Sequence[LowFloor] = ()
+    # Errors of the oldest versions that could not be traced to a range.
+    untraced: Sequence[Finding] = ()
 
 
 @dataclass(eq=False)
@@ -46,8 +52,8 @@ class Context(Analysis):
     is_for_packager: bool = False
     # What its dependencies were solved with.
     providers: Providers = field(default_factory=Providers)
-    # With --resolution lowest: the ranges that admit a version which fails, if they were tried.
-    low_floors: Sequence[LowFloor] | None = None
+    # With --resolution lowest, if the oldest versions were tried.
+    floors: Floors | None = None
 
     @property
     def has_run(self) -> bool:

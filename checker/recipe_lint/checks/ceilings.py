@@ -80,7 +80,9 @@ def _bounded(context: Context) -> set[str]:
     graph: nx.DiGraph[str] = nx.DiGraph()
     declared = {need.name for need in _needs(context)}
     for package in context.environment.closure:
-        names = {n.name for n in (*package.depends, *package.constrains) if n.range.has_ceiling}
+        needs = (*package.depends, *package.constrains)
+        # A wheel may name one file, as NAME @ URL.
+        names = {need.name for need in needs if need.range.has_ceiling or "@" in need.text}
         if package not in context.subject.packages and any(map(is_library_name, package.paths)):
             # A library is rebuilt under the same version when what it links moves on.
             names -= declared

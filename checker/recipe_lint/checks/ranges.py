@@ -7,6 +7,7 @@ from recipe_lint.checks.base import (
     Context,
     DoesNotApply,
     Examined,
+    Floors,
     NoParameters,
     Results,
     check,
@@ -22,6 +23,8 @@ FLOORS_CHECK = "floors-work"
 def solvable(context: Context, _: NoParameters) -> Results:
     if context.source.installed or not ecosystems()[context.source.ecosystem].can_solve:
         yield DoesNotApply()
+    elif context.unsolvable is None and context.options.solve and context.subject.why_unread:
+        yield CannotTell(context.subject.why_unread)
     elif context.unsolvable is None:
         yield CannotTell("needs the channels; rerun with --solve", "--solve")
     elif not context.unsolvable:
@@ -51,13 +54,16 @@ def floors_work(context: Context, _: NoParameters) -> Results:
     if options.resolution != "lowest":
         # Like a step that nobody asked for, it is no gap in an ordinary report.
         yield CannotTell("needs --resolution lowest") if options.select else DoesNotApply()
-    elif context.low_floors is None:
+    elif context.floors is None:
         yield CannotTell("the oldest versions were not solved or installed")
+    elif untraced := context.floors.untraced:
+        rules = listing(dict.fromkeys(each.rule for each in untraced))
+        yield CannotTell(f"the oldest versions give {rules}, and no one range is to blame")
     else:
         if not (context.source.is_deep or context.has_run):
             yield CannotTell("only the names of the oldest versions' files are known", "--deep")
         yield Examined(1, "solution with the oldest versions")
-    for need, oldest, working, faults in context.low_floors or ():
+    for need, oldest, working, faults in (context.floors or Floors()).too_low:
         values = {"requirement": need.text, "package": need.spelling, "oldest": oldest}
         values |= {"working": working, "fault": faults[0].message}
         lines = [f"with {need.spelling} {oldest}: {each.message} [{each.rule}]" for each in faults]

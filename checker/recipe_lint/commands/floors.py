@@ -5,10 +5,10 @@ a version works if an older one does.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from recipe_lint.checks.base import LowFloor
+from recipe_lint.checks.base import Floors, LowFloor
 from recipe_lint.model.package import Requirement
 from recipe_lint.model.report import Finding
 from recipe_lint.support.errors import log
@@ -22,6 +22,7 @@ class Trial(NamedTuple):
 
 # It is given `Providers.oldest` and `Providers.floors`.
 Attempt = Callable[[Sequence[str], Mapping[str, str]], Trial]
+Between = Callable[[Requirement, str, str], list[str]]
 
 
 def new_errors(trial: Trial, other: Trial) -> list[Finding]:
@@ -35,29 +36,28 @@ def new_errors(trial: Trial, other: Trial) -> list[Finding]:
 
 
 class FloorSearch:
-    def __init__(
-        self, attempt: Attempt, versions_of: Callable[[Requirement], list[str]], newest: Trial
-    ) -> None:
-        self._attempt, self._versions_of, self._newest = attempt, versions_of, newest
+    def __init__(self, attempt: Attempt, versions_between: Between, newest: Trial) -> None:
+        self._attempt, self._versions_between, self._newest = attempt, versions_between, newest
         # The floors that have been raised so far.
         self._floors: dict[str, str] = {}
         self._trials: dict[object, Trial] = {}
 
-    def run(self, needs: Mapping[str, Requirement], oldest: Trial) -> Iterator[LowFloor]:
-        """One for each range that has to be raised before the oldest versions work."""
-        everyone = list(needs)
+    def run(self, needs: Sequence[Requirement], oldest: Trial) -> Floors:
+        everyone = list(dict.fromkeys(need.name for need in needs))
+        found: list[LowFloor] = []
         while faults := new_errors(oldest, self._newest):
-            if not (names := self._fewest_failing(everyone, oldest, faults)):
-                return
-            *others, name = names
+            names = self._fewest_failing(everyone, oldest, faults)
+            own = [need for need in needs if need.name in names[-1:]]
+            if not own or not (working := self._oldest_working(own[0], names)):
+                return Floors(found, faults)
             failing = self._try(names)
-            if (working := self._oldest_working(needs[name], others)) is None:
-                return
-            self._floors[name] = working
-            yield LowFloor(
-                needs[name], failing.versions[name], working, (*new_errors(failing, self._newest),)
-            )
+            version = failing.versions[names[-1]]
+            # Markers and extras may give one name several ranges.
+            need = max(own, key=lambda n: (version in n.range, not n.extra, bool(n.range.text)))
+            found.append(LowFloor(need, version, working, new_errors(failing, self._newest)))
+            self._floors[need.name] = working
             oldest = self._try(everyone)
+        return Floors(found)
 
     def _try(self, names: Sequence[str], **floors: str) -> Trial:
         floors = self._floors | floors
@@ -85,15 +85,12 @@ class FloorSearch:
         alone = names[count - 1 : count]
         return names[:count] if self._works(alone) else alone
 
-    def _oldest_working(self, need: Requirement, others: list[str]) -> str | None:
-        name, names = need.name, [*others, need.name]
-        versions, failing = self._versions_of(need), self._try(names).versions.get(name)
-        newest = self._newest.versions.get(name)
-        if failing not in versions or newest not in versions:
-            return None
-        between = versions[versions.index(failing) + 1 : versions.index(newest) + 1]
-        first = bisect_left(between, True, key=lambda each: self._works(names, **{name: each}))
-        if first == len(between):
+    def _oldest_working(self, need: Requirement, names: list[str]) -> str | None:
+        name = need.name
+        failing, newest = self._try(names).versions.get(name), self._newest.versions.get(name)
+        later = self._versions_between(need, failing, newest)[1:] if failing and newest else []
+        first = bisect_left(later, True, key=lambda each: self._works(names, **{name: each}))
+        if first == len(later):
             return None
         # The solver may have had to pass over that one.
-        return self._try(names, **{name: between[first]}).versions[name]
+        return self._try(names, **{name: later[first]}).versions[name]

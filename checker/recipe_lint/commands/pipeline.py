@@ -20,6 +20,7 @@ from recipe_lint.commands.trials import Trials, direct_needs
 from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.siblings import Siblings
 from recipe_lint.model.options import Options
+from recipe_lint.model.package import Package
 from recipe_lint.model.report import LeftOut, Report, SubjectReport, all_steps
 from recipe_lint.model.source import Source, Target
 from recipe_lint.support.cache import scratch_folder
@@ -86,15 +87,15 @@ class Pipeline:
 
         Of an environment these are its frameworks, and with `whole` all else that uses a GPU.
         """
-        source, unsolvable = self._recipes.prepare(source)
+        source, unbuildable = self._recipes.prepare(source)
         groups = self._chooser.groups(source, self.options.packages, whole and not source.quick)
         everyone = frozenset(package for packages in groups for package in packages)
         if whole:
             source, groups = self._chooser.without_repeats(source, groups)
-        providers = self._providers_for(source)
-        if self.options.solve and not (unsolvable or source.installed):
-            providers, unsolvable = solve(source, providers)
         for packages in groups:
+            providers, unsolvable = self._providers_for(source, packages), unbuildable
+            if self.options.solve and not (unbuildable or source.installed):
+                providers, unsolvable = solve(source, providers)
             options = self._setup.options_for(packages)
             log.debug("chose %s as a subject", ", ".join(map(str, packages)))
             context = self._surroundings.context(source, packages, providers, options)
@@ -108,7 +109,7 @@ class Pipeline:
         with self._run_if_asked(context) as installed:
             if self._tries_floors(context) and (installed or context.providers.solution):
                 trials = Trials(context, self._setup, self._surroundings, self._run_if_asked)
-                context.low_floors = trials.low_floors(installed)
+                context.floors = trials.low_floors(installed)
             return evaluate(context, self.rules, self._setup.waivers, installed)
 
     def _tries_floors(self, context: Context) -> bool:
@@ -144,7 +145,7 @@ class Pipeline:
                 sources.append(target.read(self.request._replace(quick=True)))
         return {name: Siblings(s for s in sources if s.ecosystem == name) for name in ecosystems()}
 
-    def _providers_for(self, source: Source) -> Providers:
+    def _providers_for(self, source: Source, packages: Sequence[Package]) -> Providers:
         options, name = self.options, source.ecosystem
         if source.installed and options.resolution == "lowest":
             raise CheckError("its versions are installed; --resolution lowest takes an archive")
@@ -152,8 +153,9 @@ class Pipeline:
             siblings = Siblings(replace(source, packages=(each,)) for each in source.built_beside)
         else:
             siblings = Siblings() if source.installed else self._siblings[name]
-        oldest = list(direct_needs(source)) if options.resolution == "lowest" else []
-        return Providers(siblings, options.channels, self.catalog.gpu_package_starts(name), oldest)
+        needs = direct_needs(source, packages) if options.resolution == "lowest" else []
+        starts, oldest = self.catalog.gpu_package_starts(name), [need.name for need in needs]
+        return Providers(siblings, options.channels, starts, packages, oldest)
 
     @contextmanager
     def _run_if_asked(self, context: Context) -> Iterator[Context | None]:

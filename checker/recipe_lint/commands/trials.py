@@ -5,25 +5,24 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 
-from recipe_lint.checks.base import Context, LowFloor
+from recipe_lint.checks.base import Context, Floors
 from recipe_lint.checks.engine.evaluation import evaluate
 from recipe_lint.checks.engine.setup import Setup
 from recipe_lint.commands.floors import FloorSearch, Trial
 from recipe_lint.commands.surroundings import Surroundings, solve
 from recipe_lint.ecosystems.interface import ecosystems
-from recipe_lint.model.package import Requirement
+from recipe_lint.model.package import Package, Requirement
 from recipe_lint.model.source import Source
 from recipe_lint.support.errors import CheckError
 
 Runner = Callable[[Context], AbstractContextManager[Context | None]]
 
 
-def direct_needs(source: Source) -> dict[str, Requirement]:
-    """By name, those that a solver chooses a version for. Of several, the one with a range."""
+def direct_needs(source: Source, packages: Sequence[Package]) -> list[Requirement]:
+    """Those that a solver chooses a version for."""
     own = {package.key for package in source.packages}
-    needs = [need for package in source.packages for need in package.depends]
-    needs.sort(key=lambda need: (not need.extra, bool(need.range.text)))
-    return {n.name: n for n in needs if n.name not in own and not n.name.startswith("__")}
+    needs = (need for package in packages for need in package.depends)
+    return [need for need in needs if need.name not in own and not need.name.startswith("__")]
 
 
 class Trials:
@@ -34,26 +33,26 @@ class Trials:
         self._options = replace(context.options, select=(), require_gpu=False)
         self._rules = setup.rules_for(self._options)
 
-    def low_floors(self, installed: Context | None) -> list[LowFloor]:
+    def low_floors(self, installed: Context | None) -> Floors:
         oldest = self._judge(replace(self._context, options=self._options), installed)
         if not oldest.errors:
-            return []
+            return Floors()
         reads = {bound.rule.id: bound.check.reads for bound in self._rules}
         if installed and all(reads[each.rule] != "runtime" for each in oldest.errors):
             # Reading the dependencies shows these too, and is much faster than installing them.
             self._options = replace(self._options, runtime=False, solve=True, deep=True)
         ecosystem, providers = ecosystems()[self._source.ecosystem], self._context.providers
-        versions_of = partial(ecosystem.versions_of, source=self._source, providers=providers)
-        needs = {n: need for n, need in direct_needs(self._source).items() if n in oldest.versions}
-        search = FloorSearch(self._attempt, versions_of, self._attempt((), {}))
-        return list(search.run(needs, oldest))
+        between = partial(ecosystem.versions_between, self._source, providers)
+        needs = [
+            n for n in direct_needs(self._source, providers.subject) if n.name in oldest.versions
+        ]
+        return FloorSearch(self._attempt, between, self._attempt((), {})).run(needs, oldest)
 
     def _attempt(self, oldest: Sequence[str], floors: Mapping[str, str]) -> Trial:
         source, options = self._source, self._options
         providers = self._context.providers._replace(oldest=oldest, floors=floors, solution=None)
         providers, unsolvable = solve(source, providers) if options.solve else (providers, None)
-        own = [each for each in self._context.subject.packages if each in source.packages]
-        context = self._around.context(source, own, providers, options)
+        context = self._around.context(source, providers.subject, providers, options)
         with self._run(context) as installed:
             if not (installed or providers.solution):
                 why = unsolvable or context.unsolvable or context.runtime["load"].detail
@@ -62,5 +61,7 @@ class Trials:
 
     def _judge(self, context: Context, installed: Context | None) -> Trial:
         report = evaluate(context, self._rules, self._setup.waivers, installed)
-        versions = {each.key: each.version for each in (installed or context).environment.packages}
+        # No range can have a local label, as in 2.9.0+cpu.
+        packages = (installed or context).environment.packages
+        versions = {each.key: each.version.partition("+")[0] for each in packages}
         return Trial(versions, [each for each in report.findings if each.severity == "error"])

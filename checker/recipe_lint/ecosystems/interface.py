@@ -58,6 +58,8 @@ class Providers(NamedTuple):
     channels: Sequence[str] = ()
     # How the names of the packages with the GPU's libraries start. An extra that has them is taken.
     gpu_packages: tuple[str, ...] = ()
+    # The source's packages to solve for, if not all.
+    subject: Sequence[Package] = ()
     # The names of the dependencies to take at their oldest, and by name a version to go no lower.
     oldest: Sequence[str] = ()
     floors: Mapping[str, str] = {}
@@ -182,8 +184,10 @@ class Ecosystem(ABC):
         """The requirements that the solver's explanation blames."""
         return []
 
-    def versions_of(self, need: Requirement, source: Source, providers: Providers) -> list[str]:
-        """The published versions that a dependency of the source allows, oldest first."""
+    def versions_between(
+        self, source: Source, providers: Providers, need: Requirement, first: str, last: str
+    ) -> list[str]:
+        """The published versions of a dependency, in order and without local labels."""
         raise NotImplementedError
 
     def among(self, source: Source, solution: Solution, deep: FileTree | None) -> Source:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.groups import grouped
 
-# Nothing else in the cache's folder is ours to delete.
 FOLDERS = {
     "facts": "what --deep read from dependencies",
     "file-lists": "the file lists of dependencies",
@@ -54,9 +53,22 @@ def limit() -> int:
 def items(home: Path) -> Iterator[Item]:
     for name in FOLDERS:
         for paths in grouped((home / name).glob("*"), _item_name).values():
+            if not _is_ours(name, paths):
+                continue
             with suppress(OSError):  # Another run has just removed it.
                 used = max(path.lstat().st_mtime for path in paths)
                 yield Item(name, paths, sum(map(_size, paths)), used)
+
+
+def _is_ours(folder: str, paths: list[Path]) -> bool:
+    """The cache may have been pointed at a folder that has a `recipes` or `packages` of its own."""
+    marks = {
+        "uv": r"CACHEDIR\.TAG",
+        "packages": r".+-.+-.+\.lock",
+        "index": r"[0-9a-f]{8}\..+|shards-v\d+",
+    }
+    mark = marks.get(folder, r"[0-9a-f]{32,64}(-[0-9a-f]{12}|\.json)?")
+    return any(re.fullmatch(rf"{mark}|\.[0-9a-f]{{16}}\.part", path.name) for path in paths)
 
 
 def _item_name(path: Path) -> str:

@@ -163,10 +163,12 @@ class Conda(Ecosystem):
     def blockers(self, explanation: str) -> list[str]:
         return next(filter(None, (re.findall(each, explanation, re.M) for each in _BLOCKERS)), [])
 
-    def versions_of(self, need: Requirement, source: Source, providers: Providers) -> list[str]:
+    def versions_between(
+        self, source: Source, providers: Providers, need: Requirement, first: str, last: str
+    ) -> list[str]:
         from recipe_lint.ecosystems.conda.channels.solving import Solver
 
-        return Solver(source, providers).versions_of(need)
+        return Solver(source, providers).versions_between(need.spelling, first, last)
 
     def among(self, source: Source, solution: Solution, deep: FileTree | None) -> Source:
         if not deep:

@@ -68,10 +68,12 @@ class Pip(Ecosystem):
         resolver = Resolver(source, providers)
         return Solution(published_dependencies(resolver.resolve(), resolver.settings))
 
-    def versions_of(self, need: Requirement, source: Source, providers: Providers) -> list[str]:
+    def versions_between(
+        self, source: Source, providers: Providers, need: Requirement, first: str, last: str
+    ) -> list[str]:
         from recipe_lint.ecosystems.pip.resolving import Resolver
 
-        return Resolver(source, providers).versions_of(need)
+        return Resolver(source, providers).versions_between(need.name, first, last)
 
     def left_to_machine(self, analysis: Analysis) -> frozenset[str]:
         return gpu_wheels.left_to_machine(analysis)

@@ -19,7 +19,8 @@ from recipe_lint.support.progress import progress
 def install_wheels(source: Source, providers: Providers, scratch: Path) -> Path:
     prefix = scratch / "prefix"
     _run([_python_for(source), "-m", "venv", str(prefix)], scratch, "creating an environment")
-    requirements = requirements_for(source, providers.gpu_packages, scratch, with_payload=True)
+    local = requirements_for(source, providers.gpu_packages, scratch, with_payload=True)
+    requirements = list(local.values())
     if providers.oldest or providers.floors:
         # pip can only take the newest.
         resolved = Resolver(source, providers).resolve()

@@ -17,18 +17,18 @@ _NAME = re.compile(r"[\w.-]+")
 
 def requirements_for(
     source: Source, gpu_packages: tuple[str, ...], scratch: Path, with_payload: bool
-) -> list[str]:
+) -> dict[Package, str]:
     """With the extras that bring the GPU's libraries, so that the machine's are not needed."""
-    requirements = []
+    requirements = {}
     for package, archive in zip(source.packages, source.archives, strict=True):
         # Resolvers go by the name, which the file may have lost.
-        link = scratch / _wheel_name(source, package.name, package.version)
+        link = scratch / _wheel_name(source, package)
         if with_payload:
             link.symlink_to(archive.absolute())
         else:
             _write_metadata(source, package, link)
         extras = sorted(filter(_NAME.fullmatch, _gpu_extras(package, gpu_packages)))
-        requirements.append(f"{package.key}[{','.join(extras)}] @ {link.as_uri()}")
+        requirements[package] = f"{package.key}[{','.join(extras)}] @ {link.as_uri()}"
     return requirements
 
 
@@ -56,10 +56,10 @@ def _gpu_extras(package: Package, gpu_packages: tuple[str, ...]) -> set[str]:
     return {extra for extra, number in chosen.items() if number in ((), max(chosen.values()))}
 
 
-def _wheel_name(source: Source, name: str, version: str) -> str:
+def _wheel_name(source: Source, package: Package) -> str:
+    name, version = package.name, package.version
     stem = re.sub(r"[-_.]+", "_", name)
-    start, everyone = f"{stem.lower()}-", source.in_site("*.dist-info")
-    folders = [each for each in everyone if each.lower().rpartition("/")[2].startswith(start)]
+    folders = [each for each in source.in_site("*.dist-info") if f"{each}/WHEEL" in package.paths]
     tags = [tag.split("-") for folder in folders for tag in wheel_tags(source.tree, folder)]
     fields = (".".join(dict.fromkeys(column)) for column in zip(*tags, strict=False))
     file_name = "-".join([stem, version, *fields]) + ".whl"

@@ -15,7 +15,7 @@ from recipe_lint.ecosystems.interface import Providers
 from recipe_lint.ecosystems.pip.local_wheels import requirements_for
 from recipe_lint.ecosystems.pip.metadata import PythonRange, platform_of, wheel_tags
 from recipe_lint.ecosystems.pip.settings import load_settings
-from recipe_lint.model.package import Requirement, canonical
+from recipe_lint.model.package import canonical
 from recipe_lint.model.source import Source
 from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.errors import CheckError, UnsolvableError, log
@@ -37,29 +37,36 @@ class Resolver:
 
     def resolve(self) -> list[Record]:
         """A wheel for each dependency. Raises UnsolvableError."""
-        oldest, floors = self._providers.oldest, self._providers.floors
+        source, providers = self._source, self._providers
+        chosen = providers.subject or source.packages
+        if not (needs := [need for package in chosen for need in package.depends]):
+            return []
         with scratch_folder() as scratch:
-            gpu_packages = self._providers.gpu_packages
-            wanted = requirements_for(self._source, gpu_packages, scratch, with_payload=False)
-            limits = [f"{name}>={version}" for name, version in floors.items()]
+            local = requirements_for(source, providers.gpu_packages, scratch, with_payload=False)
+            wanted = [local.pop(package) for package in chosen]
+            # The other wheels of the run count only where something needs them.
+            limits = [re.sub(r"\[.*?\]", "", each, count=1) for each in local.values()]
+            limits += (f"{name}>={version}" for name, version in providers.floors.items())
             found = self._compile(wanted, limits)
             # uv takes the oldest of whatever it is asked for by name. Only the first answer tells
             # which dependencies are left by their markers and extras.
-            if direct := [each["name"] for each in found if canonical(each["name"]) in oldest]:
-                found = self._compile([*wanted, *direct], limits, "--resolution=lowest-direct")
-        own = {package.key for package in self._source.packages}
+            names = {canonical(each["name"]) for each in found}.intersection(providers.oldest)
+            options = ["--resolution=lowest-direct"]
+            if any(re.search(r">=[\d.]+(a|b|rc|dev)", need.range.text) for need in needs):
+                options.append("--prerelease=allow")  # Or it would pass over such a floor.
+            if names:
+                found = self._compile([*wanted, *sorted(names)], limits, *options)
+        own = {package.key for package in source.packages}
         return [_record(each) for each in found if canonical(each["name"]) not in own]
 
-    def versions_of(self, need: Requirement) -> list[str]:
-        """uv lists no versions, so it is asked for the next one until there is none."""
-        versions: list[str] = []
-        while True:
-            later = [f"{need.name}>{versions[-1]}"] if versions else []
-            try:
-                (found,) = self._compile([need.text], later, "--resolution=lowest", "--no-deps")
-            except (UnsolvableError, _NoWheelError):
-                return versions
-            versions.append(found["version"])
+    def versions_between(self, name: str, first: str, last: str) -> list[str]:
+        """uv lists no versions, so it is asked for another until there is none."""
+        versions = [first]
+        while versions[-1] != last:
+            wanted = [f"{name}>={versions[-1]},!={versions[-1]},<={last}"]
+            (found,) = self._compile(wanted, (), "--resolution=lowest", "--no-deps")
+            versions.append(found["version"].partition("+")[0])
+        return versions
 
     def _compile(self, wanted: Sequence[str], limits: Sequence[str], *options: str) -> list[Any]:
         log.debug("resolving %s", ", ".join(wanted))
@@ -88,12 +95,9 @@ class Resolver:
         packages = self._source.packages
         machine = next(filter(None, (p.platform.machine for p in packages)), os.uname().machine)
         libc = "unknown-linux-musl" if any(p.uses_musl for p in packages) else _ANY_GLIBC
-        python = f"--python-version=3.{_python_minor(self._source)}"
+        # Its last patch release, or uv would take the first.
+        python = f"--python-version=3.{_python_minor(self._source)}.99"
         return [f"--python={sys.executable}", python, f"--python-platform={machine}-{libc}"]
-
-
-class _NoWheelError(CheckError):
-    pass
 
 
 def _uv() -> str:
@@ -109,7 +113,7 @@ def _failure(output: str) -> Exception:
     if "No solution found" not in words:
         return CheckError(f"failed at resolving the dependencies: {words}")
     if _NOT_THE_PACKAGES_FAULT.search(words):
-        return _NoWheelError(f"no index that can be read has a wheel of a dependency: {words}")
+        return CheckError(f"no index that can be read has a wheel of a dependency: {words}")
     return UnsolvableError(text)
 
 
@@ -117,6 +121,8 @@ def _python_minor(source: Source) -> int:
     """That of the wheels' tags, or else the nearest to ours that they all allow."""
     folders = source.in_site("*.dist-info")
     tags = [tag for folder in folders for tag in wheel_tags(source.tree, folder)]
+    if other := next((tag for tag in tags if re.match(r"cp\d+-cp\d+t|pp|graalpy", tag)), None):
+        raise CheckError(f"uv resolves only for the usual CPython, and this is for {other}")
     if exact := [int(m[1]) for tag in tags if (m := re.match(r"cp3\d+-cp3(\d+)", tag))]:
         return exact[0]
     texts = [source.tree.text(f"{folder}/METADATA") or "" for folder in folders]

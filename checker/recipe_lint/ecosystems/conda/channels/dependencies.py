@@ -19,10 +19,11 @@ from recipe_lint.ecosystems.conda.metadata import Info, conda_package, installed
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import ListedFile
 from recipe_lint.model.recipe import Recipe
-from recipe_lint.model.source import Dependency, ReadRequest, Source
+from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE, Dependency, ReadRequest, Source
 from recipe_lint.support.hashes import digest_of, file_digest
 from recipe_lint.support.store import Shelf
 from recipe_lint.support.text import decode
+from recipe_lint.support.versions import dotted, release
 
 _FILE_LISTS = Shelf("file-lists", "conda 2")
 _RECIPES, _RUN_EXPORTS = Shelf("recipes", "1"), Shelf("run-exports", "2")
@@ -51,6 +52,18 @@ def sibling_dependency(source: Source) -> Dependency:
 
     digests = (file_digest(path) for path in source.archives if path.is_file())
     return Dependency(source.packages[0], next(digests, None), read)
+
+
+def in_site_of(python: Record, dependency: Dependency) -> Dependency:
+    """A package for any Python is installed into the site-packages of the one that was solved."""
+    package = dependency.package
+    if not package.is_noarch:
+        return dependency
+    usual = f"lib/python{dotted(release(python['version'])[:2])}/site-packages"
+    site = f"{VIRTUAL_PREFIX}/{python.get('python_site_packages_path') or usual}"
+    paths = {path.replace(f"{VIRTUAL_SITE}/", f"{site}/", 1): path for path in package.files}
+    files = {new: package.files[old] for new, old in paths.items()}
+    return dependency._replace(package=replace(package, files=files), read_as=paths)
 
 
 def run_exports(records: Sequence[Record], settings: ChannelSettings) -> list[dict[str, list[str]]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from recipe_lint.ecosystems.conda.channels.dependencies import (
+    in_site_of,
     published_dependencies,
     sibling_dependency,
 )
@@ -16,7 +17,7 @@ from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings, load
 from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.ecosystems.conda.payload import compression_of
 from recipe_lint.ecosystems.interface import Providers
-from recipe_lint.model.package import Package, Requirement
+from recipe_lint.model.package import Package
 from recipe_lint.model.source import Solution, Source
 from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.errors import CannotRunHereError, CheckError, UnsolvableError
@@ -48,11 +49,16 @@ class Solver:
         found = list(zip(published_dependencies(published, self._settings), published, strict=True))
         needed = [dependency for dependency, record in found if not record.get("optional")]
         needed += (sibling_dependency(s) for s in self._siblings if _is_among(s, built_here))
+        if python := next(
+            (r for r in records if r["name"] == "python" and "optional" not in r), None
+        ):
+            needed = [in_site_of(python, each) for each in needed]
         return Solution(needed, [each.package for each, record in found if record.get("optional")])
 
-    def versions_of(self, need: Requirement) -> list[str]:
-        builds = ask(self._settings, self._channels, self._subdirs, [need.text])
-        return list(dict.fromkeys(build["version"] for build in builds))
+    def versions_between(self, name: str, first: str, last: str) -> list[str]:
+        builds = ask(self._settings, self._channels, self._subdirs, [f"{name} >={first},<={last}"])
+        versions = (build["version"].partition("+")[0] for build in builds)
+        return list(dict.fromkeys([first, *versions, last]))
 
     def install(self, scratch: Path) -> Path:
         """Returns the new prefix."""
