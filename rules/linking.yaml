@@ -135,7 +135,8 @@ rules:
       libraries:
         [libgcc_s.so*, libstdc++.so*, libgomp.so*, libatomic.so*, libquadmath.so*, libomp.so, libiomp5.so,
          # Their own run_exports on conda-forge have no upper bound.
-         libcrypt.so*, libharfbuzz*, libtbb*, libibverbs.so*, librdmacm.so*, libmlx5.so*, libefa.so*]
+         libcrypt.so*, libharfbuzz*, libtbb*, libibverbs.so*, libib*mad.so*, librdmacm.so*,
+         libmlx5.so*, libefa.so*]
     message: "{subject} links {library}, but allows every later version of {package}"
     fix:
       conda: give {package} an upper bound in requirements.run, unless listing it in requirements.host brings one

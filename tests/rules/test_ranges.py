@@ -23,6 +23,7 @@ UNBOUNDED, FLOOR = "dependency-unbounded", "dependency-floor-too-low"
         ("libwidget.so.1", ["widget 1.*"], False),
         ("libwidget.so.1", ["widget <2|>=3"], True),
         ("libre2.so.11", ["libre2-11"], False),
+        ("libxml2.so.16", ["libxml2", "libxml2-16 >=2.14"], False),
         ("libstdc++.so.6", ["libstdcxx >=13"], False),
         ("libcublas.so.12", ["libcublas"], True),
         ("libcublas.so.12", ["libcublas", "cuda-version >=12,<13"], False),

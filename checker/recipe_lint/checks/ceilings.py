@@ -71,8 +71,8 @@ def _likely_providers(name: str, context: Context) -> Iterator[str]:
     for framework in context.catalog.frameworks:
         if framework is not context.subject.framework and matches(name, framework.own_libraries):
             yield from framework.packages
-    stem = canonical(stem_of(name))
-    yield from (stem, stem.removeprefix("lib"))
+    stem, major = canonical(stem_of(name)), suffix_of(name).partition(".")[0]
+    yield from (stem, stem.removeprefix("lib"), f"{stem}{major}", f"{stem}-{major}")
 
 
 def _bounded(context: Context) -> set[str]:
