@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -62,10 +63,11 @@ class Resolver:
     def versions_between(self, name: str, first: str, last: str) -> list[str]:
         """uv lists no versions, so it is asked for another until there is none."""
         versions = [first]
-        while versions[-1] != last:
-            wanted = [f"{name}>={versions[-1]},!={versions[-1]},<={last}"]
-            (found,) = self._compile(wanted, (), "--resolution=lowest", "--no-deps")
-            versions.append(found["version"].partition("+")[0])
+        with suppress(UnsolvableError):  # Other dependencies may have made `last` the older one.
+            while versions[-1] != last:
+                wanted = [f"{name}>={versions[-1]},!={versions[-1]},<={last}"]
+                (found,) = self._compile(wanted, (), "--resolution=lowest", "--no-deps")
+                versions.append(found["version"].partition("+")[0])
         return versions
 
     def _compile(self, wanted: Sequence[str], limits: Sequence[str], *options: str) -> list[Any]:
@@ -82,14 +84,7 @@ class Resolver:
             variables = self.settings.variables() | {"TMPDIR": str(scratch), "UV_NO_WRAP": "1"}
             if run_child(command, scratch / "log", variables).status:
                 raise _failure(tail(scratch / "log"))
-            packages = tomllib.loads((scratch / "pylock.toml").read_text("utf-8")).get(
-                "packages", []
-            )
-            for file in (file for package in packages for file in _files_of(package)):
-                file["url"] = (
-                    file.get("url") or Path(os.path.abspath(scratch / file["path"])).as_uri()
-                )
-        return list(packages)
+            return _read_lock(scratch / "pylock.toml")
 
     def _target(self) -> list[str]:
         packages = self._source.packages
@@ -132,6 +127,14 @@ def _python_minor(source: Source) -> int:
     ranges += (PythonRange(f">=3.{m[1]}") for tag in tags if (m := re.match(r"cp3(\d+)-abi3", tag)))
     nearest = sorted(range(7, 30), key=lambda minor: abs(minor - sys.version_info.minor))
     return next((m for m in nearest if all(f"3.{m}.99" in each for each in ranges)), nearest[0])
+
+
+def _read_lock(path: Path) -> list[Any]:
+    """Its packages, with a URL for each file."""
+    packages = list(tomllib.loads(path.read_text("utf-8")).get("packages", []))
+    for file in (file for each in packages for file in _files_of(each) if "url" not in file):
+        file["url"] = Path(os.path.abspath(path.parent / file["path"])).as_uri()
+    return packages
 
 
 def _files_of(package: dict[str, Any]) -> list[dict[str, Any]]:
