@@ -85,7 +85,7 @@ class DependencyTree(MemoryTree):
             dependency = self._dependencies[number]
             if data := shelf_for(self._request_for(dependency)).load(dependency.digest):
                 log.debug("%s: its facts are in the cache", dependency.package)
-                self._facts[number] = StoredFacts(data, dependency.read_as)
+                self._facts[number] = StoredFacts(data, dependency.moved)
             elif self._wanted is None:
                 self._fetch([number])
             else:
@@ -112,7 +112,7 @@ class DependencyTree(MemoryTree):
             done = map_in_processes(read, largest_first, jobs, "Reading", size_of)
             for number in largest_first:
                 data = done.get(number) or read(number)
-                self._facts[number] = StoredFacts(data, self._dependencies[number].read_as)
+                self._facts[number] = StoredFacts(data, self._dependencies[number].moved)
 
     def _read(self, dependency: Dependency, scratch: Path) -> dict[str, Any]:
         request = self._request_for(dependency)

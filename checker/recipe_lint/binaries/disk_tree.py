@@ -1,9 +1,9 @@
 """The files of an installed environment."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterable
+from pathlib import Path
 
 from recipe_lint.binaries.members import judge_content
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest, is_library_name
@@ -11,6 +11,7 @@ from recipe_lint.model.tree import FOLDER, Entry, FileTree, is_under
 from recipe_lint.support import limits
 from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.extent import Extent
+from recipe_lint.support.hashes import file_digest
 from recipe_lint.support.text import decode
 
 
@@ -62,8 +63,7 @@ class DiskTree(FileTree):
 
     def sha256(self, path: str) -> str | None:
         try:
-            with open(self.on_disk(path), "rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+            return file_digest(Path(self.on_disk(path)))
         except OSError:
             return None
 

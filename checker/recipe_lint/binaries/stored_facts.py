@@ -40,8 +40,7 @@ def encode(tree: MemoryTree) -> dict[str, Any]:
 class StoredFacts:
     """Most of a package's binaries are never asked for, so each is decoded when it is."""
 
-    def __init__(self, data: dict[str, Any], read_as: Mapping[str, str]) -> None:
-        moved = {old: new for new, old in read_as.items()}
+    def __init__(self, data: dict[str, Any], moved: Mapping[str, str]) -> None:
         self._data = {
             part: {moved.get(path, path): value for path, value in by_path.items()}
             for part, by_path in data.items()

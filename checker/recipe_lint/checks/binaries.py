@@ -148,8 +148,10 @@ def _is_relocated(entry: str, binary: Binary, context: Context) -> bool:
         return bool(placeholder and is_under(entry, context.source.prefix))
     if context.source.is_hermetic:
         return context.source.tree.covers(entry)
-    if not placeholder or is_under(entry, context.source.prefix):
-        return is_under(entry, context.source.prefix)
+    if is_under(entry, context.source.prefix):
+        return True
+    if not placeholder:
+        return False
     # The installer wrote the prefix there, and the environment may have been moved since. But it
     # left alone what leads to the build's other folders, which are beside the placeholder.
     return not (placeholder.count("/") > 2 and is_under(entry, placeholder.rpartition("/")[0]))

@@ -26,18 +26,21 @@ class Lasting(NamedTuple):
 
 @check("linked-ranges-bounded", Lasting, "binaries")
 def linked_ranges_bounded(context: Context, lasting: Lasting) -> Results:
-    subject = context.subject
+    if context.ecosystem.dependency_lists == "derived":
+        yield DoesNotApply()
+        return
+    subject, declared = context.subject, {need.name for need in _needs(context)}
     links = [
         (lookup, names)
         for lookup in context.graph.lookups(needed_only=True)
         if lookup.kind == "needed" and lookup.requester in subject.binaries
-        if lookup.outcome != "system" and (names := _providers(lookup, context))
+        if lookup.outcome != "system" and (names := _providers(lookup, declared, context))
     ]
-    if context.ecosystem.dependency_lists == "derived" or not links:
+    if not links:
         yield DoesNotApply()
         return
     yield Examined(len({names[0] for _, names in links}), "provider")
-    bounded = _bounded(context)
+    bounded = _bounded(declared, context)
     loose = [
         (lookup, names[0])
         for lookup, names in links
@@ -52,9 +55,9 @@ def _needs(context: Context) -> list[Requirement]:
     return [need for package in context.subject.packages for need in package.depends]
 
 
-def _providers(lookup: Lookup, context: Context) -> list[str]:
+def _providers(lookup: Lookup, declared: set[str], context: Context) -> list[str]:
     """The dependencies that own the link and the file. Without their files, those that should."""
-    environment, declared = context.environment, {need.name for need in _needs(context)}
+    environment = context.environment
     if lookup.failed:
         likely = () if environment.is_complete else _likely_providers(lookup.name, context)
         return [name for name in likely if name in declared]
@@ -75,10 +78,9 @@ def _likely_providers(name: str, context: Context) -> Iterator[str]:
     yield from (stem, stem.removeprefix("lib"), f"{stem}{major}", f"{stem}-{major}")
 
 
-def _bounded(context: Context) -> set[str]:
+def _bounded(declared: set[str], context: Context) -> set[str]:
     """The names to which a chain of upper bounds leads from the subject."""
     graph: nx.DiGraph[str] = nx.DiGraph()
-    declared = {need.name for need in _needs(context)}
     for package in context.environment.closure:
         needs = (*package.depends, *package.constrains)
         # A wheel may name one file, as NAME @ URL.

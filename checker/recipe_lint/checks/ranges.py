@@ -64,8 +64,12 @@ def floors_work(context: Context, _: NoParameters) -> Results:
             yield CannotTell("only the names of the oldest versions' files are known", "--deep")
         yield Examined(1, "solution with the oldest versions")
     for need, oldest, working, faults in (context.floors or Floors()).too_low:
-        values = {"requirement": need.text, "package": need.spelling, "oldest": oldest}
-        values |= {"working": working, "fault": faults[0].message}
+        values = {
+            "requirement": need.text,
+            "package": need.spelling,
+            "oldest": oldest,
+            "working": working,
+        }
         lines = [f"with {need.spelling} {oldest}: {each.message} [{each.rule}]" for each in faults]
         lines += (*faults[0].evidence[:2], f"{working} is the oldest version without that")
         about = (need.name, *dict.fromkeys(key for each in faults for key in each.about))

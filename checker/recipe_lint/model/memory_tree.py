@@ -60,7 +60,9 @@ class MemoryTree(FileTree):
 
     def with_listed(self, paths: Iterable[str]) -> "MemoryTree":
         """With more files, which are known by name alone."""
-        return self.merged(MemoryTree.of(dict.fromkeys(paths, Entry("listed"))))
+        tree = MemoryTree.of(dict.fromkeys(paths, Entry("listed")) | self.entries)
+        tree.binaries, tree.texts = dict(self.binaries), dict(self.texts)
+        return tree
 
     def entry(self, path: str) -> Entry | None:
         return self.entries.get(path) or (FOLDER if path in self._folders else None)

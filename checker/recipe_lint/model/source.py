@@ -39,8 +39,8 @@ class Dependency(NamedTuple):
     digest: str | None
     # It is given a folder for downloads. Raises CheckError.
     read: Callable[[ReadRequest, Path], MemoryTree]
-    # By installed path: the file's path in that tree, where it is another.
-    read_as: Mapping[str, str] = {}
+    # By path in that tree: where the file is installed, if that is elsewhere.
+    moved: Mapping[str, str] = {}
 
 
 class Solution(NamedTuple):

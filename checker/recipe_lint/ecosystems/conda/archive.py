@@ -167,7 +167,7 @@ def read_conda_folder(
             continue
         if binary := read_binary(str(folder / name), request.elf, budget.allowance):
             tree.binaries[path] = binary
-        elif path.endswith(".py") or matches(path, request.texts):
+        elif (request.modules_with and path.endswith(".py")) or matches(path, request.texts):
             with (folder / name).open("rb") as file:
                 text = wanted_text(path, Extent.of_file(file.fileno()), request, budget)
             if text is not None:

@@ -61,9 +61,9 @@ def in_site_of(python: Record, dependency: Dependency) -> Dependency:
         return dependency
     usual = f"lib/python{dotted(release(python['version'])[:2])}/site-packages"
     site = f"{VIRTUAL_PREFIX}/{python.get('python_site_packages_path') or usual}"
-    paths = {path.replace(f"{VIRTUAL_SITE}/", f"{site}/", 1): path for path in package.files}
-    files = {new: package.files[old] for new, old in paths.items()}
-    return dependency._replace(package=replace(package, files=files), read_as=paths)
+    moved = {path: path.replace(f"{VIRTUAL_SITE}/", f"{site}/", 1) for path in package.files}
+    files = {moved[path]: listed for path, listed in package.files.items()}
+    return dependency._replace(package=replace(package, files=files), moved=moved)
 
 
 def run_exports(records: Sequence[Record], settings: ChannelSettings) -> list[dict[str, list[str]]]:
