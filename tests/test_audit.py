@@ -26,6 +26,7 @@ from recipe_lint.ecosystems.conda.channels.settings import load_settings
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import SubjectReport
 from recipe_lint.support import download
+from recipe_lint.support.cache import cache_folder
 from recipe_lint.support.compression import zstd
 
 VERSIONS = ["1.0", "1.2", "1.9", "1.10"]
@@ -223,7 +224,7 @@ def test_a_saved_result_is_the_same_result(server, tmp_path):
     assert (audit(server, cwd=tmp_path).out, fetched(server)) == (first.out, [])
     assert (audit(server, "--fresh", cwd=tmp_path).out, len(fetched(server))) == (first.out, 4)
 
-    damaged, *_ = Path(os.environ["RECIPE_LINT_CACHE"], "audit").iterdir()
+    damaged, *_ = cache_folder("audit").iterdir()
     damaged.write_text("[]")
     assert (audit(server, cwd=tmp_path).out, len(fetched(server))) == (first.out, 1)
 
@@ -293,7 +294,7 @@ def test_a_token_is_neither_shown_nor_saved(server):
     server.faults = {NAMES[0]: [404]}
     result = lint("audit", f"{server.url}/t/s3cret-token/::demo", "--quick")
     assert statuses(result)[:2] == ["inconclusive", "skipped"]
-    saved = Path(os.environ["RECIPE_LINT_CACHE"], "audit").iterdir()
+    saved = cache_folder("audit").iterdir()
     texts = [zstd.decompress(path.read_bytes()[32:]).decode() for path in saved]
     assert texts and "s3cret" not in result.out + result.err + "".join(texts)
 

@@ -242,8 +242,6 @@ run()
 def test_the_real_jaxlib_is_checked_whole_for_a_few_megabytes(tmp_path, monkeypatch):
     path = corpus_archive("jaxlib-0.9.2")
     broken = editable(path, tmp_path / "broken").drop("libcusolver-dev").extracted()
-    (tmp_path / "cache").mkdir()
-    (tmp_path / "cache/index").symlink_to(cache_folder("index"))
     monkeypatch.setenv("RECIPE_LINT_CACHE", str(tmp_path / "cache"))
     command = [sys.executable, "-c", COUNTING, path, "--solve", "--format", "json"]
     run = Run(subprocess.run(command, capture_output=True, text=True))

@@ -1,4 +1,4 @@
-"""The cache folder, and writes that other runs never see half done."""
+"""The cache folder, temporary folders, and writes that other runs never see half done."""
 
 import atexit
 import os
@@ -10,12 +10,16 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from recipe_lint.support.cache_usage import keep_within_limit, limit
+from recipe_lint.support.cache_usage import is_marked, keep_within_limit, limit, mark, partial_name
+from recipe_lint.support.errors import log
+
+_MEMORY = "/dev/shm"
 
 
 def cache_home() -> Path:
+    """Always a folder of our own, since the place that the user names may be shared."""
     usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "recipe-lint")
-    return Path(os.environ.get("RECIPE_LINT_CACHE") or usual).absolute()
+    return Path(os.environ.get("RECIPE_LINT_CACHE") or usual).absolute() / "recipe-lint-cache"
 
 
 def mark_used(path: Path) -> None:
@@ -24,26 +28,50 @@ def mark_used(path: Path) -> None:
         os.utime(path)
 
 
+def cache_folder(name: str) -> Path:
+    """A writable folder of the cache, or a temporary one where the cache cannot be used."""
+    home = cache_home()
+    _trim_at_exit(home)
+    with suppress(OSError):
+        if is_marked(home) or _create(home):
+            (folder := home / name).mkdir(exist_ok=True)
+            if os.access(folder, os.W_OK | os.X_OK):
+                return folder
+    return temporary_folder(name)
+
+
 @cache
 def _trim_at_exit(home: Path) -> None:
     atexit.register(keep_within_limit, home, limit())
 
 
-def cache_folder(name: str) -> Path:
-    """A writable folder of the cache, or a temporary one where the cache is not writable."""
-    _trim_at_exit(cache_home())
-    with suppress(OSError):
-        folder = cache_home() / name
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK | os.X_OK):
-            return folder
-    return temporary_folder(name)
+def _create(home: Path) -> bool:
+    """The folder appears with its mark in it. A rename cannot replace a folder that has files."""
+    (new := partial_name(home)).mkdir(parents=True)
+    try:
+        mark(new)
+        with suppress(OSError):  # Another run was quicker, or the folder is someone else's.
+            new.rename(home)
+    finally:
+        shutil.rmtree(new, ignore_errors=True)
+    if not is_marked(home):
+        _warn_of_foreign(home)
+    return is_marked(home)
+
+
+@cache
+def _warn_of_foreign(home: Path) -> None:
+    log.warning("%s is not marked as recipe-lint's cache, so this run keeps no cache", home)
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """A folder that lasts as long as the block, by its real path."""
-    with tempfile.TemporaryDirectory(prefix="recipe-lint-") as folder:
+def scratch_folder(for_secrets: bool = False) -> Iterator[Path]:
+    """A private folder that lasts as long as the block, by its real path.
+
+    One for files that may hold a secret is in memory, on a system that has such a place.
+    """
+    parent = _MEMORY if for_secrets and os.access(_MEMORY, os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="recipe-lint-", dir=parent) as folder:
         yield Path(folder).resolve()
 
 
@@ -58,7 +86,7 @@ def temporary_folder(name: str) -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Write a file that takes the place of `path` only if the block succeeds."""
-    partial = path.with_name(f".{os.urandom(8).hex()}.part")
+    partial = partial_name(path)
     try:
         with partial.open("xb") as file:
             yield file

@@ -18,7 +18,6 @@ FOLDERS = {
     "recipes": "the recipes of dependencies",
     "run-exports": "the run exports of host packages",
     "index": "the channels' indexes",
-    "uv": "the metadata of wheels",
     "audit": "the results of audit",
     "downloads": "archives that were targets",
     "packages": "extracted dependencies, for --runtime",
@@ -27,6 +26,9 @@ _LARGE = ("packages", "downloads")
 LIMIT_VARIABLE, _DEFAULT_LIMIT = "RECIPE_LINT_CACHE_LIMIT", "10G"
 # What was used this recently may be in use by another run.
 _HOUR = 3600
+# Backup tools know the first line. The second tells our cache from another program's.
+_MARK = b"Signature: 8a477f597d28d172789f06886806bc55\n# This is the cache of recipe-lint.\n"
+_MARK_FILE = "CACHEDIR.TAG"
 
 
 class Item(NamedTuple):
@@ -50,31 +52,37 @@ def limit() -> int:
     return parse_size(os.environ.get(LIMIT_VARIABLE) or _DEFAULT_LIMIT, LIMIT_VARIABLE)
 
 
+def mark(folder: Path) -> None:
+    (folder / _MARK_FILE).write_bytes(_MARK)
+
+
+def is_marked(folder: Path) -> bool:
+    """Nothing is written to, or removed from, a folder that we did not make."""
+    with suppress(OSError):
+        return (folder / _MARK_FILE).read_bytes() == _MARK
+    return False
+
+
+def partial_name(path: Path) -> Path:
+    """A name beside `path`, for a file or folder that no other run may see half done."""
+    return path.with_name(f".{os.urandom(8).hex()}.part")
+
+
 def items(home: Path) -> Iterator[Item]:
-    for name in FOLDERS:
-        for paths in grouped((home / name).glob("*"), _item_name).values():
-            if not _is_ours(name, paths):
-                continue
+    folders = (home / name for name in FOLDERS if is_marked(home))
+    for folder in (each for each in folders if not each.is_symlink()):
+        # rattler's lock on the whole folder may be held by another run.
+        entries = (path for path in folder.glob("*") if path.name != ".cache.lock")
+        for paths in grouped(entries, _item_name).values():
             with suppress(OSError):  # Another run has just removed it.
                 used = max(path.lstat().st_mtime for path in paths)
-                yield Item(name, paths, sum(map(_size, paths)), used)
-
-
-def _is_ours(folder: str, paths: list[Path]) -> bool:
-    """The cache may have been pointed at a folder that has a `recipes` or `packages` of its own."""
-    marks = {
-        "uv": r"CACHEDIR\.TAG",
-        "packages": r".+-.+-.+\.lock",
-        "index": r"[0-9a-f]{8}\..+|shards-v\d+",
-    }
-    mark = marks.get(folder, r"[0-9a-f]{32,64}(-[0-9a-f]{12}|\.json)?")
-    return any(re.fullmatch(rf"{mark}|\.[0-9a-f]{{16}}\.part", path.name) for path in paths)
+                yield Item(folder.name, paths, sum(map(_size, paths)), used)
 
 
 def _item_name(path: Path) -> str:
-    """uv's cache goes as a whole, an index with its notes, and a package with its lock."""
-    whole = {"uv": "", "index": path.name.partition(".")[0]}
-    return whole.get(path.parent.name, path.name.removesuffix(".lock"))
+    """An index goes together with its notes, and a package with its lock."""
+    is_index = path.parent.name == "index"
+    return path.name.partition(".")[0] if is_index else path.name.removesuffix(".lock")
 
 
 def _size(path: Path) -> int:
@@ -111,13 +119,12 @@ def _remove(path: Path) -> None:
         if path.is_symlink() or not path.is_dir():
             path.unlink()
         else:
-            # No other run must find it half removed.
-            shutil.rmtree(path.rename(path.with_name(f".{os.urandom(8).hex()}.part")))
+            shutil.rmtree(path.rename(partial_name(path)))
 
 
 def keep_within_limit(home: Path, most: int) -> None:
     """After a run that used the cache. Measuring it takes a while, so only once an hour."""
     with suppress(OSError):
-        if abs(time.time() - home.stat().st_mtime) > _HOUR:
+        if is_marked(home) and abs(time.time() - home.stat().st_mtime) > _HOUR:
             os.utime(home)
             trim(home, most, spare_seconds=_HOUR)
