@@ -6,12 +6,13 @@ The first byte chooses the file or the text that the rest stands for.
 import json
 
 from recipe_lint.ecosystems.conda.channels.index import ChannelSpec
+from recipe_lint.ecosystems.conda.channels.logins import login_in
 from recipe_lint.ecosystems.conda.metadata import Info, conda_package, subdir_of
 from recipe_lint.ecosystems.pip.metadata import read_distribution
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
 from recipe_lint.model.tree import Entry
-from recipe_lint.support.errors import redact
+from recipe_lint.support.credentials import redact, redact_url
 from recipe_lint.support.text import decode, printable
 from recipe_lint.support.versions import release
 from recipe_lint.vendors.interface import parse_expectation
@@ -62,7 +63,8 @@ def parse(data: bytes) -> None:
     elif name == "dependency":
         _use(conda_package(_INDEX | {"depends": [text]}, {}, "index.json"))
     elif name == "channel spec":
-        assert printable(redact(text)).isprintable()
+        assert printable(redact(text)).isprintable() and printable(redact_url(text)).isprintable()
+        login_in(text)
         ChannelSpec.parse(text)
     else:
         parse_expectation(text)

@@ -11,12 +11,12 @@ import requests
 
 from recipe_lint.checks.engine import setup
 from recipe_lint.checks.engine.selection import load_catalog
-from recipe_lint.ecosystems.conda.channels.credentials import authenticate
 from recipe_lint.ecosystems.conda.channels.settings import (
     ChannelSettings,
     apply_condarc,
     apply_pixi,
 )
+from recipe_lint.ecosystems.conda.channels.stored_logins import authenticate
 from recipe_lint.ecosystems.pip.settings import load_settings as pip_settings
 from recipe_lint.model.options import Options
 from recipe_lint.runtime.machine.search_paths import read_loader_cache

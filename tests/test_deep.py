@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -15,6 +14,7 @@ from fixtures.compiler import extension, library
 from fixtures.packages import SITE, CondaPackage, link, write
 from fixtures.twins import check_both
 from fixtures.widgets import calling, defining, provider, user
+from recipe_lint.support.cache import cache_home
 
 pytestmark = pytest.mark.usefixtures("no_user_settings")
 
@@ -65,7 +65,7 @@ def downloads(server):
 
 
 def cached_files(folder=""):
-    return [p for p in Path(os.environ["RECIPE_LINT_CACHE"], folder).rglob("*") if p.is_file()]
+    return [p for p in (cache_home() / folder).rglob("*") if p.is_file()]
 
 
 def test_it_binds_what_solve_cannot(healthy, broken, server):
@@ -179,9 +179,18 @@ def test_a_changed_copy_in_such_a_cache_is_not(change, healthy, parts, server, t
 def test_runtime_replaces_a_damaged_package_of_its_cache(healthy, server):
     assert lint(healthy, "--runtime", "-c", server.url).code == 0
     (path,) = (each for each in cached_files("packages") if each.name == "libwidget.so.1")
-    path.write_bytes(path.read_bytes().replace(b"old\0", b"new\0"))
-    os.utime(path, (later := path.stat().st_mtime + 5, later))
+    before = path.stat()
+    path.write_bytes(bytes(before.st_size))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert lint(healthy, "--runtime", "-c", server.url).code == 0
+
+
+def test_runtime_installs_the_rebuilt_dependency_of_a_channel_without_sha256(healthy, tmp_path):
+    with ChannelServer(tmp_path / "served") as server:
+        for symbol, errors in (("old", []), ("new", ["symbol-missing"])):
+            widget = provider(tmp_path, "widget", "1.0", defining(symbol))
+            write_channel(server.folder, [widget], {widget.stem: {"sha256": None}})
+            assert lint(healthy, "--runtime", "-c", server.url).errors == errors
 
 
 def dangling_link(package, folder):

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+import rattler
 
 from fixtures.channel import ChannelServer, write_channel
 from fixtures.cli import COMMAND, lint
@@ -105,7 +106,7 @@ def test_the_solver_ends_when_the_checker_is_killed(silent, tmp_path):
 
 @pytest.fixture(scope="module")
 def secure(served, tmp_path_factory):
-    """The channel's spec over TLS, and the certificate of the authority that signed for it."""
+    """The channel's spec over TLS, the certificate of the authority that signed, and the server."""
     folder = tmp_path_factory.mktemp("certificates")
     new = f"{need('openssl')} req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
     for rest in (
@@ -119,7 +120,7 @@ def secure(served, tmp_path_factory):
     server = ChannelServer(served)
     server.socket = context.wrap_socket(server.socket, server_side=True)
     with server:
-        yield f"{server.url.replace('http', 'https')}/main::demo", folder / "ca.pem"
+        yield f"{server.url.replace('http', 'https')}/main::demo", folder / "ca.pem", server
 
 
 @pytest.mark.parametrize("name", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CONDA_SSL_VERIFY"])
@@ -132,6 +133,17 @@ def test_ssl_verify_in_condas_root(secure, tmp_path, file):
     conda = write(tmp_path / "miniforge/bin/conda", executable=True)
     write(tmp_path / "miniforge" / file, f"ssl_verify: {secure[1]}\n")
     lint(secure[0], env={"CONDA_EXE": conda}).assert_clean("library-missing")
+
+
+def test_logins_are_sent_where_certificates_are_not_verified(secure):
+    if not hasattr(rattler.Client, "from_config"):
+        pytest.skip("this py-rattler always verifies certificates")
+    spec, _, server = secure
+    server.requests.clear()
+    private = spec.replace("://", "://me:word@").replace("/main", "/t/token/main")
+    lint(private, env={"CONDA_SSL_VERIFY": "false"}).assert_clean("library-missing")
+    sent = {(each.authorization, each.path[:9]) for each in server.requests}
+    assert sent == {(f"Basic {base64.b64encode(b'me:word').decode()}", "/t/token/")}
 
 
 def test_an_unknown_authority_is_refused(secure):

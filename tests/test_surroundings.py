@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from fixtures.channel import ChannelServer, write_channel
+from fixtures.channel import ChannelServer
 from fixtures.cli import COMMAND, lint, run
 from fixtures.elf_edits import crafted
 from fixtures.packages import link, write
 from fixtures.surroundings import room_for, unprivileged
-from recipe_lint.support.errors import redact
+from recipe_lint.support.cache import cache_home
 
 
 @pytest.fixture
@@ -40,8 +40,8 @@ def url(server):
 
 
 @pytest.fixture
-def cache():
-    return Path(os.environ["RECIPE_LINT_CACHE"])
+def downloads():
+    return cache_home() / "downloads"
 
 
 @pytest.fixture
@@ -65,9 +65,9 @@ def test_no_room_for_a_binary(faulty, scratch):
     assert not files_in(scratch)
 
 
-def test_no_room_for_a_download(url, cache):
+def test_no_room_for_a_download(url, downloads):
     result = run(url, preexec_fn=room_for(100_000))
-    assert result.code == 2 and str(cache) in result.err and not files_in(cache)
+    assert result.code == 2 and str(downloads) in result.err and not files_in(downloads)
     assert_right(lint(url))
 
 
@@ -81,15 +81,16 @@ def test_no_room_for_the_report(package, tmp_path):
     assert result.code == 2 and "No space left" in result.err
 
 
-def test_read_only_cache_and_home(url, cache, scratch):
+def test_read_only_cache_and_home(url, scratch):
+    cache = Path(os.environ["RECIPE_LINT_CACHE"])
     cache.chmod(0o555)
     assert_right(lint(url, env={"HOME": cache}, preexec_fn=unprivileged))
     assert not any(cache.iterdir()) and not any(scratch.iterdir())
 
 
-def test_damaged_cache(url, server, cache, package, tmp_path):
+def test_damaged_cache(url, server, downloads, package, tmp_path):
     assert_right(lint(url))
-    (kept,) = files_in(cache)
+    (kept,) = files_in(downloads)
     assert_right(lint(url))
     assert len(server.requests) == 1
     (package / "lib/libempty.so").unlink()
@@ -101,23 +102,23 @@ def test_damaged_cache(url, server, cache, package, tmp_path):
     assert_right(lint(url, env={"RECIPE_LINT_CACHE": write(tmp_path / "a file")}))
 
 
-def test_runs_that_share_a_cache(url, cache):
+def test_runs_that_share_a_cache(url, downloads):
     with ThreadPoolExecutor() as pool:
         for result in pool.map(lint, [url] * 3):
             assert_right(result)
-    assert len(files_in(cache)) == 1
+    assert len(files_in(downloads)) == 1
 
 
-def test_a_download_cut_short(url, server, cache):
+def test_a_download_cut_short(url, server, downloads):
     server.faults["a.conda"] = ["cut"] * 4
     result = run(url)
-    assert result.code == 2 and "cut short" in result.err and not files_in(cache)
+    assert result.code == 2 and "cut short" in result.err and not files_in(downloads)
     assert_right(lint(url))
 
 
-def test_a_download_with_the_wrong_hash(server, cache):
+def test_a_download_with_the_wrong_hash(server, downloads):
     result = run(f"{server.url}/a.conda#sha256={'0' * 64}")
-    assert result.code == 2 and "should have" in result.err and not files_in(cache)
+    assert result.code == 2 and "should have" in result.err and not files_in(downloads)
 
 
 def test_quick_survives_a_cut_and_a_server_without_ranges(url, server):
@@ -128,18 +129,18 @@ def test_quick_survives_a_cut_and_a_server_without_ranges(url, server):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_during_a_download(number, cache, scratch):
+def test_a_signal_during_a_download(number, downloads, scratch):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(300)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/a.conda#sha256={'0' * 64}"
         child = subprocess.Popen([*COMMAND, url], stderr=subprocess.PIPE, text=True)
         with listener.accept()[0]:
-            assert files_in(cache)
+            assert files_in(downloads)
             child.send_signal(number)
             error = child.communicate()[1]
     assert child.returncode == 128 + number
     assert error == f"recipe-lint: error: stopped by {number.name}\n"
-    assert not files_in(cache) and not any(scratch.iterdir())
+    assert not files_in(downloads) and not any(scratch.iterdir())
 
 
 def test_closed_pipes_do_not_change_the_status(faulty):
@@ -170,32 +171,3 @@ def test_an_unreadable_archive(package):
     (archive := package.conda()).chmod(0)
     result = run(archive, preexec_fn=unprivileged)
     assert result.code == 2 and "Permission denied" in result.err
-
-
-def test_credentials_stay_out_of_reports_logs_and_cache_names(faulty, tmp_path, cache, scratch):
-    write_channel(tmp_path / "served/channel", [faulty])
-    with ChannelServer(tmp_path / "served") as server:
-        base = server.url.replace("://", "://me:s3cret-word@") + "/t/s3cret-token"
-        file = f"{base}/channel/linux-64/{faulty.stem}.conda"
-        good = lint(file, f"{file}?key=s3cret-key", f"{base}/channel/linux-64::demo")
-        assert good.errors == ["binary-corrupt"] * 3, good
-        assert any(request.authorization for request in server.requests)
-        bad = lint(
-            f"{base}/gone.conda?key=s3cret-key",
-            f"{base}/gone::demo",
-            server.url.replace("://", "://me:s3cret/word@") + "/a.conda",
-            faulty.add("python").conda(),
-            *("--solve", "-c", f"{base}/gone"),
-        )
-        assert all(report["error"] for report in bad.reports), bad
-    assert "s3cret" not in good.out + good.err + bad.out + bad.err
-    assert [path for path in cache.rglob("*") if "s3cret" in path.name] == []
-    assert not files_in(scratch)
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["http://localhost:80/a@b/c.conda", "file:///t/x/a@b", "see lib/t/x", "git://localhost/a@1"],
-)
-def test_what_is_no_credential_is_kept(text):
-    assert redact(text) == text

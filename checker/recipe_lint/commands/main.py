@@ -15,7 +15,8 @@ import click
 
 from recipe_lint.output.writing import complain
 from recipe_lint.support.about import VERSION
-from recipe_lint.support.errors import CheckError, describe, describe_fault, redact
+from recipe_lint.support.credentials import redact
+from recipe_lint.support.errors import CheckError, describe, describe_fault
 
 # Each with its module, which is imported only when it runs.
 _COMMANDS = {"check": "check", "doctor": "doctor", "graph": "single", "diff": "single"}

@@ -23,6 +23,7 @@ from recipe_lint.model.options import Options
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import LeftOut, Report, SubjectReport, all_steps
 from recipe_lint.model.source import Source, Target
+from recipe_lint.support import clock
 from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import (
     CannotRunHereError,
@@ -37,6 +38,7 @@ from recipe_lint.support.workers import default_jobs, map_in_processes
 
 class Pipeline:
     def __init__(self, options: Options, targets: Sequence[Target] = ()) -> None:
+        clock.start_run()
         recipes = [target.recipe_folder for target in targets if target.recipe_folder]
         self._setup = Setup(options, folders_among(targets) if targets else None, recipes[:1])
         # With the configuration applied.

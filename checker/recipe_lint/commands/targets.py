@@ -16,7 +16,8 @@ from recipe_lint.model.package import canonical
 from recipe_lint.model.report import LeftOut
 from recipe_lint.model.source import ReadRequest, Source, Target
 from recipe_lint.model.tree import Found
-from recipe_lint.support.errors import CheckError, describe, log, redact
+from recipe_lint.support.credentials import redact_url
+from recipe_lint.support.errors import CheckError, describe, log
 
 # Build tools leave packages in these that are no result of the build.
 _SCRATCH_FOLDERS = ("src_cache", "pkg_cache", "bld", "broken", "work", "node_modules")
@@ -163,7 +164,7 @@ def _guarded(label: str, find: Callable[[], list[Target]]) -> list[Target]:
     def fail(request: ReadRequest) -> Source:
         raise failure
 
-    return [Target(redact(label), fail)]
+    return [Target(redact_url(label), fail)]
 
 
 @contextmanager

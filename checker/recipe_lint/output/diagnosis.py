@@ -16,7 +16,7 @@ from recipe_lint.output.json_report import SCHEMA, subject_as_json
 from recipe_lint.output.text import Painter, finding_lines, summary_lines
 from recipe_lint.runtime.machine.facts import Pair
 from recipe_lint.support.about import VERSION
-from recipe_lint.support.errors import redact
+from recipe_lint.support.credentials import redact
 from recipe_lint.support.text import listing
 from recipe_lint.vendors.interface import vendors
 

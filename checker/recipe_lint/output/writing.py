@@ -10,7 +10,8 @@ from pathlib import Path
 
 from recipe_lint.output.common import for_log
 from recipe_lint.support.cache import replacing
-from recipe_lint.support.errors import CheckError, log, redact
+from recipe_lint.support.credentials import redact
+from recipe_lint.support.errors import CheckError, log
 
 
 def wants_colour(file: Path | None) -> bool:

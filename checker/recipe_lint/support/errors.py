@@ -1,30 +1,8 @@
 """What we tell the user besides a report: errors and the log, both without credentials."""
 
 import logging
-import re
 
-_CREDENTIALS = (
-    (re.compile(r"(?<=://)[^/\s]*@"), ""),
-    # A password in which a slash was not escaped. What follows the colon is no port.
-    (re.compile(r"(?<=://)[^/:\[]*:(?!\d+/)\S{0,256}@"), ""),
-    (re.compile(r"/t/[\w.~%+=-]+"), "/t/***"),
-    (re.compile(r"([?&][\w.-]+=)[^&\s'\")]+"), r"\1***"),
-)
-_URL = re.compile(r"(?:\b\w+://|(?<=url: )/)\S+")
-
-
-def redact(text: str) -> str:
-    """Take passwords, channel tokens and query values out of every URL in `text`."""
-
-    def clean(match: re.Match[str]) -> str:
-        url = match.group()
-        if url.startswith("file://"):
-            return url
-        for pattern, replacement in _CREDENTIALS:
-            url = pattern.sub(replacement, url)
-        return url
-
-    return _URL.sub(clean, text)
+from recipe_lint.support.credentials import redact, redact_url, split_login
 
 
 class CheckError(Exception):
@@ -44,6 +22,15 @@ class UnsolvableError(Exception):
 
 class CannotRunHereError(Exception):
     """The package may be fine, but this machine cannot run it."""
+
+
+def require_escaped(url: str) -> None:
+    """A client would take the first part of such a password for the server, and quote the rest."""
+    if any(mark in split_login(url)[0] for mark in "/?# "):
+        raise CheckError(
+            f"{redact_url(url)} is not a valid URL; in a password write / as %2F, ? as %3F, "
+            "# as %23 and a space as %20, and in a path write @ as %40"
+        )
 
 
 def describe(error: BaseException) -> str:

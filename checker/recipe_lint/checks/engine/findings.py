@@ -11,7 +11,7 @@ from recipe_lint.linking.subject import Subject
 from recipe_lint.model.package import canonical
 from recipe_lint.model.report import Finding, Hit
 from recipe_lint.model.rule import SEVERITIES, Case, Effect, Fix, FixKey, Rule
-from recipe_lint.support.errors import redact
+from recipe_lint.support.credentials import redact
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.text import matches
 

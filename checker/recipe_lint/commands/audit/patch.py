@@ -3,7 +3,7 @@
 from collections import Counter
 
 from recipe_lint.commands.audit.run import Audit, Row
-from recipe_lint.support.errors import redact
+from recipe_lint.support.credentials import redact_url
 from recipe_lint.support.text import plural, printable
 
 
@@ -11,7 +11,7 @@ def render_patch(audit: Audit) -> str:
     """What no dependency mends is listed in comments, so that the file can be used as it is."""
     mended = [(row.build, specs) for row in audit.rows if (specs := _additions(row))]
     left = [f"  {row.report.target}: {why}" for row in audit.rows for why in _unmended(row)]
-    comments = [f"From `recipe-lint audit {redact(audit.spec)}`."]
+    comments = [f"From `recipe-lint audit {redact_url(audit.spec)}`."]
     caveats = Counter(filter(None, (row.report.details.get("static") for row in audit.rows)))
     comments += (f"In {plural(count, 'build')}: {caveat}." for caveat, count in caveats.items())
     comments += ["No change of dependencies mends these:", *left] if left else []

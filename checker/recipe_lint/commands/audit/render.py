@@ -9,7 +9,7 @@ from recipe_lint.commands.audit.run import Audit, Row
 from recipe_lint.output.common import as_json
 from recipe_lint.output.json_report import SCHEMA, subject_as_json
 from recipe_lint.output.text import Painter, finding_lines
-from recipe_lint.support.errors import redact
+from recipe_lint.support.credentials import redact_url
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, plural
 
@@ -104,7 +104,7 @@ def render_json(audit: Audit) -> str:
         {**subject_as_json(report), "build": {key: build.get(key) for key in _BUILD_KEYS}}
         for build, report in audit.rows
     ]
-    document = {"schema": SCHEMA, "spec": redact(audit.spec), "shard": str(audit.shard)}
+    document = {"schema": SCHEMA, "spec": redact_url(audit.spec), "shard": str(audit.shard)}
     faults = [_episode_as_json(each) for each in episodes(audit.rows)]
     configuration = audit.report.configuration
     return as_json(
@@ -127,7 +127,7 @@ def render_text(audit: Audit, colour: bool) -> str:
     shard = f", shard {audit.shard}" if audit.shard.total > 1 else ""
     of_configuration = [each for each in audit.report.findings if each.line is not None]
     blocks = [
-        [paint(redact(audit.spec) + shard, "bold")],
+        [paint(redact_url(audit.spec) + shard, "bold")],
         list(_table(rows, paint)),
         *(list(_episode_lines(each, paint)) for each in episodes(rows)),
         *(list(finding_lines(each, paint)) for each in of_configuration),

@@ -14,7 +14,8 @@ from recipe_lint.model.options import Options
 from recipe_lint.model.report import Report, SubjectReport
 from recipe_lint.model.source import Target
 from recipe_lint.support.cache import scratch_folder
-from recipe_lint.support.errors import CheckError, describe_fault, redact
+from recipe_lint.support.credentials import redact, redact_url
+from recipe_lint.support.errors import CheckError, describe_fault
 from recipe_lint.support.text import plural
 from recipe_lint.support.workers import default_jobs, map_in_processes
 
@@ -46,7 +47,7 @@ def builds_of(spec: str, shard: Shard) -> tuple[Ecosystem, list[Build]]:
             in_all = plural(len(builds), "build")
             raise CheckError(f"nothing to check: shard {shard} is empty, with {in_all} in all")
         return ecosystem, builds[shard.number - 1 :: shard.total]
-    raise CheckError(f"nothing to check: the channel has no build that matches {spec}")
+    raise CheckError(f"nothing to check: the channel has no build that matches {redact_url(spec)}")
 
 
 class Row(NamedTuple):

@@ -35,7 +35,8 @@ from recipe_lint.model.source import ReadRequest, Solution, Source, Target
 from recipe_lint.model.tree import FileTree
 from recipe_lint.support import limits
 from recipe_lint.support.compression import BZ2_MAGIC
-from recipe_lint.support.errors import CheckError, redact
+from recipe_lint.support.credentials import redact_url
+from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import listing
 
 # Where a folder has both, conda-forge builds the first.
@@ -71,7 +72,7 @@ class Conda(Ecosystem):
             return None
         from recipe_lint.ecosystems.conda.channels.published import read_spec, read_url
 
-        return Target(redact(argument), partial(read_spec if is_spec else read_url, argument))
+        return Target(redact_url(argument), partial(read_spec if is_spec else read_url, argument))
 
     def explain(self, place: Place, error: CheckError) -> CheckError:
         if not isinstance(error, UnrecognisedError):

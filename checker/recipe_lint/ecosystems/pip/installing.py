@@ -7,10 +7,12 @@ import sys
 from pathlib import Path
 
 from recipe_lint.ecosystems.interface import Providers
+from recipe_lint.ecosystems.pip import pip_worker
 from recipe_lint.ecosystems.pip.local_wheels import requirements_for
 from recipe_lint.ecosystems.pip.metadata import wheel_tags
 from recipe_lint.ecosystems.pip.resolving import Resolver
 from recipe_lint.model.source import Source
+from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import CannotRunHereError, CheckError
 from recipe_lint.support.processes import run_child, tail
 from recipe_lint.support.progress import progress
@@ -25,8 +27,10 @@ def install_wheels(source: Source, providers: Providers, scratch: Path) -> Path:
         # pip can only take the newest.
         resolved = Resolver(source, providers).resolve()
         requirements += (f"{each['name']}=={each['version']}" for each in resolved)
-    arguments = ["install", "--no-compile", "--only-binary=:all:", *requirements]
-    command = [f"{prefix}/bin/python", "-m", "pip", *arguments]
+    own_pip = scratch / "pip"
+    shutil.copytree(next(prefix.glob("lib/python*/site-packages/pip")), own_pip / "pip")
+    command = [f"{prefix}/bin/python", "-I", "-B", pip_worker.__file__, str(own_pip), "install"]
+    command += ["--no-compile", "--only-binary=:all:", "--disable-pip-version-check", *requirements]
     _run(command, scratch, "installing the wheels and their dependencies")
     return prefix
 
@@ -45,10 +49,16 @@ def _python_for(source: Source) -> str:
 
 def _run(command: list[str], scratch: Path, doing: str) -> None:
     variables = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
-    with progress(doing):
-        ending = run_child(command, scratch / "log", variables | {"TMPDIR": str(scratch)})
+    with scratch_folder(for_secrets=True) as private, progress(doing):
+        ending = run_child(command, private / "log", variables | {"TMPDIR": str(scratch)})
+        output = tail(private / "log")
     if ending.status != 0:
-        output = tail(scratch / "log")
+        if pip_worker.NOT_BUILT in output:
+            asked = re.findall(r"(?m)^(?:Collecting|Processing) (.+)", output)[-1:]
+            raise CheckError(
+                f"the dependency {''.join(asked)} is no wheel, "
+                "and building it would run its code unconfined"
+            )
         if refused := re.search(r"(\S+) is not a supported wheel on this platform", output):
             raise CannotRunHereError(f"{refused[1]} is not for this machine's Python or glibc")
         last_lines = " ".join(output.strip().splitlines()[-3:])

@@ -18,7 +18,7 @@ from recipe_lint.ecosystems.pip.metadata import PythonRange, platform_of, wheel_
 from recipe_lint.ecosystems.pip.settings import load_settings
 from recipe_lint.model.package import canonical
 from recipe_lint.model.source import Source
-from recipe_lint.support.cache import cache_folder, scratch_folder
+from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import CheckError, UnsolvableError, log
 from recipe_lint.support.hashes import Record
 from recipe_lint.support.processes import run_child, tail
@@ -42,13 +42,13 @@ class Resolver:
         chosen = providers.subject or source.packages
         if not (needs := [need for package in chosen for need in package.depends]):
             return []
-        with scratch_folder() as scratch:
+        with scratch_folder(self.settings.has_secret) as scratch:
             local = requirements_for(source, providers.gpu_packages, scratch, with_payload=False)
             wanted = [local.pop(package) for package in chosen]
             # The other wheels of the run count only where something needs them.
             limits = [re.sub(r"\[.*?\]", "", each, count=1) for each in local.values()]
             limits += (f"{name}>={version}" for name, version in providers.floors.items())
-            found = self._compile(wanted, limits)
+            found = self._compile(scratch, wanted, limits)
             # uv takes the oldest of whatever it is asked for by name. Only the first answer tells
             # which dependencies are left by their markers and extras.
             names = {canonical(each["name"]) for each in found}.intersection(providers.oldest)
@@ -56,23 +56,29 @@ class Resolver:
             if any(re.search(r">=[\d.]+(a|b|rc|dev)", need.range.text) for need in needs):
                 options.append("--prerelease=allow")  # Or it would pass over such a floor.
             if names:
-                found = self._compile([*wanted, *sorted(names)], limits, *options)
+                found = self._compile(scratch, [*wanted, *sorted(names)], limits, *options)
         own = {package.key for package in source.packages}
         return [_record(each) for each in found if canonical(each["name"]) not in own]
 
     def versions_between(self, name: str, first: str, last: str) -> list[str]:
         """uv lists no versions, so it is asked for another until there is none."""
         versions = [first]
-        with suppress(UnsolvableError):  # Other dependencies may have made `last` the older one.
+        # Other dependencies may have made `last` the older one.
+        with scratch_folder(self.settings.has_secret) as scratch, suppress(UnsolvableError):
             while versions[-1] != last:
                 wanted = [f"{name}>={versions[-1]},!={versions[-1]},<={last}"]
-                (found,) = self._compile(wanted, (), "--resolution=lowest", "--no-deps")
+                (found,) = self._compile(scratch, wanted, (), "--resolution=lowest", "--no-deps")
                 versions.append(found["version"].partition("+")[0])
         return versions
 
-    def _compile(self, wanted: Sequence[str], limits: Sequence[str], *options: str) -> list[Any]:
+    def _compile(
+        self, scratch: Path, wanted: Sequence[str], limits: Sequence[str], *options: str
+    ) -> list[Any]:
+        """uv's cache ends with `scratch`, since it holds whole URLs and pages that go stale."""
         log.debug("resolving %s", ", ".join(wanted))
-        with scratch_folder() as scratch, progress("resolving the dependencies"):
+        with progress("resolving the dependencies"):
+            # uv would prefer the versions of an earlier answer.
+            (scratch / "pylock.toml").unlink(missing_ok=True)
             (scratch / "wanted.txt").write_text("\n".join(wanted), encoding="utf-8")
             (scratch / "limits.txt").write_text("\n".join(limits), encoding="utf-8")
             command = [_uv(), "pip", "compile", "wanted.txt", *options]
@@ -80,8 +86,9 @@ class Resolver:
             command += ["--output-file=pylock.toml", *self._target(), *self.settings.uv_options]
             # It builds nothing, and so runs no package's code. Like pip, it looks in every index.
             command += ["--only-binary=:all:", "--index-strategy=unsafe-best-match"]
-            command += ["--no-progress", "--color=never", f"--cache-dir={cache_folder('uv')}"]
-            variables = self.settings.variables() | {"TMPDIR": str(scratch), "UV_NO_WRAP": "1"}
+            command += ["--no-progress", "--color=never", "--cache-dir=cache"]
+            variables = self.settings.variables() | self.settings.uv_variables
+            variables |= {"TMPDIR": str(scratch), "UV_NO_WRAP": "1"}
             if run_child(command, scratch / "log", variables).status:
                 raise _failure(tail(scratch / "log"))
             return _read_lock(scratch / "pylock.toml")

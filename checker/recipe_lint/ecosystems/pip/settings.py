@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from recipe_lint.support.errors import CheckError
+from recipe_lint.support.credentials import redact_url
+from recipe_lint.support.errors import CheckError, require_escaped
 from recipe_lint.support.http_settings import HttpSettings
 
 # pip's name for each setting, and the variables by which a user may have told uv instead.
@@ -23,8 +25,15 @@ _SOURCES = {
 @dataclass
 class IndexSettings(HttpSettings):
     uv_options: list[str] = field(default_factory=list)
+    # Addresses go to uv in variables, since every user can read a command line.
+    uv_variables: dict[str, str] = field(default_factory=dict)
     # The indexes' addresses, with any login in them.
     urls: list[str] = field(default_factory=list)
+
+    @property
+    def has_secret(self) -> bool:
+        """Then so may the files and the output of pip and uv."""
+        return any(redact_url(url) != url for url in (*self.urls, *self.proxies.values()))
 
     def authenticate(self, request: Any) -> None:
         """uv leaves the login out of the addresses that it gives."""
@@ -38,20 +47,29 @@ class IndexSettings(HttpSettings):
 def load_settings() -> IndexSettings:
     written, settings = _pip_settings(), IndexSettings()
     for name, variables in _SOURCES.items():
-        settings.urls += (own := " ".join(os.environ.get(each, "") for each in variables).split())
-        for place in () if own else written.get(name, "").split():
-            path = os.path.abspath(os.path.expanduser(_require_usable(place)))
-            # pip passes over a folder that is not there.
-            if "://" in place or os.path.exists(path):
-                settings.urls.append(place if "://" in place else path)
-                settings.uv_options.append(f"--{name}={settings.urls[-1]}")
+        separator = "," if name == "find-links" else " "
+        given = separator.join(os.environ.get(each, "") for each in variables)
+        own = [each.strip() for each in given.split(separator) if each.strip()]
+        places = list(filter(None, map(_as_url, () if own else written.get(name, "").split())))
+        settings.urls += own + places
+        if places:
+            settings.uv_variables[variables[-1]] = separator.join(places)
+    for url in settings.urls:
+        require_escaped(url)
     if written.get("no-index", "").lower() in ("1", "true", "yes", "on"):
         settings.uv_options.append("--no-index")
     if proxy := written.get("proxy"):
-        settings.proxies = dict.fromkeys(("http", "https"), _require_usable(proxy))
+        url = proxy if "://" in proxy else f"http://{proxy}"
+        settings.proxies = dict.fromkeys(("http", "https"), _require_usable(url))
     if certificates := written.get("cert"):
         settings.certificates = os.path.abspath(os.path.expanduser(_require_usable(certificates)))
     return settings
+
+
+def _as_url(place: str) -> str | None:
+    """pip passes over a folder that is not there."""
+    path = Path(os.path.abspath(os.path.expanduser(_require_usable(place))))
+    return place if "://" in place else path.as_uri() if os.path.exists(path) else None
 
 
 def _require_usable(place: str) -> str:
@@ -64,7 +82,7 @@ def _require_usable(place: str) -> str:
 
 def _pip_settings() -> dict[str, str]:
     parser = configparser.RawConfigParser(strict=False)
-    for path in _files():
+    for path in settings_files():
         try:
             parser.read(path, "utf-8-sig")
         except (configparser.Error, UnicodeError):
@@ -76,7 +94,7 @@ def _pip_settings() -> dict[str, str]:
     return {name.lower().replace("_", "-"): value for name, value in pairs if value}
 
 
-def _files() -> Iterator[str]:
+def settings_files() -> Iterator[str]:
     """Weakest first."""
     if (named := os.environ.get("PIP_CONFIG_FILE")) == os.devnull:
         return

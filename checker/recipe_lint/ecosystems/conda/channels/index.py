@@ -3,19 +3,21 @@
 import json
 import platform
 import re
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from recipe_lint.ecosystems.conda.channels.logins import LOGINS_VARIABLE, Login, login_in, logins_in
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
 from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.model.package import Platform
+from recipe_lint.support import clock
 from recipe_lint.support.cache import cache_folder, scratch_folder
-from recipe_lint.support.errors import CheckError, UnsolvableError, log, redact
-from recipe_lint.support.processes import Watchdog, run_child, tail
+from recipe_lint.support.credentials import redact
+from recipe_lint.support.errors import CheckError, UnsolvableError, log, require_escaped
+from recipe_lint.support.processes import Watchdog, python_worker, run_child, tail
 from recipe_lint.support.progress import progress
 
 # One build, as a channel's index has it, with "fn" and "url".
@@ -58,6 +60,7 @@ def find_builds(spec: ChannelSpec, settings: ChannelSettings) -> list[Record]:
 
 def record_of_url(url: str, settings: ChannelSettings) -> Record:
     """The index's record if the URL is in a channel, which gives the hash to verify."""
+    require_escaped(url)
     url, _, fragment = url.partition("#")
     try:
         name = unquote(urlsplit(url).path.rpartition("/")[2])
@@ -103,10 +106,12 @@ def ask(
 ) -> list[Record]:
     """Put one request to rattler_worker.py."""
     log.debug("%s: %s from %s", doing, ", ".join(specs), ", ".join(channels))
+    logins = logins_in(filter(None, (*channels, settings.alias, *settings.mirrors.values())))
     request = {
-        "channels": channels,
-        "alias": settings.alias,
-        "mirrors": settings.mirrors,
+        "channels": [login_in(channel).public for channel in channels],
+        "alias": settings.alias and login_in(settings.alias).public,
+        "mirrors": {login_in(a).public: login_in(b).public for a, b in settings.mirrors.items()},
+        "run_started": clock.run_started(),
         "priority": settings.priority,
         "verifies": settings.verifies,
         "subdirs": subdirs,
@@ -114,10 +119,10 @@ def ask(
         **more,
     }
     with scratch_folder() as scratch, progress(doing):
-        answer = _run_worker(scratch, request, cache_folder("index"), settings)
-        if "error" in answer and "prefix" not in request and "stalled" not in answer:
+        answer = _run_worker(scratch, request, cache_folder("index"), settings, logins)
+        if "error" in answer and "is_final" not in answer:
             # The cached index may be what is damaged.
-            answer = _run_worker(scratch, request, scratch / "index", settings)
+            answer = _run_worker(scratch, request, scratch / "index", settings, logins)
     if "unsolvable" in answer:
         lines = _LOCAL_CHANNEL.sub("the local packages", answer["unsolvable"]).splitlines()
         # The channel's own copy of the package is passed over on purpose.
@@ -125,25 +130,34 @@ def ask(
     if "error" in answer:
         remote = ", ".join(name for name in channels if "/recipe-lint-" not in name)
         raise CheckError(f"failed at {doing} ({remote}): {' '.join(answer['error'].split())}")
-    return list(answer["records"])
+    return [each | {"url": _with_login(each["url"], logins)} for each in answer["records"]]
+
+
+def _with_login(url: str, logins: Sequence[Login]) -> str:
+    """For the download, which is made from memory."""
+    own = next((each for each in logins if url.startswith(f"{each.public}/")), None)
+    return own.written + url.removeprefix(own.public) if own else url
 
 
 def _run_worker(
-    scratch: Path, request: dict[str, Any], index_cache: Path, settings: ChannelSettings
+    scratch: Path,
+    request: dict[str, Any],
+    index_cache: Path,
+    settings: ChannelSettings,
+    logins: Sequence[Login],
 ) -> dict[str, Any]:
     question, answer, output = (scratch / name for name in ("request.json", "answer.json", "log"))
     question.write_text(json.dumps({**request, "index_cache": str(index_cache)}), encoding="ascii")
     answer.unlink(missing_ok=True)
-    worker = Path(__file__).with_name("rattler_worker.py")
-    command = [sys.executable, "-P", str(worker), str(question), str(answer)]
-    # Wrappers such as Nix's put our dependencies on sys.path alone.
-    path = ":".join(folder for folder in sys.path if folder.startswith("/"))
-    variables = settings.variables() | {"PYTHONPATH": path, "TMPDIR": str(scratch)}
-    ending = run_child(command, output, variables, Watchdog(settings.patience))
+    command, variables = python_worker(f"{__package__}.rattler_worker", question, answer)
+    variables |= {"TMPDIR": str(scratch), LOGINS_VARIABLE: json.dumps(logins)}
+    ending = run_child(
+        command, output, settings.variables() | variables, Watchdog(settings.patience)
+    )
     if ending.status is None:
         return {
             "error": f"the server gave no answer for {2 * settings.patience:.0f} s",
-            "stalled": 1,
+            "is_final": True,
         }
     if ending.status != 0:
         return {"error": f"py-rattler {ending}: {tail(output).strip().rpartition(chr(10))[2]}"}

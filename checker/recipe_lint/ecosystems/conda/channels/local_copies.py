@@ -8,14 +8,12 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
-from recipe_lint.ecosystems.conda.archive import read_folder_info
+from recipe_lint.ecosystems.conda.channels.extracted import is_intact
 from recipe_lint.ecosystems.conda.channels.index import Record
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings, conda_root
 from recipe_lint.ecosystems.conda.metadata import parse_object
-from recipe_lint.support.allowance import safe_path
 from recipe_lint.support.cache import cache_home
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.hashes import file_digest
@@ -27,7 +25,7 @@ def local_copy(record: Record, settings: ChannelSettings, for_payload: bool) -> 
         return None
     for path in _places(record, settings):
         with suppress(CheckError, OSError, LookupError, TypeError, ValueError):
-            if _is_intact(path, digest, for_payload):
+            if _is_copy(path, digest, for_payload):
                 log.debug("%s is at %s", record["fn"], path)
                 return path
     return None
@@ -55,13 +53,10 @@ def _caches(settings: ChannelSettings) -> Iterator[Path]:
             yield Path(path)
 
 
-def _is_intact(folder: Path, digest: str, by_hash: bool) -> bool:
+def _is_copy(folder: Path, digest: str, by_hash: bool) -> bool:
     if not folder.is_dir():
         return file_digest(folder) == digest
-    if _recorded_digest(folder) != digest:
-        return False
-    rows = parse_object(read_folder_info(folder).files["info/paths.json"], "paths.json")["paths"]
-    return all(_is_as_listed(folder / safe_path(row["_path"]), row, by_hash) for row in rows)
+    return _recorded_digest(folder) == digest and is_intact(folder, by_hash)
 
 
 def _recorded_digest(folder: Path) -> str:
@@ -69,10 +64,3 @@ def _recorded_digest(folder: Path) -> str:
     if (record := folder / "info/repodata_record.json").is_file():
         return str(parse_object(record.read_bytes(), record.name)["sha256"])
     return folder.with_name(f"{folder.name}.lock").read_bytes()[8:].hex()
-
-
-def _is_as_listed(path: Path, row: dict[str, Any], by_hash: bool) -> bool:
-    if row["path_type"] == "hardlink":
-        is_whole = path.is_file() and path.stat().st_size == row["size_in_bytes"]
-        return is_whole and not (by_hash and file_digest(path) != row["sha256"])
-    return path.is_symlink() or row["path_type"] == "directory"

@@ -1,29 +1,33 @@
-"""All use of py-rattler, as a program: `rattler_worker.py REQUEST ANSWER`, both JSON files.
+"""All use of py-rattler, as a program: `python -m …rattler_worker REQUEST ANSWER`, both JSON files.
 
 Its native threads cannot be interrupted, and would go on writing into a prefix that Ctrl-C is
-removing. A process can be killed. It imports nothing of ours, so it runs from any install.
+removing. A process can be killed. The channels' logins come in a variable, never in a file.
 """
 
 import asyncio
+import base64
 import fcntl
 import json
 import os
 import re
 import shutil
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import rattler
 import rattler.exceptions
 import rattler.package
+from rattler.networking import middleware
+
+from recipe_lint.ecosystems.conda.channels.extracted import is_intact
+from recipe_lint.ecosystems.conda.channels.logins import LOGINS_VARIABLE, Login
+from recipe_lint.support.credentials import redact
 
 _INDEX_SECONDS = 300
-# Where a server cannot say whether its index has changed, one of this size is kept for this long.
-_LARGE_INDEX_BYTES, _RECENT_SECONDS = 5_000_000, 300
 _BUILD_STRING: Any = getattr(rattler.package, "BuildString", str)  # `str` before 0.27.
 _PLATFORM: Any = getattr(rattler, "Subdir", None) or getattr(rattler, "Platform")  # noqa: B009
 
@@ -84,37 +88,59 @@ async def _solve(request: dict[str, Any], gateway: rattler.Gateway) -> list[ratt
 
 
 def _client(request: dict[str, Any], timeout: int | None = None) -> rattler.Client:
-    if request["verifies"]:
-        return rattler.Client.default_client(timeout=timeout)
+    """It adds the logins as it sends each request, which is after rattler has noted the URL."""
+    logins = [Login(*each) for each in json.loads(os.environ[LOGINS_VARIABLE])]
+    with_token = {f"{x.public}/": [f"{x.served}/"] for x in logins if x.public != x.served}
+    with_password = [each for each in logins if each.user or each.password]
+    if not request["verifies"]:
+        return _unverified_client(with_token, with_password, timeout)
+
+    def headers(host: str, path: str) -> dict[str, str] | None:
+        for login in with_password:
+            url = urlsplit(login.served)
+            if host.strip("[]") == url.hostname and path.startswith(f"{url.path}/"):
+                pair = f"{login.user}:{login.password}".encode()
+                return {"Authorization": f"Basic {base64.b64encode(pair).decode()}"}
+        return None
+
+    steps: list[Any] = [middleware.RetryMiddleware(), middleware.MirrorMiddleware(with_token)]
+    steps += [middleware.AddHeadersMiddleware(headers)] if with_password else []
+    steps += [middleware.AuthenticationMiddleware(), middleware.OciMiddleware()]
+    steps += [middleware.GCSMiddleware(), middleware.S3Middleware()]
+    return rattler.Client(steps, timeout=timeout)
+
+
+def _unverified_client(
+    mirrors: dict[str, list[str]], logins: list[Login], timeout: int | None
+) -> rattler.Client:
+    """Only a configuration can turn TLS checks off, and it takes one password for each host."""
     if not hasattr(rattler.Client, "from_config"):
         raise ValueError("this py-rattler always verifies certificates; give ssl_verify a file")
-    config = rattler.Config.from_toml("tls-no-verify = true")
-    return rattler.Client.from_config(config, timeout=timeout)
-
-
-def _remove_if_damaged(folder: Path) -> None:
-    """rattler trusts its cache, whose files are shared with every prefix that was made of them."""
-    try:
-        unpacked = folder.with_name(f"{folder.name}.lock").stat().st_mtime + 1
-        for row in json.loads((folder / "info/paths.json").read_bytes())["paths"]:
-            status = os.lstat(f"{folder}/{row['_path']}")
-            was_cut = status.st_size != row.get("size_in_bytes", status.st_size)
-            if row["path_type"] == "hardlink" and (was_cut or status.st_mtime > unpacked):
-                raise ValueError
-        os.utime(folder)  # Trimming takes what has been unused for longest.
-    except (OSError, ValueError, LookupError, TypeError):
-        shutil.rmtree(folder, ignore_errors=True)
+    lines = ["tls-no-verify = true"]
+    if logins:
+        by_host = {
+            urlsplit(x.served).hostname: {"BasicHTTP": {"username": x.user, "password": x.password}}
+            for x in logins
+        }
+        os.write(in_memory := os.memfd_create("logins"), json.dumps(by_host).encode())
+        lines.append(f'authentication-override-file = "/proc/self/fd/{in_memory}"')
+    lines += ["[mirrors]", *(f"{json.dumps(url)} = {json.dumps(mirrors[url])}" for url in mirrors)]
+    return rattler.Client.from_config(rattler.Config.from_toml("\n".join(lines)), timeout=timeout)
 
 
 async def _install(request: dict[str, Any], records: list[rattler.RepoDataRecord]) -> None:
-    # Local archives stay out of the shared cache: a rebuilt one has its predecessor's name.
-    shared = [record for record in records if not record.url.startswith("file:")]
+    # rattler tells a rebuilt package from its predecessor by the index's SHA-256 alone.
+    shared = [each for each in records if each.sha256 and not each.url.startswith("file:")]
     # rattler holds this lock while it extracts, so what is half there now was left so.
     with Path(request["package_cache"], ".cache.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         for record in shared:
             name = f"{record.name.normalized}-{record.version}-{record.build}"
-            _remove_if_damaged(Path(request["package_cache"], name))
+            # rattler trusts its cache, and a damaged file would be blamed on the package.
+            if is_intact(folder := Path(request["package_cache"], name), by_hash=True):
+                os.utime(folder)  # Trimming takes what has been unused for longest.
+            else:
+                shutil.rmtree(folder, ignore_errors=True)
     for batch, cache in ((shared, request["package_cache"]), (records, request["private_cache"])):
         await rattler.install(
             batch,
@@ -127,16 +153,12 @@ async def _install(request: dict[str, Any], records: list[rattler.RepoDataRecord
         )
 
 
-def _is_recent(channel: rattler.Channel, request: dict[str, Any]) -> bool:
-    """Whether to spare the download of a large index that was fetched a moment ago."""
-    sizes = []
-    for path in Path(request["index_cache"]).glob("*.info.json"):
-        state = json.loads(path.read_bytes())
-        starts = tuple(f"{channel.base_url.rstrip('/')}/{each}/" for each in request["subdirs"])
-        is_new = 0 <= time.time() - state["mtime_ns"] / 1e9 < _RECENT_SECONDS
-        if state["url"].startswith(starts) and is_new and not state.keys() & {"etag", "mod"}:
-            sizes.append(state["size"])
-    return len(sizes) == len(set(request["subdirs"])) and sum(sizes) > _LARGE_INDEX_BYTES
+def _is_fetched(channel: rattler.Channel, request: dict[str, Any]) -> bool:
+    """Whether this very run has downloaded its index. An earlier run's may be out of date."""
+    states = [json.loads(p.read_bytes()) for p in Path(request["index_cache"]).glob("*.info.json")]
+    urls = [state["url"] for state in states if state["mtime_ns"] >= request["run_started"]]
+    folders = (f"{channel.base_url.rstrip('/')}/{subdir}/" for subdir in request["subdirs"])
+    return all(any(url.startswith(folder) for url in urls) for folder in folders)
 
 
 async def _matching(
@@ -176,24 +198,31 @@ async def _answer_from(cached: list[rattler.Channel], request: dict[str, Any]) -
     except rattler.exceptions.SolverError as error:
         return {"unsolvable": str(error)}
     if "prefix" in request:
-        await _install(request, records)
+        try:
+            await _install(request, records)
+        except Exception as error:
+            return _failure(error) | {"is_final": True}
     return {"records": [*map(_as_json, records), *await _optional(records, request, gateway)]}
 
 
 async def _answer(request: dict[str, Any]) -> dict[str, Any]:
     """Only a fresh index can show that something is not there."""
     with suppress(Exception):
-        recent = [channel for channel in _channels(request) if _is_recent(channel, request)]
-        if recent and (answer := await _answer_from(recent, request)).get("records"):
+        fetched = [channel for channel in _channels(request) if _is_fetched(channel, request)]
+        if fetched and (answer := await _answer_from(fetched, request)).get("records"):
             return answer
     return await _answer_from([], request)
+
+
+def _failure(error: Exception) -> dict[str, Any]:
+    return {"error": redact(str(error) or type(error).__name__)}
 
 
 def main(request: str, answer: str) -> None:
     try:
         result = asyncio.run(_answer(json.loads(Path(request).read_bytes())))
     except Exception as error:
-        result = {"error": str(error) or type(error).__name__}
+        result = _failure(error)
     Path(answer).write_text(json.dumps(result), encoding="ascii")
     os._exit(0)  # rattler's threads can crash an interpreter that is shutting down.
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from recipe_lint.ecosystems.conda.channels.credentials import authenticate
+from recipe_lint.ecosystems.conda.channels.stored_logins import authenticate
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.http_settings import HttpSettings
 from recipe_lint.support.yaml_nodes import Node, read_yaml

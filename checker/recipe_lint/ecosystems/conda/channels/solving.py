@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,11 @@ from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings, load
 from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.ecosystems.conda.payload import compression_of
 from recipe_lint.ecosystems.interface import Providers
-from recipe_lint.model.package import Package
+from recipe_lint.model.package import Package, Requirement
 from recipe_lint.model.source import Solution, Source
 from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.errors import CannotRunHereError, CheckError, UnsolvableError
+from recipe_lint.support.versions import dotted
 
 # Solving for users everywhere, not for this machine.
 _ANY_GLIBC = "2.99"
@@ -87,7 +89,7 @@ class Solver:
     def _ask(self, scratch: Path, doing: str, glibc: str, **more: Any) -> list[Record]:
         package, installs = self._package, "prefix" in more
         local = self._write_channel(scratch / _LOCAL_CHANNEL, with_files=installs)
-        more["virtual"] = virtual_packages(self._subdirs[0], glibc, is_for_here=installs)
+        more["virtual"] = virtual_packages(self._subdirs[0], glibc, installs, package.depends)
         oldest = [need.text for need in package.depends if need.name in self._providers.oldest]
         # rattler takes the oldest of whatever it is asked for by name.
         more["strategy"] = "lowest-direct" if oldest else "highest"
@@ -123,7 +125,10 @@ class Solver:
 
 
 def virtual_packages(
-    subdir: str, glibc: str = _ANY_GLIBC, is_for_here: bool = False
+    subdir: str,
+    glibc: str = _ANY_GLIBC,
+    is_for_here: bool = False,
+    needs: Sequence[Requirement] = (),
 ) -> list[dict[str, str]]:
     """The sets to try in turn."""
     system = {"__unix": "0", "__linux": _ANY_VERSION, "__glibc": glibc}
@@ -132,7 +137,11 @@ def virtual_packages(
     if not subdir.startswith("linux"):
         system = {"__unix": "0", f"__{subdir.partition('-')[0]}": _ANY_VERSION}
     # With __cuda the solver prefers CUDA builds, which a CPU package should not get.
-    return [system, system | {"__cuda": _ANY_VERSION}]
+    gpu = dict.fromkeys(("__cuda", "__cuda_arch"), _ANY_VERSION)
+    # A build for older drivers or cards is solved for a machine that has those.
+    capped = (n for n in needs if n.spelling in gpu and _ANY_VERSION not in n.range)
+    gpu |= {need.spelling: dotted(need.range.high) or "0" for need in capped}
+    return [system, system | gpu]
 
 
 def _is_among(sibling: Source, file_names: set[str]) -> bool:

@@ -21,12 +21,14 @@ from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest, Source, Target
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError, NothingAppliesError
 
+_ROOTS = (".git", "conda-forge.yml", ".ci_support")
 _OWN_VARIANT_FILES = ("conda_build_config.yaml", "variants.yaml", "variant_config.yaml")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, recipe_folder: Path) -> str:
     if not path.is_file():
         raise CheckError(f"there is no file {path}")
+    _require_inside(path, _feedstock_of(recipe_folder))
     with path.open("rb") as file:
         content = file.read(limits.TEXT_BYTES + 1)
     if len(content) > limits.TEXT_BYTES:
@@ -34,11 +36,31 @@ def read_text(path: Path) -> str:
     return as_text(content)
 
 
+def _feedstock_of(recipe_folder: Path) -> Path:
+    """The repository that a recipe belongs to. Its author can put any link in there."""
+    folder = Path(os.path.abspath(recipe_folder))
+    marked = (p for p in (folder, *folder.parents) if any(os.path.lexists(p / m) for m in _ROOTS))
+    return next(marked, folder.parent if folder.name == "recipe" else folder)
+
+
+def _require_inside(path: Path, feedstock: Path) -> None:
+    """A template can print whatever is read. Git keeps a CI job's token in a hidden folder."""
+    named, real, root = Path(os.path.abspath(path)), path.resolve(), feedstock.resolve()
+    if not named.is_relative_to(feedstock) or real == root / named.relative_to(feedstock):
+        return
+    parts = real.relative_to(root).parts if real.is_relative_to(root) else [".."]
+    if any(part.startswith(".") and part != ".ci_support" for part in parts):
+        raise CheckError(
+            f"{path} is a link that leads out of {feedstock} or to a hidden file, so it is not "
+            "followed; put a copy in its place"
+        )
+
+
 def texts_in(folder: Path) -> dict[str, str]:
     """A recipe's YAML files and scripts, down to one folder below it."""
     paths = (path for pattern in ("*", "[!.]*/*sh", "parent/*") for path in folder.glob(pattern))
     names = sorted({str(path.relative_to(folder)) for path in paths if path.is_file()})
-    return {name: read_text(folder / name) for name in filter(RECIPE_FILE.fullmatch, names)}
+    return {name: read_text(folder / name, folder) for name in filter(RECIPE_FILE.fullmatch, names)}
 
 
 def recipe_source(file: Path, variant_files: Sequence[Path]) -> RecipeSource:
@@ -46,7 +68,7 @@ def recipe_source(file: Path, variant_files: Sequence[Path]) -> RecipeSource:
     texts, name = texts_in(folder), file.name
     own = [(str(folder / each), texts[each]) for each in _OWN_VARIANT_FILES if each in texts]
     paths = variant_files or _feedstock_variants(folder)
-    given: list[NamedText] = [(str(path), read_text(path)) for path in paths]
+    given: list[NamedText] = [(str(path), read_text(path, folder)) for path in paths]
     if made := made_by(texts):  # It is unpacked from a package, with the variant of that build.
         source = embedded_source(made, {}, texts, str(folder))
         return replace(source, variant_files=given, defaults=own, made=None) if given else source

@@ -2,7 +2,7 @@
 
 import json
 import re
-import sys
+import signal
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +10,7 @@ from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles
 from recipe_lint.support import limits
 from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import CheckError, log
-from recipe_lint.support.processes import run_child
+from recipe_lint.support.processes import Ending, python_worker, run_child, tail
 
 # What the worker made of one variant: "label", "variant", and the tool's own keys.
 Rendering = dict[str, Any]
@@ -41,16 +41,24 @@ def _ask(request: Mapping[str, Any], files: RecipeFiles) -> list[Rendering]:
     with scratch_folder() as scratch:
         question, answer = scratch / "request.json", scratch / "answer.json"
         question.write_text(json.dumps(request), encoding="ascii")
-        command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(question), str(answer)]
-        path = ":".join(folder for folder in sys.path if folder.startswith("/"))
-        variables = {"PYTHONPATH": path, "TMPDIR": str(scratch), "HOME": str(scratch)}
-        if run_child(command, scratch / "log", variables).status != 0:
-            # Native code says nothing as it is stopped, so the first loop is the best guess.
-            loop = re.search(r"\{%[-+ ]*(for|macro)\b|\*", files.text)
-            line = files.text.count("\n", 0, loop.start()) + 1 if loop else 1
-            limit = f"{limits.RENDER_SECONDS} seconds and {limits.RENDER_BYTES} bytes"
-            raise CheckError(f"{files.shown}:{line}: it cannot be rendered within {limit}")
+        command, variables = python_worker(f"{__package__}.worker", question, answer)
+        variables |= {"TMPDIR": str(scratch), "HOME": str(scratch)}
+        ending = run_child(command, scratch / "log", variables)
+        if ending.status != 0:
+            raise CheckError(_why_ended(ending, tail(scratch / "log").strip(), files))
         result = json.loads(answer.read_bytes())
     if "error" in result:
         raise CheckError(result["error"])
     return list(result["results"])
+
+
+def _why_ended(ending: Ending, output: str, files: RecipeFiles) -> str:
+    is_out_of_memory = re.search(r"MemoryError|memory allocation", output)
+    if ending.status != -signal.SIGPROF and not is_out_of_memory:
+        last_line = output.rpartition("\n")[2]
+        return f"{files.shown}: the process that renders it {ending}: {last_line}".rstrip(": ")
+    # Native code says nothing as it is stopped, so the first loop is the best guess.
+    loop = re.search(r"\{%[-+ ]*(for|macro)\b|\*", files.text)
+    line = files.text.count("\n", 0, loop.start()) + 1 if loop else 1
+    limit = f"{limits.RENDER_SECONDS} seconds and {limits.RENDER_BYTES} bytes"
+    return f"{files.shown}:{line}: it cannot be rendered within {limit}"

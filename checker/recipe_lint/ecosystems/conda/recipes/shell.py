@@ -19,7 +19,7 @@ from recipe_lint.ecosystems.conda.recipes.shell_words import (
 from recipe_lint.model.recipe import UNKNOWN, Command, Script
 from recipe_lint.model.report import RecipeLine
 from recipe_lint.support import limits
-from recipe_lint.support.errors import redact
+from recipe_lint.support.credentials import redact
 
 RECIPE_DIR = "$RECIPE_DIR"
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.S)

@@ -5,6 +5,7 @@ given limits, and no variables.
 """
 
 import json
+import os
 import re
 import resource
 import signal
@@ -134,6 +135,9 @@ def scripts(jobs: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 def main(request_file: str, answer_file: str) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (limits.RENDER_BYTES, limits.RENDER_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Python has started, and a template could print these.
+    for name in os.environ.keys() - {"HOME", "TMPDIR"}:
+        del os.environ[name]
     request = json.loads(Path(request_file).read_bytes())
     try:
         job = scripts(**request) if "jobs" in request else recipe(**request)
