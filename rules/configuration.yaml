@@ -6,8 +6,16 @@ rules:
     summary: A waiver has expired, is blank, or matches nothing any more.
     check: waivers-in-use
     message: "the waiver of {rule} matches nothing, although the rule ran on its package"
-    fix: remove the waiver, or correct its package and file
+    fix: remove the waiver, or correct its `package`, `file` and `about`
     cases:
+      undecided:
+        severity: note
+        message: "the waiver of {rule} matches nothing in this run, which did not decide that rule"
+        fix: remove the waiver, unless another run needs it
+      other-package:
+        severity: note
+        message: "the waiver of {rule} is for no package of this run"
+        fix: correct its `package` or remove it, unless another run needs it
       blank:
         message: "the waiver of {rule} has a blank {key}, and so matches nothing"
         fix: fill in {key}, or take the key out if the waiver is meant for all
@@ -15,9 +23,10 @@ rules:
         message: "the waiver of {rule} expired on {expires}, and no longer holds"
         fix: fix the fault and remove the waiver, or give it a later date
     explanation: |
-      A waiver that outlives its fault would hide the fault when it comes back. One is not
-      stale while any package of the run needs it, nor where its rule was left out, did not
-      apply or could not be decided.
+      A waiver that outlives its fault would hide the fault when it comes back. Every waiver
+      that matches nothing in a run is reported. That is only a note where another run may need
+      the waiver: its package was not checked, or its rule was left out, did not apply or could
+      not be decided.
 
       To confirm: run the same check with `--no-config`, and look for the waived finding.
 

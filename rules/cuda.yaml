@@ -16,6 +16,9 @@ rules:
         jax with cudaSupport = true
     installed-fix: {conda: "run `conda update {self}`, and choose a build with `cuda` in its name"}
     cases:
+      other-platform:
+        message: "{subject} is meant to use {expected}, but is built for {platform}"
+        fix: take a build for {expected}, or correct what is expected of this one
       recipe:
         message: "{subject} is meant to use CUDA, but is built without it"
         fix: add compiler('cuda') to requirements.build for the CUDA variants

@@ -16,6 +16,7 @@ from recipe_lint.checks.gpu_code import left_to, possible_holders
 from recipe_lint.model.binary import ElfFacts, is_library_name
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import plural
+from recipe_lint.vendors.interface import vendors
 
 # In `Hit.about`, for a framework's probe to say that it fails for the same reason.
 GPU_BACKEND = "GPU backend"
@@ -26,6 +27,9 @@ GPU_BACKEND = "GPU backend"
 def uses_platform(context: Context, _: NoParameters) -> Results:
     subject = context.subject
     own = [binary.facts for binary in (*subject.binaries.values(), *subject.foreign)]
+    if context.expects_another_platform:
+        expected = next(gpu for gpu in vendors() if gpu.is_named(context.options.expected_platform))
+        yield Hit({"expected": expected.name}, case="other-platform")
     # A metapackage may carry the label, so only a demand holds it to anything.
     if not (own or subject.damaged or context.options.expect):
         yield DoesNotApply()

@@ -60,6 +60,11 @@ class Context(Analysis):
         return any(step.status in ("passed", "failed") for step in self.runtime.values())
 
     @property
+    def expects_another_platform(self) -> bool:
+        expected = self.options.expected_platform
+        return bool(expected) and not self.subject.gpu.is_named(expected)
+
+    @property
     def ecosystem(self) -> Ecosystem:
         return ecosystems()[self.subject.ecosystem]
 

@@ -36,14 +36,17 @@ def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
         return
     built = sorted({arch for binary in holders for arch in binary.facts.gpu_archs})
     yield Examined(len(built), "architecture")
-    if asked:
-        if missing := _uncovered(asked, built):
-            asker = "this machine's GPU" if context.machine else "--gpu-arch"
-            yield _hit({"missing": listing(missing, 12), "asker": asker}, built, context)
-    elif context.machine:
-        yield CannotTell("needs a GPU")
-    else:
-        yield from _against_recipe(built, context, settings)
+    own = [] if context.machine else list(_against_recipe(built, context, settings))
+    if not asked:
+        yield from [CannotTell("needs a GPU")] if context.machine else own
+        return
+    # The GPUs that are asked for settle any doubt about the recipe's list, but excuse no fault.
+    hits = [answer for answer in own if isinstance(answer, Hit)]
+    yield from hits
+    missing = listing(_uncovered(asked, built), 12)
+    if missing and not any(h.case == "default" and h.values["missing"] == missing for h in hits):
+        asker = "this machine's GPU" if context.machine else "--gpu-arch"
+        yield _hit({"missing": missing, "asker": asker}, built, context)
 
 
 def _against_recipe(built: list[GpuArch], context: Context, settings: ArchSettings) -> Results:
@@ -86,7 +89,7 @@ def _against_default(built: list[GpuArch], context: Context, settings: ArchSetti
 def _of_recipe(context: Context, settings: ArchSettings) -> Results:
     subject, asked = context.subject, context.options.gpu_archs
     lists = arch_lists(subject, settings) if subject.claims else []
-    if not subject.claims:
+    if not (lists or subject.own_claims):
         yield _without_code(context) if asked else DoesNotApply()
     elif not lists:
         yield _why_no_list(context) or NEEDS_BUILDING
@@ -179,7 +182,7 @@ def _without_code(context: Context) -> Answer:
         facts.has_gpu_code or any(map(context.catalog.gpu_library, facts.library_names))
         for facts in filter(None, loaded)
     )
-    if subject.claims or uses_gpu:
+    if subject.own_claims or uses_gpu:
         return CannotTell("it has no embedded GPU code to hold against --gpu-arch")
     values = {"missing": listing(_uncovered(context.options.gpu_archs, []), 12)}
     line = "nothing in it holds GPU code, uses a GPU library, or says that it is a GPU build"

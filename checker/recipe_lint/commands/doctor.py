@@ -12,8 +12,7 @@ import click
 from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.doctor import Diagnosis, diagnose
 from recipe_lint.checks.engine.evaluation import evaluate
-from recipe_lint.checks.engine.gpu_users import gpu_users
-from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
+from recipe_lint.checks.engine.subjects import as_groups, make_environment, make_subject
 from recipe_lint.commands import flags
 from recipe_lint.commands.api import make_options
 from recipe_lint.commands.flags import option
@@ -95,19 +94,14 @@ class _Examination:
         """The frameworks, then all else that uses a GPU."""
         source, catalog, request = self._source, self._pipeline.catalog, self._pipeline.request.elf
         present = next(iter(self._present), None)
-        known = [
-            p
-            for f in catalog.frameworks
-            for p in source.in_use()
-            if catalog.framework_of(p.name) is f
-        ]
-        names = [package.name for package in (*known, *gpu_users(source, catalog, request))]
-        groups = choose_packages(source, catalog, names) if names else []
+        ranks = {framework.name: rank for rank, framework in enumerate(catalog.frameworks)}
+        groups = as_groups(source, catalog, self._pipeline.chooser.of_environment(source))
         subjects = [make_subject(source, each, catalog, request, None, present) for each in groups]
         subjects = [
             each for each in subjects if each.has_probe or not each.framework or each.uses_gpu
         ]
         first = next(each for each in frameworks().values() if each.is_first)
+        subjects.sort(key=lambda each: ranks[each.framework.name] if each.framework else len(ranks))
         subjects.sort(key=lambda each: (framework_of(each) is not first, not each.has_probe))
         is_importable = not self._python.modules.keys().isdisjoint(first.modules)
         # Python itself stands in where there is nothing, or only a part of the first framework.

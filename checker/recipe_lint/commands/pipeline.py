@@ -8,10 +8,12 @@ from pathlib import Path
 
 from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.chooser import Chooser
+from recipe_lint.checks.engine.demands import exemptions
 from recipe_lint.checks.engine.evaluation import evaluate
 from recipe_lint.checks.engine.idle_entries import with_idle_entries
 from recipe_lint.checks.engine.selection import read_request
 from recipe_lint.checks.engine.setup import Setup
+from recipe_lint.checks.engine.subjects import Group, make_subject
 from recipe_lint.checks.ranges import FLOORS_CHECK
 from recipe_lint.commands.recipes import RecipeSteps
 from recipe_lint.commands.surroundings import Surroundings, solve
@@ -22,6 +24,7 @@ from recipe_lint.linking.siblings import Siblings
 from recipe_lint.model.options import Options
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import LeftOut, Report, SubjectReport, all_steps
+from recipe_lint.model.rule import Demand
 from recipe_lint.model.source import Source, Target
 from recipe_lint.support import clock
 from recipe_lint.support.cache import scratch_folder
@@ -49,8 +52,8 @@ class Pipeline:
         self._surroundings = Surroundings(self.catalog, self.request)
         self._targets = targets
         self._alike: dict[object, frozenset[str]] = {}
-        self._chooser = Chooser(self.options, self.catalog, self.request.elf)
-        self._recipes = RecipeSteps(self.options, self.catalog, self.request)
+        self.chooser = Chooser(self.catalog, self.request.elf)
+        self._recipes = RecipeSteps(self.options, self.catalog, self.request, self.chooser)
 
     def run(self, left_out: Sequence[LeftOut] = ()) -> Report:
         """Check every target. `left_out` is what the search for them passed over."""
@@ -75,7 +78,7 @@ class Pipeline:
         log.debug("reading %s", target.label)
         try:
             reports: list[SubjectReport] = []
-            for context in self.contexts(target.read(self.request), True):
+            for context in self.contexts(target.read(self.request)):
                 context.reported = tuple(reports)
                 reports.append(self.judge(context))
             return reports
@@ -84,21 +87,21 @@ class Pipeline:
         except (CheckError, OSError) as error:
             return [SubjectReport.failure(target.label, describe(error))]
 
-    def contexts(self, source: Source, whole: bool = False) -> Iterator[Context]:
-        """Each subject of a source, ready for rules or for a look at its graph.
-
-        Of an environment these are its frameworks, and with `whole` all else that uses a GPU.
-        """
-        source, unbuildable = self._recipes.prepare(source)
-        groups = self._chooser.groups(source, self.options.packages, whole and not source.quick)
-        everyone = frozenset(package for packages in groups for package in packages)
-        if whole:
-            source, groups = self._chooser.without_repeats(source, groups)
+    def contexts(self, source: Source) -> Iterator[Context]:
+        """Each subject of a source, ready for rules or for a look at its graph."""
+        names = self.names_in(source)
+        source, unbuildable = self._recipes.prepare(source, names)
+        asked: dict[Group, set[Demand]] = {}
+        for family in self.chooser.families(source, names):
+            for packages, exempt in zip(family, self._exemptions(source, family), strict=True):
+                asked[packages] = asked.get(packages, exempt) & exempt
+        everyone = frozenset(package for packages in asked for package in packages)
+        source, groups = self.chooser.without_repeats(source, list(asked))
         for packages in groups:
             providers, unsolvable = self._providers_for(source, packages), unbuildable
             if self.options.solve and not (unbuildable or source.installed):
                 providers, unsolvable = solve(source, providers)
-            options = self._setup.options_for(packages)
+            options = self._setup.options_for(packages, asked[packages])
             log.debug("chose %s as a subject", ", ".join(map(str, packages)))
             context = self._surroundings.context(source, packages, providers, options)
             context.unsolvable = unsolvable
@@ -107,12 +110,26 @@ class Pipeline:
             context.is_for_packager = options.recipe is not None
             yield context
 
+    def names_in(self, source: Source) -> Sequence[str]:
+        """The packages of this source that `--package` asks for."""
+        names = self.options.packages
+        if not names or source.installed or source.unbuilt:
+            return names
+        return self.chooser.names_in(source, names, self._siblings[source.ecosystem])
+
     def judge(self, context: Context) -> SubjectReport:
         with self._run_if_asked(context) as installed:
             if self._tries_floors(context) and (installed or context.providers.solution):
                 trials = Trials(context, self._setup, self._surroundings, self._run_if_asked)
                 context.floors = trials.low_floors(installed)
             return evaluate(context, self.rules, self._setup.waivers, installed)
+
+    def _exemptions(self, source: Source, family: Sequence[Group]) -> list[set[Demand]]:
+        of_all = self._setup.options_for(())
+        if not (of_all.demands and family[1:]):
+            return [set() for _ in family]
+        subjects = [make_subject(source, each, self.catalog, self.request.elf) for each in family]
+        return exemptions(of_all, subjects)
 
     def _tries_floors(self, context: Context) -> bool:
         is_asked = context.options.resolution == "lowest" and not context.source.unbuilt

@@ -1,9 +1,10 @@
 """The steps of the pipeline that concern recipes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from recipe_lint.checks.engine.subjects import choose_packages, make_subject
+from recipe_lint.checks.engine.chooser import Chooser
+from recipe_lint.checks.engine.subjects import make_subject
 from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.linking.openings import openings
 from recipe_lint.model.catalog import Catalog
@@ -16,17 +17,19 @@ from recipe_lint.support.text import listing
 
 
 class RecipeSteps:
-    def __init__(self, options: Options, catalog: Catalog, request: ReadRequest) -> None:
-        self._options, self._catalog = options, catalog
+    def __init__(
+        self, options: Options, catalog: Catalog, request: ReadRequest, chooser: Chooser
+    ) -> None:
+        self._options, self._catalog, self._chooser = options, catalog, chooser
         self._request = request._replace(quick=False)
         # By a published build's URL, since many variants have the same predecessor.
         self._needs: dict[str, dict[str, str]] = {}
 
-    def prepare(self, source: Source) -> tuple[Source, str | None]:
+    def prepare(self, source: Source, names: Sequence[str]) -> tuple[Source, str | None]:
         """With the solver's explanation, if the build's environments cannot be solved."""
         options, ecosystem = self._options, ecosystems()[source.ecosystem]
         if not source.unbuilt:
-            return self._with_given_recipe(source) if options.recipe else source, None
+            return self._with_given_recipe(source, names) if options.recipe else source, None
         guessed = ecosystem.with_run_dependencies(source, self._catalog, None)
         if not options.solve or guessed.packages[0].platform.system not in (None, "linux"):
             return guessed, None
@@ -36,13 +39,13 @@ class RecipeSteps:
             return guessed, str(error)
         return replace(solved, needed_before=self._needed_before(guessed)), None
 
-    def _with_given_recipe(self, source: Source) -> Source:
+    def _with_given_recipe(self, source: Source, names: Sequence[str]) -> Source:
         path, ecosystem = self._options.recipe, ecosystems()[source.ecosystem]
         assert path
         if not (file := ecosystem.recipe_at(path)):
             raise CheckError(f"--recipe {path} is no recipe of a {source.ecosystem} package")
-        groups = choose_packages(source, self._catalog, self._options.packages)
-        chosen = [package for group in groups for package in group]
+        families = self._chooser.families(source, names)
+        chosen = [package for family in families for group in family for package in group]
         variants = self._options.variant_config
         found = {package: ecosystem.recipe_for(package, file, variants) for package in chosen}
         if not any(found.values()):

@@ -1,4 +1,4 @@
-"""`graph` and `diff`, the commands that take one subject from each target."""
+"""`graph` and `diff`, the commands that take one target at a time."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,18 +18,18 @@ from recipe_lint.model.options import Options
 from recipe_lint.model.package import canonical
 from recipe_lint.model.report import SubjectReport
 from recipe_lint.model.source import Target
-from recipe_lint.output.diff.changes import compare
 from recipe_lint.output.diff.inventory import take_inventory
 from recipe_lint.output.diff.render import (
     render_comparison,
     render_comparison_json,
     render_comparison_markdown,
 )
+from recipe_lint.output.diff.subjects import compare_subjects
 from recipe_lint.output.graph.document import render_dot, render_html, render_json
 from recipe_lint.output.graph.drawing import draw
 from recipe_lint.output.graph.tree import nodes_named, only_chains_to, render_tree, render_why
 from recipe_lint.output.writing import complain, emit, wants_colour
-from recipe_lint.support.errors import CheckError, describe
+from recipe_lint.support.errors import CheckError, NothingAppliesError, describe
 from recipe_lint.support.text import listing
 
 
@@ -38,43 +38,44 @@ class Judged(NamedTuple):
     report: SubjectReport
 
 
-def judge_one(arguments: Sequence[str], options: Options) -> Judged:
+def judge_one(arguments: Sequence[str], options: Options) -> list[Judged]:
+    """Every subject of one target."""
     targets = find_targets(arguments, options.root)
     pipeline = Pipeline(options, targets)
-    target = targets[0] if len(targets) == 1 else _choose(targets, pipeline)
-    try:
-        context, *others = pipeline.contexts(target.read(pipeline.request))
-        if others:
-            names = listing(each.subject.packages[0].name for each in (context, *others))
-            raise CheckError(f"it holds {names}; name one with --package NAME")
-        return Judged(context, pipeline.judge(context))
-    except (CheckError, OSError) as error:
-        raise CheckError(f"{target.label}: {describe(error)}") from None
+    judged: list[Judged] = []
+    for target in targets if len(targets) == 1 else _choose(targets, pipeline):
+        try:
+            contexts = pipeline.contexts(target.read(pipeline.request))
+            judged += (Judged(context, pipeline.judge(context)) for context in contexts)
+        except (CheckError, OSError) as error:
+            raise CheckError(f"{target.label}: {describe(error)}") from None
+    return judged
 
 
-def judge_each(arguments: Sequence[str], options: Options) -> Iterator[Judged]:
+def judge_each(arguments: Sequence[str], options: Options) -> Iterator[list[Judged]]:
     """All get the same configuration, and it may not lie inside any of them."""
     file = discover(options, folders_among(find_targets(arguments, options.root))).file
     settled = replace(options, config=file, no_config=file is None)
     return (judge_one([argument], settled) for argument in arguments)
 
 
-def _choose(targets: Sequence[Target], pipeline: Pipeline) -> Target:
-    """The others stay with the pipeline, and provide for the chosen one."""
-    wanted = set(map(canonical, pipeline.options.packages))
-    chosen = []
+def _choose(targets: Sequence[Target], pipeline: Pipeline) -> list[Target]:
+    """Those that --package means. The others stay with the pipeline, and provide for them."""
+    chosen: list[tuple[str, Target]] = []
     for target in targets:
         try:
-            packages = target.read(pipeline.request._replace(quick=True)).packages
+            source = target.read(pipeline.request._replace(quick=True))
+            wanted = set(map(canonical, pipeline.names_in(source)))
+        except NothingAppliesError:
+            continue
         except (CheckError, OSError) as error:
             raise CheckError(f"{target.label}: {describe(error)}") from None
-        if any(package.key in wanted for package in packages):
-            chosen.append(target)
-    if len(chosen) != 1:
-        labels = listing(target.label for target in chosen or targets)
+        chosen += [(each.key, target) for each in source.packages if each.key in wanted][:1]
+    if not chosen or len(dict(chosen)) < len(chosen):
+        labels = listing(target.label for target in [each for _, each in chosen] or targets)
         advice = "give one file" if chosen else "give one file, or name one with --package NAME"
         raise CheckError(f"there are several packages ({labels}); {advice}")
-    return chosen[0]
+    return [target for _, target in chosen]
 
 
 @flags.command("graph")
@@ -94,13 +95,12 @@ def graph(
 ) -> int:
     """Show what a package links, opens and runs.
 
-    TARGET is anything that `check` takes, as long as it makes one subject. The exit status is 0
-    whenever the graph was drawn, even with a fault in it.
+    TARGET is one package or one environment. The exit status is 0 whenever the graph was drawn,
+    even with a fault in it.
     """
     options = make_options(**given)
     require_writable(output, targets, options.root)
-    context, report = judge_one(targets, options)
-    picture = draw(context, report.findings)
+    picture = draw([(context, report.findings) for context, report in judge_one(targets, options)])
     asked_about = [] if why is None else nodes_named(picture, why)
     if asked_about:
         picture, unfolded = only_chains_to(picture, asked_about), True
@@ -136,7 +136,10 @@ def diff(
     """
     options = make_options(**given)
     require_writable(output, (old, new), options.root)
-    comparison = compare(*(take_inventory(*side) for side in judge_each((old, new), options)))
+    before, after = (
+        [take_inventory(*each) for each in side] for side in judge_each((old, new), options)
+    )
+    comparison = compare_subjects(before, after)
     if format_name == "json":
         emit(render_comparison_json(comparison), output)
     elif format_name == "markdown":

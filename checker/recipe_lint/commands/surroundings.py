@@ -6,7 +6,7 @@ from pathlib import Path
 
 from recipe_lint.binaries.dependency_tree import DependencyTree
 from recipe_lint.checks.base import Context
-from recipe_lint.checks.engine.subjects import choose_packages, make_environment, make_subject
+from recipe_lint.checks.engine.subjects import group_of, make_environment, make_subject
 from recipe_lint.commands.recipes import with_recipes
 from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.model.catalog import Catalog
@@ -50,7 +50,7 @@ class Surroundings:
         source = replace(
             source, packages=with_recipes(source.packages, lambda p: recipes.get(p.key))
         )
-        packages = choose_packages(source, catalog, [original.packages[0].name])[0]
+        packages = group_of(source, catalog, original.packages[0].name)
         subject = make_subject(source, packages, catalog, request)
         subject = replace(subject, gpu=original.gpu, claims=original.claims)
         environment = make_environment(subject, catalog, request)
@@ -75,7 +75,7 @@ class Surroundings:
         assert isinstance(source.tree, MemoryTree)
         # As in an environment, the other parts of its framework are one subject with it.
         everyone = replace(source, packages=(*source.packages, *solution.packages), is_deep=True)
-        parts = choose_packages(everyone, self._catalog, [own[0].name])[0]
+        parts = group_of(everyone, self._catalog, own[0].name)
         packages = parts if set(own) <= set(parts) else own
         tree = DependencyTree(source.tree, solution.dependencies, self._request, packages)
 

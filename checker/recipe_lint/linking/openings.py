@@ -127,7 +127,7 @@ def _own_major(
         min(common) if len(common) == 1 else None,
         framework and framework.marked_major(subject.source.site_relative(path)),
         package and subject.major_of(package),
-        *(claim.major for claim in claims if not claim.is_demand),
+        *(claim.major for claim in claims),
     )
     return next((major for major in evidence if isinstance(major, int)), None)
 

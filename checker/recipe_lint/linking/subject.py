@@ -117,6 +117,11 @@ class Subject:
         return any(binary.is_extension for binary in self.binaries.values())
 
     @property
+    def own_claims(self) -> list[Claim]:
+        """What the packages say, without what the user demands."""
+        return [claim for claim in self.claims if not claim.is_demand]
+
+    @property
     def uses_gpu(self) -> bool:
         return bool(self.claims or self.backends)
 

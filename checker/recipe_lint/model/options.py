@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_lowercase, digits
 from typing import Literal
 
 from recipe_lint.model.binary import GpuArch
@@ -43,12 +44,20 @@ class Options:
     doctor: bool = False
 
     @property
+    def expected_platform(self) -> str | None:
+        return self.expect.rstrip(digits) if self.expect and self.expect != "cpu" else None
+
+    @property
+    def expected_major(self) -> int | None:
+        return int(major) if (major := (self.expect or "").lstrip(ascii_lowercase)) else None
+
+    @property
     def demands(self) -> dict[Demand, str]:
         """Each with the option that makes it. A CPU build is what every build can serve as."""
         demands: dict[Demand, str] = {}
-        if self.expect not in (None, "cpu"):
+        if self.expected_platform:
             demands["expect"] = f"--expect {self.expect}"
-        if self.expect and self.expect[-1].isdigit():
+        if self.expected_major is not None:
             demands["expect-major"] = f"--expect {self.expect}"
         if self.gpu_archs and not self.doctor:
             demands["gpu-arch"] = f"--gpu-arch {','.join(map(str, self.gpu_archs))}"

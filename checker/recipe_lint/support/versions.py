@@ -98,6 +98,10 @@ class VersionRange(ABC):
         return max((each for each in candidates if each and dotted(each) in self), default=())
 
     @property
+    def is_exact(self) -> bool:
+        return bool(self.low) and self.low == comparable(self.high)
+
+    @property
     def has_ceiling(self) -> bool:
         return "99999999999" not in self
 

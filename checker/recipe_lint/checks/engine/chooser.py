@@ -1,39 +1,69 @@
-"""The subjects of each target of a run. Many outputs of one build share most of their packages."""
+"""Which packages of a source are its subjects. No demand and no command changes the choice."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
-from recipe_lint.checks.engine.gpu_users import gpu_users
-from recipe_lint.checks.engine.subjects import choose_packages
+from recipe_lint.checks.engine.gpu_users import gpu_users, may_be_binary
+from recipe_lint.checks.engine.metapackages import with_contents
+from recipe_lint.checks.engine.subjects import Group, as_groups, named
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.options import Options
-from recipe_lint.model.package import Package
+from recipe_lint.model.package import Package, canonical
 from recipe_lint.model.report import LeftOut
 from recipe_lint.model.source import Source
 from recipe_lint.support.errors import NothingAppliesError
-
-Groups = list[list[Package]]
+from recipe_lint.support.text import matches
 
 
 class Chooser:
-    def __init__(self, options: Options, catalog: Catalog, request: ElfRequest) -> None:
-        self._options, self._catalog, self._request = options, catalog, request
+    """It remembers what it has read, since the outputs of one build share most packages."""
+
+    def __init__(self, catalog: Catalog, request: ElfRequest) -> None:
+        self._catalog, self._request = catalog, request
         self._uses_gpu: dict[Package, bool] = {}
         self._first_targets: dict[Hashable, str] = {}
 
-    def groups(self, source: Source, names: Sequence[str], whole: bool) -> Groups:
-        """Of an environment: its frameworks, and with `whole` all else that uses a GPU."""
+    def families(self, source: Source, names: Sequence[str]) -> list[list[Group]]:
+        """The subjects, by what the user asked about: a name, an environment or an archive."""
         catalog = self._catalog
-        if names or not source.installed:
-            return choose_packages(source, catalog, names)
-        if whole and not self._options.demands:
-            return choose_packages(source, catalog, (), self._users(source, source.in_use()))
-        # A demand is made of the named package if that uses a GPU, or else of the frameworks.
-        own = [] if source.quick else self._users(source, source.own_packages)
-        return choose_packages(source, catalog, [package.name for package in own])
+        if names:
+            at_hand = dict.fromkeys(source.packages, source)
+            given = (named(source, catalog, name) for name in names)
+            asked = [with_contents(each, at_hand, catalog, self._request) for each in given]
+        elif source.installed:
+            asked = [self.of_environment(source)]
+        else:
+            asked = [[package] for package in source.in_use()]
+        if not any(asked):
+            known = ", ".join(framework.packages[0] for framework in catalog.frameworks)
+            aside = "".join(f". Left out: {name}, {reason}" for name, reason in source.left_out)
+            raise source.nothing_to_check(
+                f"nothing to check: it has none of the packages that the rules know ({known}); "
+                f"name one with --package NAME{aside}"
+            )
+        return [as_groups(source, catalog, packages) for packages in asked]
 
-    def without_repeats(self, source: Source, groups: Groups) -> tuple[Source, Groups]:
+    def names_in(self, source: Source, names: Sequence[str], beside: Iterable[Source]) -> list[str]:
+        """What `--package` means for one archive, if it names archives of the same run."""
+        at_hand, keys = {each.packages[0]: each for each in beside}, set(map(canonical, names))
+        given = [package for package in at_hand if package.key in keys]
+        if not keys or keys - {package.key for package in given}:
+            return list(names)
+        meant = {each.key for each in with_contents(given, at_hand, self._catalog, self._request)}
+        if own := [package.name for package in source.packages if package.key in meant]:
+            return own
+        raise NothingAppliesError("--package names another")
+
+    def of_environment(self, source: Source) -> list[Package]:
+        """Its frameworks, the package whose path was given, and all else that uses a GPU."""
+        catalog, present = self._catalog, source.in_use()
+        frameworks = [package for package in present if catalog.framework_of(package.name)]
+        companions = [name for each in catalog.frameworks for name in each.companions]
+        own = [each for each in source.own_packages if not matches(each.key, companions)]
+        own = [each for each in own if _has_code(each, source, python_counts=bool(frameworks))]
+        return [*frameworks, *own, *(() if source.quick else self._users(source, present))]
+
+    def without_repeats(self, source: Source, groups: list[Group]) -> tuple[Source, list[Group]]:
         """Without the subjects that an earlier target has, which the source then names."""
         new, left_out = [], []
         for packages in groups:
@@ -56,3 +86,11 @@ class Chooser:
         fronts = (each for each in source.members if framework and each.key in framework.companions)
         key = source.identity([*packages, *fronts])
         return self._first_targets.setdefault(key, source.label) if key else source.label
+
+
+def _has_code(package: Package, source: Source, python_counts: bool) -> bool:
+    """Documentation and a tree of links are no subjects. Pure Python on a framework is one."""
+    files = (path for path, listed in package.files.items() if not listed.is_link)
+    return any(
+        may_be_binary(path, source) or (python_counts and path.endswith(".py")) for path in files
+    )

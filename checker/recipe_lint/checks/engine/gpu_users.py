@@ -18,7 +18,7 @@ def may_be_binary(path: str, source: Source) -> bool:
 
 
 def gpu_users(
-    source: Source, catalog: Catalog, request: ElfRequest, among: Sequence[Package] | None = None
+    source: Source, catalog: Catalog, request: ElfRequest, among: Sequence[Package]
 ) -> list[Package]:
     """Those with a binary that holds GPU code, or links a GPU library or a framework."""
     glance = request._replace(contents=False, glance=True, names_in=(), symbols=())
@@ -38,7 +38,7 @@ def gpu_users(
 
     return [
         package
-        for package in (source.in_use() if among is None else among)
+        for package in among
         if not catalog.framework_of(package.name)
         if not matches(package.key, catalog.vendor_packages)
         if any(uses_gpu(path) for path, listed in package.files.items() if not listed.is_link)

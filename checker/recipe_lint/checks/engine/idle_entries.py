@@ -53,15 +53,24 @@ def _waivers(reports: _Reports, waivers: Waivers) -> Iterator[_Idle]:
     for place, waiver in waivers.listed.items():
         rule, blank = waiver.rule.text, blank_keys(waiver, *FILTERS)
         own = [index for index, each in reports.items() if covers(waiver, dict(each.packages))]
-        ran = [index for index in own if reports[index].outcomes.get(rule) in DECIDED]
-        is_open = any(rule in dict(reports[index].unchecked) for index in own)
         values: dict[str, object] = {"rule": rule, "expires": waiver.expires, "key": listing(blank)}
         reason = f"its reason was: {waiver.reason}"
         if blank or waivers.has_expired(waiver):
             case = "blank" if blank else "expired"
             yield _Idle(min(own or reports), waiver.node, case, values, reason)
-        elif ran and not is_open and place not in used:
-            yield _Idle(ran[0], waiver.node, "default", values, reason)
+        elif place not in used:
+            case = _why_unused(rule, [reports[index] for index in own])
+            ran = [index for index in own if reports[index].outcomes.get(rule) in DECIDED]
+            yield _Idle(min(ran or own or reports), waiver.node, case, values, reason)
+
+
+def _why_unused(rule: str, reports: Sequence[SubjectReport]) -> str:
+    """Only the case "default" says that it is wrong. Otherwise another run may need it."""
+    outcomes = {report.outcomes.get(rule) for report in reports}
+    is_open = any(rule in dict(report.unchecked) for report in reports)
+    if "failed" in outcomes or (outcomes.intersection(DECIDED) and not is_open):
+        return "default"
+    return "undecided" if reports else "other-package"
 
 
 def _expectations(reports: _Reports, expectations: Sequence[Expectation]) -> Iterator[_Idle]:

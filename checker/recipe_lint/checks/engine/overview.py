@@ -5,6 +5,7 @@ from typing import Literal
 
 from recipe_lint.checks.absences import Absence, judge_absence
 from recipe_lint.checks.base import Context
+from recipe_lint.checks.engine.metapackages import stands_for
 from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.checks.libraries import verdict_on
 from recipe_lint.linking.alternatives import unused_alternatives
@@ -24,7 +25,7 @@ def gpu_support(context: Context) -> GpuSupport | None:
         return None
     archs = sorted({arch for binary in holders for arch in binary.facts.gpu_archs})
     backends = (context.source.site_relative(b.opened_as) for b in subject.backends or holders)
-    versions = [claim.version for claim in subject.claims if claim.major and not claim.is_demand]
+    versions = [claim.version for claim in subject.claims if claim.major]
     majors = [subject.major_of(package) for package in subject.packages]
     version = max(versions, key=len, default=None) or next(map(str, filter(None, majors)), None)
     return GpuSupport(version, tuple(backends), tuple(map(str, archs)), needs)
@@ -64,6 +65,7 @@ def left_out(context: Context) -> tuple[LeftOut, ...]:
         ),
         *(LeftOut(name, _UNKNOWN_VENDOR) for name in unknown_plugins(context)),
         *_optional_libraries(context),
+        *_contents(context),
         *_other_packages(context),
     )
 
@@ -84,6 +86,18 @@ def _optional_libraries(context: Context) -> Iterator[LeftOut]:
         yield LeftOut(
             context.source.show(path), "an alternative back end, whose needs are optional"
         )
+
+
+def _contents(context: Context) -> Iterator[LeftOut]:
+    """What a package with no binary pins, where this run does not check that too."""
+    subject, source = context.subject, context.source
+    if subject.binaries or subject.foreign or subject.framework or source.quick or source.unbuilt:
+        return
+    beside = (*context.checked_beside, *context.providers.siblings.needed_by(subject.packages[0]))
+    checked = {package.key for package in beside}
+    for need in stands_for(subject.packages[0]):
+        if need.range.is_exact and need.name not in checked:
+            yield LeftOut(need.name, f"{subject.title} has no binary and pins it; check it too")
 
 
 def _other_packages(context: Context) -> Iterator[LeftOut]:

@@ -106,12 +106,14 @@ def for_subject(bound: BoundRule, context: Context) -> BoundRule:
 
 def applies(when: When, subject: Subject) -> bool:
     named = [p for p in subject.packages if not when.packages or matches(p.key, when.packages)]
+    # A demand adds the rules for GPU builds, and takes away none of those for CPU builds.
+    is_gpu_build = {bool(subject.claims), bool(subject.own_claims)}
     return (
         any(within(package.version, when.versions) for package in named)
         and when.framework in (None, subject.framework and subject.framework.name)
-        and when.cuda in (None, bool(subject.claims) and subject.gpu.is_default)
+        and when.cuda in (None, *(each and subject.gpu.is_default for each in is_gpu_build))
         and (not when.platform or subject.gpu.is_named(when.platform))
-        and when.gpu in (None, bool(subject.claims))
+        and when.gpu in (None, *is_gpu_build)
         and (not when.ecosystems or subject.ecosystem in when.ecosystems)
     )
 

@@ -1,7 +1,7 @@
 """The command line and the configuration file together. Where both speak, the command wins."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,7 +15,7 @@ from recipe_lint.checks.engine.waivers import Waivers
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.options import Options, split_words
 from recipe_lint.model.package import Package
-from recipe_lint.model.rule import Rule
+from recipe_lint.model.rule import Demand, Rule
 from recipe_lint.support.errors import log
 from recipe_lint.support.records import Located
 from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch
@@ -61,14 +61,20 @@ class Setup:
         rules = select_rules(self.catalog, options)
         return [bound._replace(rule=self.with_severity(bound.rule)) for bound in rules]
 
-    def options_for(self, packages: Sequence[Package]) -> Options:
-        """With what is expected of these packages."""
-        options = self.options
-        for each in self._expected:
-            if configuration.covers(each.written, [package.name for package in packages]):
-                expect, archs = options.expect or each.expect, options.gpu_archs or each.gpu_archs
-                options = replace(options, expect=expect, gpu_archs=archs)
-        return options
+    def options_for(self, packages: Sequence[Package], exempt: Collection[Demand] = ()) -> Options:
+        """With what is expected of these packages. `exempt` lifts no entry that names one."""
+        options, names = self.options, [package.name for package in packages]
+        entries = [each for each in self._expected if configuration.covers(each.written, names)]
+        sources: list[Options | _Expected] = [options, *entries]
+        by_name = [each for each in entries if each.written.package]
+        expects = (each.expect for each in (by_name if "expect" in exempt else sources))
+        archs = (each.gpu_archs for each in (by_name if "gpu-arch" in exempt else sources))
+        return replace(
+            options,
+            expect=next(filter(None, expects), None),
+            gpu_archs=next(filter(None, archs), ()),
+            require_gpu=options.require_gpu and "require-gpu" not in exempt,
+        )
 
     def with_severity(self, rule: Rule) -> Rule:
         # The configuration cannot soften what the command line demands.

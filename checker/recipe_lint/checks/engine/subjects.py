@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
-from recipe_lint.checks.engine.gpu_users import may_be_binary
 from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.environment import Environment, Folder, Via
@@ -18,52 +17,26 @@ from recipe_lint.support.records import suggest
 from recipe_lint.support.text import matches
 from recipe_lint.vendors.interface import vendors
 
+# The packages that make one subject: a framework's parts, with its main one first, or just one.
+Group = tuple[Package, ...]
 
-def choose_packages(
-    source: Source, catalog: Catalog, names: Sequence[str], users: Sequence[Package] | None = None
-) -> list[list[Package]]:
-    """The groups of packages that each make one subject.
 
-    `users` are the other packages of an environment that use a GPU, if all are to be checked.
-    """
-    chosen = present = source.in_use()
-    if names:
-        chosen = [package for name in names for package in _named(source, catalog, name)]
-    elif source.installed:
-        chosen = [package for package in present if catalog.framework_of(package.name)]
-        companions = [name for each in catalog.frameworks for name in each.companions]
-        own = [each for each in source.own_packages if not matches(each.key, companions)]
-        own = [each for each in own if _has_code(each, source, python_counts=bool(chosen))]
-        if users is not None:
-            chosen += [*own, *users]
-        else:
-            first = [p for p in chosen if (f := catalog.framework_of(p.name)) and not f.added_later]
-            chosen = [each for each in own if each in chosen] or first or chosen or own
-        log.debug("skipped %d packages of no known framework", len(present) - len(chosen))
-    if not chosen:
-        known = ", ".join(framework.packages[0] for framework in catalog.frameworks)
-        aside = "".join(f". Left out: {name}, {reason}" for name, reason in source.left_out)
-        raise source.nothing_to_check(
-            f"nothing to check: it has none of the packages that the rules know ({known}); "
-            f"name one with --package NAME{aside}"
-        )
-    groups: dict[object, list[Package]] = {}
-    for package in chosen:
+def as_groups(source: Source, catalog: Catalog, packages: Sequence[Package]) -> list[Group]:
+    present = source.in_use()
+    groups: dict[object, Group] = {}
+    for package in packages:
         if framework := catalog.framework_of(package.name):
             members = [p for p in present if matches(p.key, framework.packages)] or [package]
             members += _metapackages(members, framework.packages, source)
-            groups[framework.name] = sorted(members, key=lambda p: p.key != framework.packages[0])
+            members.sort(key=lambda each: each.key != framework.packages[0])
+            groups[framework.name] = tuple(members)
         else:
-            groups[package] = [package]
+            groups[package] = (package,)
     return list(groups.values())
 
 
-def _has_code(package: Package, source: Source, python_counts: bool) -> bool:
-    """Documentation and a tree of links are no subjects. Pure Python on a framework is one."""
-    files = (path for path, listed in package.files.items() if not listed.is_link)
-    return any(
-        may_be_binary(path, source) or (python_counts and path.endswith(".py")) for path in files
-    )
+def group_of(source: Source, catalog: Catalog, name: str) -> Group:
+    return as_groups(source, catalog, named(source, catalog, name))[0]
 
 
 def _metapackages(members: list[Package], names: Sequence[str], source: Source) -> list[Package]:
@@ -72,7 +45,7 @@ def _metapackages(members: list[Package], names: Sequence[str], source: Source) 
     return [each for each in others if any(each.requirements_on(x.name) for x in members)]
 
 
-def _named(source: Source, catalog: Catalog, name: str) -> list[Package]:
+def named(source: Source, catalog: Catalog, name: str) -> list[Package]:
     for framework in catalog.frameworks:
         members = [each for each in source.members if matches(each.key, framework.packages)]
         if members and matches(canonical(name), framework.companions):
@@ -91,7 +64,7 @@ def make_subject(
     expect: str | None = None,
     preferred: GpuPlatform | None = None,
 ) -> Subject:
-    """`preferred` decides for a build that would do for several platforms, or for none."""
+    """`expect`, then `preferred`, decides for a build that is for several platforms, or none."""
     framework = catalog.framework_of(packages[0].name)
     platform = next((p.platform for p in packages if p.platform.system), Platform())
     binaries, damaged = read_binaries(source, packages, catalog, request)
@@ -107,7 +80,8 @@ def make_subject(
 
     def fitness(gpu: GpuPlatform) -> tuple[bool, ...]:
         is_held = any(map(gpu.is_named, held))
-        return gpu.name.lower() == expected, bool(claims[gpu]), is_held, gpu == preferred
+        is_claimed, is_expected = bool(claims[gpu]), gpu.name.lower() == expected
+        return is_claimed or is_held, is_expected, is_claimed, is_held, gpu == preferred
 
     gpu = max(claims, key=fitness)
     everyone = (ecosystems()[package.ecosystem] for package in packages)
@@ -133,8 +107,8 @@ def make_subject(
     )
     if expect == "cpu":
         return subject
-    major = (expect or "").removeprefix(expected)
-    demand = Claim(f"--expect {expect}", int(major) if major else None, is_demand=True)
+    # It has no major: that would replace the package's own, and with it what the rules look for.
+    demand = Claim(f"--expect {expect}", is_demand=True)
     inferred = ecosystems()[source.ecosystem].gpu_claims(subject, catalog)
     return replace(subject, claims=(demand, *inferred) if expect else inferred)
 

@@ -1,11 +1,13 @@
 """Findings that the configuration excuses."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
 from recipe_lint.checks.engine.configuration import Waiver, blank_keys, covers
+from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import Finding, Waived
 from recipe_lint.support.text import listing, matches
 
@@ -35,7 +37,9 @@ class Waivers(NamedTuple):
         standing, waived = [], []
         for finding in findings:
             waivers = [waiver for waiver in self.listed.values() if _touches(waiver, finding)]
-            rest = [file for file in finding.files if not any(_names(w, file) for w in waivers)]
+            rest = [
+                file for file in finding.files if not any(_names(w, file, finding) for w in waivers)
+            ]
             if not waivers:
                 standing.append(finding)
             elif rest:
@@ -58,12 +62,22 @@ class Waivers(NamedTuple):
 NO_WAIVERS = Waivers({}, date.min)
 
 
-def _names(waiver: Waiver, file: str) -> bool:
-    return not waiver.file or matches(file, waiver.file)
+def _printed(finding: Finding) -> list[str]:
+    """The names in a finding's text, which may be longer or shorter than those in its JSON."""
+    words = re.findall(r"[\w.+@/-]+", " ".join((finding.message, *finding.evidence)))
+    return [word.rstrip(".") for word in words]
+
+
+def _names(waiver: Waiver, file: str, finding: Finding) -> bool:
+    shortened = (word for word in _printed(finding) if file.endswith(f"/{word}"))
+    return not waiver.file or any(matches(name, waiver.file) for name in (file, *shortened))
 
 
 def _touches(waiver: Waiver, finding: Finding) -> bool:
     """Whether it excuses the finding, or at least one of its files."""
-    is_in_file = not waiver.file or any(_names(waiver, file) for file in finding.files)
-    is_about = not waiver.about or any(matches(name, waiver.about) for name in finding.about)
-    return finding.rule == waiver.rule.text and is_in_file and is_about
+    if finding.rule != waiver.rule.text:
+        return False
+    is_in_file = not waiver.file or any(_names(waiver, file, finding) for file in finding.files)
+    versioned = (word for word in _printed(finding) if stem_of(word) in finding.about)
+    names = (*finding.about, *versioned)
+    return is_in_file and (not waiver.about or any(matches(name, waiver.about) for name in names))

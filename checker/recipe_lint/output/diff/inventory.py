@@ -45,6 +45,9 @@ class Contents(NamedTuple):
 
 class Inventory(NamedTuple):
     report: SubjectReport
+    # The label of its target, and the name by which it is paired with a subject of the other.
+    target: str
+    name: str
     # By path under site-packages or the prefix.
     binaries: Mapping[str, Contents]
     # The GPUs that a machine for this build may have.
@@ -90,6 +93,8 @@ def take_inventory(context: Context, report: SubjectReport) -> Inventory:
     gpus = (*vendors()[subject.gpu].gpus, *named)
     return Inventory(
         report=report,
+        target=source.label,
+        name=subject.framework.name if subject.framework else subject.packages[0].key,
         binaries={
             source.site_relative(b.opened_as): contents(b) for b in subject.binaries.values()
         },

@@ -1,4 +1,4 @@
-"""From a subject's graph and its report to a picture."""
+"""From the graphs and reports of a target's subjects to a picture."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,24 +30,47 @@ from recipe_lint.support.text import matches, size_text
 _ABSENCE_CHECKS = ("libraries-resolve", "tools-resolve")
 
 
-def draw(context: Context, findings: Sequence[Finding]) -> Picture:
-    subject = context.subject
-    if subject.platform.system not in (None, "linux"):
-        raise CheckError(f"{subject.label}: only Linux binaries are read; it is {subject.platform}")
-    drawing = _Drawing(context, findings)
-    if not drawing.nodes:
-        raise CheckError(f"{subject.label}: nothing to draw, since it has no binary")
-    drawing.add_edges()
-    drawing.add_findings()
-    ordered = sorted(
-        drawing.nodes.values(), key=lambda n: (STATES.index(n.state), not n.backend, n.id)
-    )
-    nodes = {node.id: node for node in ordered}
-    links = tuple(drawing.links.values())
+def draw(subjects: Sequence[tuple[Context, Sequence[Finding]]]) -> Picture:
+    """One picture of the subjects of one target, each with its findings."""
+    nodes: dict[str, Node] = {}
+    links: dict[tuple[str, str, str], Link] = {}
+    numbers: dict[Finding, int] = {}
+    for context, findings in subjects:
+        subject = context.subject
+        if not subject.is_for_linux:
+            raise CheckError(
+                f"{subject.label}: only Linux binaries are read; it is {subject.platform}"
+            )
+        drawing = _Drawing(context, findings)
+        drawing.add_edges()
+        drawing.add_findings()
+        places = [numbers.setdefault(finding, len(numbers)) for finding in findings]
+        for key, node in drawing.nodes.items():
+            placed = node._replace(findings=tuple(places[number] for number in node.findings))
+            nodes[key] = _joined(nodes.get(key, placed), placed)
+        for ends, link in drawing.links.items():
+            if ends not in links or links[ends].need == "optional":
+                links[ends] = link
+    context = subjects[0][0]
+    label = context.source.label if subjects[1:] else context.subject.label
+    if not nodes:
+        raise CheckError(f"{label}: nothing to draw, since it has no binary")
+    ordered = sorted(nodes.values(), key=lambda n: (STATES.index(n.state), not n.backend, n.id))
     basis: Basis = "solved" if context.environment.is_complete else "declared"
     basis = "deep" if context.source.is_deep else basis
     basis = "installed" if context.source.installed else basis
-    return _with_marks(Picture(subject.label, basis, nodes, links, tuple(findings)))
+    nodes = {node.id: node for node in ordered}
+    return _with_marks(Picture(label, basis, nodes, tuple(links.values()), tuple(numbers)))
+
+
+def _joined(first: Node, second: Node) -> Node:
+    """A file that two subjects load has the worse of its two states."""
+    worse = min(first, second, key=lambda node: (STATES.index(node.state), not node.own))
+    return worse._replace(
+        own=first.own or second.own,
+        backend=first.backend or second.backend,
+        findings=tuple(dict.fromkeys((*first.findings, *second.findings))),
+    )
 
 
 def _with_marks(picture: Picture) -> Picture:

@@ -1,6 +1,6 @@
 """Whether the label, the binaries and the libraries are for one CUDA major."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -46,25 +46,33 @@ def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
         statements += _libraries(context, versions)
     statements = list(dict.fromkeys(statement for statement in statements if statement.majors))
     yield from old_libraries(context, versions.cudnn)
-    # The user's own word is no evidence.
-    is_demanded = "expect-major" in context.options.demands
-    yield Examined(len(statements) - is_demanded, "version")
-    if is_demanded and not statements[1:]:
-        yield CannotTell(f"nothing in it says which {context.subject.gpu.name} major it is for")
-    if not statements:
+    yield Examined(len(statements), "version")
+    hit = _disagreement(statements, context)
+    if hit:
+        yield hit._replace(about=tuple(key for each in statements for key in each.about))
+    major = context.options.expected_major
+    if major is None or hit or context.expects_another_platform:
         return
-    agreed = [statements[0]]
+    if not statements:
+        yield CannotTell(f"nothing in it says which {context.subject.gpu.name} major it is for")
+    # This hit is about no library, so that it hides no finding about one.
+    demand = Statement(context.options.demands["expect-major"], frozenset([major]))
+    yield from filter(None, [_disagreement([demand, *statements], context)])
+
+
+def _disagreement(statements: Sequence[Statement], context: Context) -> Hit | None:
+    agreed = list(statements[:1])
     disagreeing: list[Statement] = []
     for statement in statements[1:]:
         fits = statement.majors.intersection(*(other.majors for other in agreed))
         (agreed if fits else disagreeing).append(statement)
-    if disagreeing:
-        first = next((v for v in agreed if not v.majors & disagreeing[0].majors), agreed[0])
-        said = partial(_said, context.subject.gpu.name)
-        values = {"first": said(first), "second": said(disagreeing[0])}
-        about = tuple(key for statement in statements for key in statement.about)
-        lines = tuple(map(said, [*agreed[:4], *disagreeing]))
-        yield Hit(values, disagreeing[0].file or first.file, lines, about=about)
+    if not disagreeing:
+        return None
+    first = next((v for v in agreed if not v.majors & disagreeing[0].majors), agreed[0])
+    said = partial(_said, context.subject.gpu.name)
+    values = {"first": said(first), "second": said(disagreeing[0])}
+    lines = tuple(map(said, [*agreed[:4], *disagreeing]))
+    return Hit(values, disagreeing[0].file or first.file, lines)
 
 
 def _said(platform: str, statement: Statement) -> str:

@@ -58,7 +58,7 @@ def cuda_marker_present(context: Context, marker: Marker) -> Results:
     closure = context.environment.closure
     # A package without dependencies is a mutex. NVIDIA's own have no CPU build.
     is_exempt = not package.depends or matches(package.key, catalog.vendor_packages)
-    if all(claim.is_demand for claim in context.subject.claims) or is_exempt:
+    if not context.subject.own_claims or is_exempt:
         yield DoesNotApply()
         return
     if any(each.requirements_on(marker.package) for each in (package, *closure)):
