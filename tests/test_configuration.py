@@ -108,7 +108,11 @@ def test_a_waived_finding_is_shown_and_does_not_count(faulty, configure):
         ("package: [other, De*]", []),
         ("file: '*/libbroken.so'", []),
         ("about: libgomp*", []),
-        ("package: other", [ERROR]),
+        ("about: libgomp.so.1", []),
+        ("file: libbroken.so", []),
+        ("about: libgomp.so.2", [ERROR, "waiver-stale"]),
+        ("about: libbroken.so", [ERROR, "waiver-stale"]),
+        ("package: other", [ERROR, "waiver-stale"]),
         ("file: lib/libother.so", [ERROR, "waiver-stale"]),
         ("about: libother*", [ERROR, "waiver-stale"]),
     ],
@@ -134,8 +138,29 @@ def test_a_waiver_is_stale_only_if_the_whole_run_has_no_use_for_it(faulty, confi
     sound = [with_warning(CondaPackage(tmp_path / name, name)).conda() for name in "ab"]
     assert lint(*sound).warnings.count("waiver-stale") == 1
     assert "waiver-stale" not in lint(*sound, faulty).warnings
-    for options in ({"quick": True}, {"ignore": ERROR}, {"ignore": "waiver-stale"}):
-        assert "waiver-stale" not in found(sound[0], **options)
+    assert "waiver-stale" not in found(sound[0], ignore="waiver-stale")
+
+
+@pytest.mark.parametrize(
+    ("condition", "options", "says"),
+    [
+        ("", ["--ignore", ERROR], "did not decide"),
+        ("", ["--select", WARNING, "--select", "waiver-stale"], "did not decide"),
+        ("package: other", ["--ignore", ERROR], "no package of this run"),
+    ],
+)
+def test_a_waiver_that_another_run_may_need_is_a_note(faulty, configure, condition, options, says):
+    configure(f"{WAIVE}    {condition}")
+    stale = lint(faulty, *options).finding("waiver-stale")
+    assert stale["severity"] == "note" and says in stale["message"]
+
+
+def test_a_useless_waiver_is_told_of_although_its_rule_is_partly_unchecked(package, configure):
+    source = '#include <dlfcn.h>\nvoid *get(void) { return dlopen("libnrt.so.1", 2); }'
+    library(with_error(package) / "lib/libopens.so", source)
+    configure(f"{WAIVE}    about: libnothing")
+    result = lint(package.conda())
+    assert result.unchecked(ERROR) and result.warnings == ["waiver-stale"]
 
 
 @pytest.mark.parametrize("kind", ["extracted", "prefix", "venv"])

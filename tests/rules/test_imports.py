@@ -65,16 +65,14 @@ def test_an_extension_is_bound_against_the_framework_that_is_imported_first(
         assert "torch 2.5.1" in finding["message"] and "torch 2.5.1" in finding["fix"]
 
 
-def test_an_environment_is_checked_whole_but_demands_are_of_its_frameworks(
-    env, wheel, torch, cublas
-):
+def test_an_environment_is_checked_whole(env, wheel, torch, cublas):
     library((kernels := wheel("kernels")) / "kernels/libk.so", gpu=["sm_80"])
     library((plain := wheel("plain")) / "plain/libp.so", links=["libabsent.so"])
     found = lint(plain.install(kernels.install(env)))
     assert [each["packages"][0]["name"] for each in found.reports] == ["torch", "kernels"]
     assert found.code == 0 and "plain" in [each["name"] for each in found.reports[0]["left_out"]]
     assert lint(env, "--expect", "cpu").reports[0]["packages"][0]["name"] == "torch"
-    assert len(lint(env, "--gpu-arch", "sm_80").reports) == 1 and run("graph", env).code == 0
+    assert len(lint(env, "--gpu-arch", "sm_80").reports) == 2 and run("graph", env).code == 0
 
 
 @pytest.mark.parametrize(

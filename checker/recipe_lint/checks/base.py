@@ -62,7 +62,7 @@ class Context(Analysis):
     @property
     def expects_another_platform(self) -> bool:
         expected = self.options.expected_platform
-        return bool(expected) and not self.subject.gpu.is_named(expected)
+        return bool(expected) and not any(gpu.is_named(expected) for gpu in self.subject.platforms)
 
     @property
     def ecosystem(self) -> Ecosystem:

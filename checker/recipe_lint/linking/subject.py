@@ -52,6 +52,8 @@ class Subject:
     # first. A CPU build has none.
     gpu: GpuPlatform
     claims: tuple[Claim, ...]
+    # Every platform that it has a label or code for. With none, the one that the user expects.
+    platforms: tuple[GpuPlatform, ...]
     # Programs and libraries for the subject's own CPU, by real path.
     binaries: Mapping[str, Binary]
     foreign: tuple[Binary, ...]

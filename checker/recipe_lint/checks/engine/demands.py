@@ -50,11 +50,9 @@ def _of_options(context: Context, judged: Mapping[str, Judgement]) -> Iterator[U
         deciders = [rule.id for rule in context.catalog.rules.values() if demand in rule.decides]
         answers = [judged[name] for name in deciders if name in judged]
         # What a build for another platform passes says nothing about the expected one.
-        is_other = demand.startswith("expect") and context.expects_another_platform
+        is_other = demand == "expect" and context.expects_another_platform
         if any(each.findings if is_other else each.outcome in DECIDED for each in answers):
             continue
-        if is_other and demand == "expect-major":
-            continue  # The platform comes first.
         reasons = [f"it is a build for {context.subject.gpu.name}"] * is_other
         reasons += [doubt.reason for each in answers for doubt in each.doubts]
         if ignored := [name for name in deciders if name not in judged]:

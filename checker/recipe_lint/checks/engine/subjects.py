@@ -64,7 +64,7 @@ def make_subject(
     expect: str | None = None,
     preferred: GpuPlatform | None = None,
 ) -> Subject:
-    """`expect`, then `preferred`, decides for a build that is for several platforms, or none."""
+    """`preferred` decides for a build that would do for several platforms, or for none."""
     framework = catalog.framework_of(packages[0].name)
     platform = next((p.platform for p in packages if p.platform.system), Platform())
     binaries, damaged = read_binaries(source, packages, catalog, request)
@@ -78,12 +78,10 @@ def make_subject(
     fitting = [majors for name, library in links.items() if (majors := library.majors_of(name))]
     majors = frozenset.intersection(*fitting) if fitting else frozenset()
 
-    def fitness(gpu: GpuPlatform) -> tuple[bool, ...]:
-        is_held = any(map(gpu.is_named, held))
-        is_claimed, is_expected = bool(claims[gpu]), gpu.name.lower() == expected
-        return is_claimed or is_held, is_expected, is_claimed, is_held, gpu == preferred
-
-    gpu = max(claims, key=fitness)
+    evidence = {gpu: (bool(claims[gpu]), any(map(gpu.is_named, held))) for gpu in claims}
+    platforms = [gpu for gpu in claims if any(evidence[gpu])]
+    platforms = platforms or [gpu for gpu in claims if expected and gpu.is_named(expected)]
+    gpu = max(platforms or claims, key=lambda each: (evidence[each], each == preferred))
     everyone = (ecosystems()[package.ecosystem] for package in packages)
     ecosystem, label = max(everyone, key=lambda each: each.installs_into_others), source.label
     if source.installed or not set((source.alone or source).packages) <= set(packages):
@@ -97,6 +95,7 @@ def make_subject(
         ecosystem=ecosystem.name,
         opens_bare_names=ecosystem.opens_bare_names,
         gpu=gpu,
+        platforms=tuple(platforms),
         claims=() if expect == "cpu" else tuple(claims[gpu]),
         binaries=native,
         foreign=tuple(binary for binary in binaries if binary.path not in native),

@@ -51,7 +51,10 @@ def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
     if hit:
         yield hit._replace(about=tuple(key for each in statements for key in each.about))
     major = context.options.expected_major
-    if major is None or hit or context.expects_another_platform:
+    if major is None or hit:
+        return
+    if not context.subject.gpu.is_named(context.options.expected_platform):
+        yield CannotTell(f"it is judged as a build for {context.subject.gpu.name}")
         return
     if not statements:
         yield CannotTell(f"nothing in it says which {context.subject.gpu.name} major it is for")
