@@ -32,6 +32,7 @@ python3Packages.buildPythonApplication {
       conda-package-handling
       conda-package-streaming
       jinja2
+      (python3Packages.landlockpy or (callPackage ./landlockpy.nix { }))
       networkx
       packaging
       (python3Packages.py-rattler or (callPackage ./py-rattler.nix { }))

@@ -46,7 +46,7 @@ def wheel(tmp_path):
 def test_constructors_run_and_nothing_is_written(demo, tmp_path):
     library(demo.folder / "libwell.so", constructor(f'close(creat("{tmp_path}/ran", 0600))'))
     before = files_in(demo.package.install(demo.prefix))
-    run = demo.run()
+    run = demo.run("--no-sandbox")
     run.assert_clean("runtime-load-failed")
     assert run.stages[1:] == ("passed", "skipped", "skipped")
     assert (tmp_path / "ran").exists() and files_in(demo.prefix) == before
@@ -101,7 +101,9 @@ def test_the_users_library_path_does_not_help(demo, tmp_path):
     finding = demo.run(LD_LIBRARY_PATH=helper.parent).finding("runtime-load-failed")
     assert finding["message"] == "libhelper.so.1 could not be opened"
     library(demo.folder / "libuser.so", links=[helper], runpath=str(helper.parent))
-    assert "came from this machine" in demo.run().finding("runtime-load-failed")["message"]
+    assert demo.run().errors == ["runtime-load-failed"]
+    finding = demo.run("--no-sandbox").finding("runtime-load-failed")
+    assert "came from this machine" in finding["message"]
 
 
 def test_what_is_optional_or_a_programs_is_listed(tmp_path):
@@ -177,7 +179,7 @@ def test_the_recipes_imports_are_made(name, tests, package, tmp_path):
         f'#!/bin/sh\nPYTHONPATH={prefix / SITE} exec {sys.executable} "$@"',
         True,
     )
-    options = prefix, "--package", "demo", "--runtime"
+    options = prefix, "--package", "demo", "--runtime", "--no-sandbox"
     assert lint(*options).stages[1] == "passed"
     recipe = write(
         tmp_path / "recipe" / name, f"package: {{name: demo, version: '1.0'}}\n{tests}\n"

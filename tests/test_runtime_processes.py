@@ -18,6 +18,8 @@ from fixtures.stand_in_gpu import stand_in_driver
 from fixtures.surroundings import is_running
 from recipe_lint.support import processes
 
+# For code that leaves a record for the test, or opens one of its files.
+UNCONFINED = "--runtime", "--no-sandbox"
 # One descendant stays in the group, one is orphaned outside it, one also drops its variables.
 HANG = """
 import os, subprocess, time
@@ -62,7 +64,7 @@ def survivors(record):
 
 def test_a_hang_is_a_finding_and_leaves_no_descendant(with_client, tmp_path):
     record = tmp_path / "pids"
-    run = lint(with_client(HANG.format(record=record)), "--runtime", "--timeout", "5")
+    run = lint(with_client(HANG.format(record=record)), *UNCONFINED, "--timeout", "5")
     assert (run.code, run.errors) == (1, ["runtime-load-failed"]), run
     assert "importing jaxlib hung" in run.findings[0]["message"]
     assert survivors(record) == []
@@ -72,7 +74,7 @@ def test_a_hang_is_a_finding_and_leaves_no_descendant(with_client, tmp_path):
 def test_a_signal_leaves_no_process_and_no_files(number, with_client, tmp_path):
     record, scratch = tmp_path / "pids", tmp_path / "scratch"
     scratch.mkdir()
-    command = [*COMMAND, with_client(HANG.format(record=record)), "--runtime"]
+    command = [*COMMAND, with_client(HANG.format(record=record)), *UNCONFINED]
     variables = os.environ | {"TMPDIR": str(scratch)}
     checker = subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, text=True)
     while not record.exists() and checker.poll() is None:
@@ -87,7 +89,7 @@ def test_a_signal_leaves_no_process_and_no_files(number, with_client, tmp_path):
 
 def test_the_probe_ends_when_the_checker_is_killed(with_client, tmp_path):
     record = tmp_path / "pids"
-    command = [*COMMAND, with_client(HANG.format(record=record)), "--runtime"]
+    command = [*COMMAND, with_client(HANG.format(record=record)), *UNCONFINED]
     checker = subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)})
     while not record.exists() and checker.poll() is None:
         time.sleep(0.02)
@@ -166,7 +168,7 @@ with open("{tmp_path}/seen", "w") as file:
     leaks = dict.fromkeys(["CUDA_HOME", "CUDA_ROOT", "XLA_FLAGS", "JAX_ENABLE_X64"], host)
     leaks |= {"NCCL_NET_PLUGIN": host, "LD_LIBRARY_PATH": host, "PATH": f"{host}:/usr/bin"}
     kept = {"CUDA_VISIBLE_DEVICES": "3", "CUDA_MPS_PIPE_DIRECTORY": "/mps", "NCCL_DEBUG": "WARN"}
-    lint(with_client(source), "--runtime", env=leaks | kept)
+    lint(with_client(source), *UNCONFINED, env=leaks | kept)
     variables, libraries = json.loads((tmp_path / "seen").read_text())
     assert sorted(libraries) == ["libcuda.so.1", "libdxcore.so", "libhelper.so"]
     assert variables.items() >= kept.items()
@@ -224,7 +226,8 @@ def test_a_library_that_the_host_supplies_is_never_a_pass(venv, tmp_path):
     (site / "nvidia/cufft/lib/libcufft.so.11").unlink()
     host_copy = small_jax.cuda_library(tmp_path / "host", "cufft")
     write(site / "jaxlib/xla_client.py", f"import ctypes; ctypes.CDLL('{host_copy}')")
-    run = lint(venv, "--runtime", "--select", "runtime-load-failed")
+    assert lint(venv, "--runtime", "--select", "runtime-load-failed").stages[1] == "inconclusive"
+    run = lint(venv, *UNCONFINED, "--select", "runtime-load-failed")
     assert run.stages[1] == "failed"
     assert run.report["origins"]["load"]["libcufft.so.11"] == str(host_copy)
     assert any("libcufft.so.11 came from this machine" in f["message"] for f in run.findings)

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from recipe_lint.binaries.members import judge_content
@@ -28,6 +28,11 @@ class DiskTree(FileTree):
 
     def on_disk(self, path: str) -> str:
         return self.root + path
+
+    @property
+    def folders(self) -> Sequence[str]:
+        """Those that hold all of the target's files."""
+        return self.own
 
     def covers(self, path: str) -> bool:
         return any(is_under(path, folder) for folder in self.own)

@@ -31,6 +31,7 @@ class Choices(TypedDict, total=False):
     channels: Paths
     runtime: bool
     require_gpu: bool
+    no_sandbox: bool
     timeout: float | None
     package: Names
     expect: str | None
@@ -76,6 +77,7 @@ def make_options(**choices: Unpack[Choices]) -> Options:
         channels=_channels(choices.get("channels")),
         runtime=bool(choices.get("runtime") or choices.get("require_gpu")),
         require_gpu=bool(choices.get("require_gpu")),
+        sandbox=not choices.get("no_sandbox"),
         timeout=Options.timeout if timeout is None else timeout,
         packages=_words(choices.get("package", ())),
         expect=None if expect is None else parse_expectation(expect),

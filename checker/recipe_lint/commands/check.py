@@ -13,8 +13,9 @@ from recipe_lint.support.registry import import_from_each
 @flags.command("check")
 @flags.targets_argument
 @switch("--quick", "Read the metadata and file list only.")
-@switch("--runtime", "Also start the backend. This runs the package's code.")
+@switch("--runtime", "Also start the backend. This runs the package's code, confined.")
 @switch("--require-gpu", "As --runtime, and fail unless a GPU ran it.")
+@switch("--no-sandbox", "Give that code your files and the network.")
 @option("--timeout SECONDS", "The limit for each runtime task.", type=float, default=TASK_SECONDS)
 @flags.subject_options
 @flags.recipe_options

@@ -21,6 +21,7 @@ class Options:
     channels: tuple[str, ...] = ()
     runtime: bool = False
     require_gpu: bool = False
+    sandbox: bool = True
     # Seconds for each task of a runtime step.
     timeout: float = TASK_SECONDS
     packages: tuple[str, ...] = ()

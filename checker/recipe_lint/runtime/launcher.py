@@ -5,21 +5,19 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recipe_lint.binaries.disk_tree import read_binary
 from recipe_lint.frameworks.interface import frameworks
 from recipe_lint.linking.analysis import Analysis
-from recipe_lint.model.binary import ElfFacts, ElfRequest
 from recipe_lint.model.report import TaskOutcome, TaskResult
 from recipe_lint.runtime.loader_log import LoaderLog
-from recipe_lint.runtime.probe.journal import FINISHED
+from recipe_lint.runtime.probe.journal import FINISHED, NEEDS_SOCKETS
+from recipe_lint.runtime.sandbox import ADD_FILES, READ, Grant, Sandbox
 from recipe_lint.support import limits
 from recipe_lint.support.errors import log
-from recipe_lint.support.graphs import explore
 from recipe_lint.support.processes import Ending, run_child, tail
 from recipe_lint.support.registry import ROOT
 from recipe_lint.support.text import matches
@@ -44,13 +42,17 @@ class ProbeRun(NamedTuple):
 
 
 class Launcher:
-    def __init__(self, python: str | None, scratch: Path, timeout: float) -> None:
+    def __init__(
+        self, python: str | None, scratch: Path, timeout: float, sandbox: Sandbox | None = None
+    ) -> None:
         """`timeout` is in seconds, for each task."""
         self.python = python
         self._timeout = timeout
         self._folder = scratch / "probe"
         self._log = self._folder / "output"
         self._loader = LoaderLog(self._folder)
+        own = Grant(str(self._folder), READ | ADD_FILES)
+        self.sandbox = sandbox and sandbox._replace(grants=[*sandbox.grants, own])
         # Under their own names, but without the packages around them, which need our dependencies.
         for file in ROOT.glob("**/probe/*.py"):
             copy = file.relative_to(ROOT.parent)
@@ -62,13 +64,15 @@ class Launcher:
     def run(self, step: str, plan: Mapping[str, Any], variables: Mapping[str, str]) -> ProbeRun:
         """Run a probe's module, such as "runtime.probe.interpreter".
 
-        After a crash or hang, a new process does the remaining tasks.
+        After a crash or hang, a new process does the remaining tasks. A confined collective gets a
+        new process too, since only that one may have sockets.
         """
         results: dict[str, TaskResult] = {}
-        outputs, hangs = [], 0
+        outputs, hangs, sandbox = [], 0, self.sandbox
         while True:
+            has_sockets = not sandbox or sandbox.is_for_collective
             rest = {**plan, "step": f"recipe_lint.{step}", "done": list(results)}
-            events, ending = self._attempt(rest, variables)
+            events, ending = self._attempt(rest | {"has_sockets": has_sockets}, variables, sandbox)
             done_before, printed = len(results), 0
             for event in filter(lambda event: event["state"] == "ended", events):
                 outputs.append(tail(self._log, start=printed, end=event["output_size"]))
@@ -79,6 +83,15 @@ class Launcher:
             last = events[-1] if events else {"state": "absent"}
             if last["state"] == "finished":
                 break
+            # The package's code can write this too, so only a device step's word is taken.
+            if (
+                last["state"] == NEEDS_SOCKETS
+                and plan.get("on_gpus")
+                and sandbox
+                and not has_sockets
+            ):
+                sandbox = sandbox._replace(is_for_collective=True)
+                continue
             name = last["task"] if last["state"] == "started" else "python"
             results[name] = self._death(name, ending, outputs[-1])
             hangs += ending.status is None
@@ -102,7 +115,7 @@ class Launcher:
         def may_go_on(pid: int) -> bool:
             return time.monotonic() < deadline and self._log.stat().st_size < _LARGEST_OUTPUT
 
-        ending = run_child(command, self._log, {**variables, **self._loader.start()}, may_go_on)
+        ending = self._run_child(command, variables, may_go_on, self.sandbox)
         output, mapped = tail(self._log), self._loader.initialised()
         log.debug("%s: %s", name, ending)
         if ending.status == FINISHED:
@@ -117,7 +130,7 @@ class Launcher:
         return TaskResult(name, outcome, str(ending), output=output, constructor=constructor)
 
     def _attempt(
-        self, plan: Mapping[str, Any], variables: Mapping[str, str]
+        self, plan: Mapping[str, Any], variables: Mapping[str, str], sandbox: Sandbox | None
     ) -> tuple[list[dict[str, Any]], Ending]:
         plan_file, journal = self._folder / "plan", self._folder / "journal"
         plan_file.write_text(json.dumps({**plan, "journal": str(journal)}), encoding="ascii")
@@ -133,10 +146,20 @@ class Launcher:
 
         assert self.python
         command = [self.python, "-B", "-m", "recipe_lint.runtime.probe", str(plan_file)]
-        variables = {**variables, **self._loader.start()}
-        ending = run_child(command, self._log, variables, is_making_progress)
+        ending = self._run_child(command, variables, is_making_progress, sandbox)
         lines = journal.read_bytes().split(b"\n")[:-1]
         return [json.loads(line) for line in lines], ending
+
+    def _run_child(
+        self,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        keep_waiting: Callable[[int], bool],
+        sandbox: Sandbox | None,
+    ) -> Ending:
+        variables = {**variables, **self._loader.start()}
+        with sandbox.prepared() if sandbox else nullcontext() as confine:
+            return run_child(command, self._log, variables, keep_waiting, confine)
 
 
 def with_probe_defaults(variables: Mapping[str, str], scratch: Path) -> dict[str, str]:
@@ -149,50 +172,26 @@ def with_probe_defaults(variables: Mapping[str, str], scratch: Path) -> dict[str
     return {name: value for name, value in result.items() if value is not None}
 
 
-def isolated_variables(target: Analysis, scratch: Path) -> dict[str, str]:
+def isolated_variables(
+    target: Analysis, home: Path, libraries: Mapping[str, Path]
+) -> dict[str, str]:
+    """`libraries` are all that it keeps of LD_LIBRARY_PATH."""
     # These say which GPUs we may use, or how this machine's hardware has to be driven.
     vendor = vendors()[target.subject.gpu]
     kept = (name for name in os.environ if matches(name, ("OPENBLAS_*", *vendor.kept_variables)))
     variables = {n: os.environ[n] for n in kept if not matches(n, vendor.dropped_variables)}
-    variables |= {"HOME": str(scratch), "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
+    variables |= {"HOME": str(home), "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
     programs = [folder.path for folder in target.environment.program_path]
     variables |= {"PATH": ":".join([*programs, os.defpath]), **target.source.activation}
     if target.source.python_path:
         variables["PYTHONPATH"] = ":".join(target.source.python_path)
-    # The driver's libraries are linked into one folder, which leaves their neighbours behind.
-    if libraries := _driver_libraries(target):
-        (scratch / "driver").mkdir()
+    # They are linked into one folder, which leaves their neighbours behind.
+    if libraries:
+        (folder := home / ".libraries").mkdir()
         for name, path in libraries.items():
-            (scratch / "driver" / name).symlink_to(path)
-        variables["LD_LIBRARY_PATH"] = str(scratch / "driver")
-    return with_probe_defaults(variables, scratch)
-
-
-def _driver_libraries(target: Analysis) -> dict[str, Path]:
-    folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
-    if target.source.is_hermetic:
-        # Only the backend has a run path to the driver, and the probe asks the driver first.
-        entries = (e for backend in target.subject.backends for e in backend.facts.run_paths)
-        folders += [e for e in entries if e.startswith("/") and not target.source.tree.covers(e)]
-    libraries: dict[str, Path] = {}
-    for folder in (each for each in folders if os.access(each, os.R_OK)):
-        for path in Path(folder).absolute().glob("lib*.so*"):
-            if target.catalog.is_driver(path.name):
-                libraries.setdefault(path.name, path)
-    for driver in list(libraries.values()):
-        for helper in explore(driver, partial(_helpers_of, target)):
-            libraries.setdefault(helper.name, helper)
-    return libraries
-
-
-def _helpers_of(target: Analysis, library: Path) -> list[Path]:
-    """What a part of the driver links from its own folder, unless packages should bring that."""
-    facts = read_binary(str(library), ElfRequest(contents=False)) if library.is_file() else None
-    names = facts.needed if isinstance(facts, ElfFacts) else ()
-    environment, catalog = target.environment, target.catalog
-    own = (n for n in names if not (environment.system_library(n) or environment.listed_as(n)))
-    paths = (library.parent / name for name in own if not catalog.gpu_library(name))
-    return [path for path in paths if path.exists()]
+            (folder / name).symlink_to(path)
+        variables["LD_LIBRARY_PATH"] = str(folder)
+    return with_probe_defaults(variables, home)
 
 
 def relevant(variables: Mapping[str, str], *names: str) -> dict[str, str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from subprocess import SubprocessError
 from typing import Any
 
 from recipe_lint.frameworks.interface import Framework, framework_of
@@ -17,8 +18,11 @@ from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import STEPS, Failure, StepResult, TaskResult, all_steps
 from recipe_lint.runtime import causes
+from recipe_lint.runtime.access import sandbox_for
+from recipe_lint.runtime.borrowed import borrowed_libraries
 from recipe_lint.runtime.launcher import Launcher, ProbeRun, isolated_variables
 from recipe_lint.runtime.machine.facts import Harm
+from recipe_lint.runtime.sandbox import landlock_version, shortfall
 from recipe_lint.support.errors import CannotRunHereError, describe
 from recipe_lint.support.progress import progress
 from recipe_lint.support.text import listing, plural
@@ -27,7 +31,10 @@ from recipe_lint.vendors.interface import vendors
 NO_PYTHON = StepResult("inconclusive", "the target has no Python that can be run")
 # Each hang costs the time limit. This is enough for every operation on two bad pairs of GPUs.
 _MOST_HANGS_IN_PAIRS = 7
-_SCRATCH = re.compile(r"/[^\s'\"]*recipe-lint-\w+/(?:tempfile-[\w.-]+)?")
+_SCRATCH = re.compile(r"/[^\s'\"]*recipe-lint-\w+/(?:home/)?(?:tempfile-[\w.-]+)?")
+# How Landlock's refusals read. The last is its answer to a move or a hard link.
+_REFUSAL = re.compile("Permission denied|Operation not permitted|Invalid cross-device link")
+_WITHOUT_SANDBOX = "if you trust the package, try --no-sandbox"
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ class Steps(ABC):
     def device_plan(self) -> dict[str, Any]:
         """`doctor` also tries each pair of GPUs."""
         in_pairs = {"collective_per_pair": True, "most_hangs": _MOST_HANGS_IN_PAIRS}
-        return in_pairs if self.target.environment.includes_machine else {}
+        return {"on_gpus": True} | (in_pairs if self.target.environment.includes_machine else {})
 
     def judge_on_gpus(self, run: ProbeRun) -> StepResult:
         devices = [kind for task in run.tasks for kind in task.data.get("devices", ())]
@@ -76,13 +83,18 @@ class Steps(ABC):
         return None
 
     def compile(self, asked: Sequence[GpuArch]) -> StepResult:
-        """For the GPUs asked for, or the oldest and the newest that the build has code for."""
+        """For the oldest and the newest GPU that the build has code for, and those asked for.
+
+        `doctor` asks for this machine's, and then no other matters.
+        """
         subject = self.target.subject
         built = [arch.gpu for backend in subject.backends for arch in backend.facts.gpu_archs]
         vendor = vendors()[subject.gpu]
         built, asked = ([a for a in each if vendor.parse_arch(str(a))] for each in (built, asked))
         built = built or [vendor.common_gpu]
-        gpus = {arch.gpu for arch in asked} or {min(built), max(built)}
+        gpus = {arch.gpu for arch in asked}
+        if not (gpus and self.target.environment.includes_machine):
+            gpus |= {min(built), max(built)}
         return self._unless_for_gpu() or self.compile_for(sorted(gpus))
 
     def device(self) -> StepResult:
@@ -91,6 +103,8 @@ class Steps(ABC):
         obstacle = self._unless_for_gpu() or vendor.why_no_gpu(
             subject, self.launcher, self.variables
         )
+        if obstacle and obstacle.status == "inconclusive" and self.launcher.sandbox:
+            obstacle = obstacle._replace(detail=f"{obstacle.detail}; {_WITHOUT_SANDBOX}")
         result = obstacle or self.run_on_gpus()
         # The machine may still fail a step that its driver has let begin.
         faults = {
@@ -131,12 +145,17 @@ class Steps(ABC):
             if (used if wrong.intersection(each.tasks) else beyond) & set(each.about)
         ]
         found = [failure for failure in found if failure not in left_to_machine]
+        refused = [each for each in found if self.launcher.sandbox and _is_refusal(each)]
+        found = [failure for failure in found if failure not in refused]
         shown = {name: subject.source.show(path) for name, path in origins.items()}
         result = StepResult("inconclusive", "", tuple(found), shown, tasks=run.tasks)
         if any(
             failure.kind not in ("several-gpus", "accessory", "on-condition") for failure in found
         ):
             return result._replace(status="failed")
+        if refused:
+            why = f"the sandbox may have stopped it ({refused[0].summary})"
+            return result._replace(detail=f"{why}; {_WITHOUT_SANDBOX}")
         if left_to_machine:
             why = f"takes {subject.gpu.name} from the machine ({left_to_machine[0].summary})"
             detail = f"this install {why}; `recipe-lint doctor` judges the two together"
@@ -161,6 +180,10 @@ class Steps(ABC):
         )
 
 
+def _is_refusal(failure: Failure) -> bool:
+    return any(map(_REFUSAL.search, failure.evidence))
+
+
 def require_runnable(subject: Subject) -> Framework:
     """The framework whose probe is to be run. Raises CannotRunHereError."""
     system, cpu = platform.system().lower(), platform.machine()
@@ -174,15 +197,22 @@ def require_runnable(subject: Subject) -> Framework:
 def run_steps(
     framework: Framework, target: Analysis, scratch: Path, options: Options
 ) -> dict[str, StepResult]:
-    variables = isolated_variables(target, scratch) | framework.isolating_variables(target)
+    (home := scratch / "home").mkdir()
+    borrowed = borrowed_libraries(target)
+    variables = isolated_variables(target, home, borrowed.on_library_path)
+    variables |= framework.isolating_variables(target)
     python = target.source.python if os.access(target.source.python or "", os.X_OK) else None
     if not python and framework.modules and target.subject.has_extension:
         return dict.fromkeys(STEPS, NO_PYTHON)
-    steps = framework.steps(target, Launcher(python, scratch, options.timeout), variables)
+    is_confined = options.sandbox and landlock_version()
+    sandbox = sandbox_for(target, scratch, home, borrowed) if is_confined else None
+    steps = framework.steps(target, Launcher(python, scratch, options.timeout, sandbox), variables)
     try:
-        return in_turn(steps.load, partial(steps.compile, options.gpu_archs), steps.device)
-    except OSError as error:
-        return all_steps("inconclusive", f"the probe could not run: {describe(error)}")
+        results = in_turn(steps.load, partial(steps.compile, options.gpu_archs), steps.device)
+    except (OSError, SubprocessError) as error:
+        results = all_steps("inconclusive", f"the probe could not run: {describe(error)}")
+    detail = filter(None, (results["load"].detail, shortfall() if options.sandbox else ""))
+    return results | {"load": results["load"]._replace(detail="; ".join(detail))}
 
 
 def in_turn(*steps: Callable[[], StepResult]) -> dict[str, StepResult]:

@@ -84,8 +84,20 @@ def run_child(
     output_file: Path,
     variables: Mapping[str, str],
     keep_waiting: Callable[[int], bool] = lambda pid: True,
+    confine: Callable[[], None] | None = None,
 ) -> Ending:
-    """Run in the folder of `output_file`. No descendant is left afterwards."""
+    """Run in the folder of `output_file`. No descendant is left afterwards.
+
+    The child calls `confine` before it becomes the command.
+    """
+
+    def prepare() -> None:
+        # It ends with us even if we are killed, and so cannot stop it ourselves.
+        if _prctl:
+            _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+        if confine:
+            confine()
+
     marker = os.urandom(8).hex()
     with output_file.open("wb") as output:
         child = subprocess.Popen(
@@ -96,7 +108,7 @@ def run_child(
             cwd=output_file.parent,
             env={**variables, _MARKER: marker},
             start_new_session=True,
-            preexec_fn=_end_with_parent,
+            preexec_fn=prepare,
         )
     try:
         while child.poll() is None and keep_waiting(child.pid):
@@ -105,12 +117,6 @@ def run_child(
     finally:
         died = _kill_all(child, marker)
     return Ending(status, None if died else child.pid)
-
-
-def _end_with_parent() -> None:
-    """Even if we are killed, and so cannot stop the child ourselves."""
-    if _prctl:
-        _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
 
 def _kill_all(child: "subprocess.Popen[bytes]", marker: str) -> bool:

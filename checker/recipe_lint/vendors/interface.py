@@ -42,6 +42,13 @@ class Vendor(ABC):
     shown_variables: tuple[str, ...] = ()
     kept_variables: tuple[str, ...] = ()
     dropped_variables: tuple[str, ...] = ()
+    # For the sandbox, as shell patterns: what its libraries read outside the system's folders, the
+    # device files and sockets through which they reach a GPU, and the file of each GPU. Then the
+    # variables that name another folder of such sockets.
+    machine_files: tuple[str, ...] = ()
+    device_files: tuple[str, ...] = ()
+    gpu_files: str
+    socket_variables: tuple[str, ...] = ()
 
     @abstractmethod
     def parse_arch(self, text: str) -> GpuArch | None: ...

@@ -40,6 +40,10 @@ class StoreTree(DiskTree):
     def adopt(self, paths: Iterable[str]) -> None:
         self._adopted.update(paths)
 
+    @property
+    def folders(self) -> Sequence[str]:
+        return [self.store]
+
     def covers(self, path: str) -> bool:
         end = path.find("/", len(self.store) + 1)
         return (path if end < 0 else path[:end]) in self._adopted

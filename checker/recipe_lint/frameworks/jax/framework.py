@@ -27,14 +27,19 @@ class Jax(Framework):
         *_MEMORY_CHOICE,
     )
     suspect_variables = ("XLA_FLAGS",)
-    # Each step chooses its own platform.
-    probe_variables = MappingProxyType({"JAX_PLATFORMS": "cpu", "JAX_PLATFORM_NAME": None})
+    # Each step chooses its own platform. Other work may share the GPU, so it takes little memory.
+    probe_variables = MappingProxyType(
+        {
+            "JAX_PLATFORMS": "cpu",
+            "JAX_PLATFORM_NAME": None,
+            "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+        }
+    )
 
     def isolating_variables(self, analysis: Analysis) -> dict[str, str]:
         if not analysis.source.in_site("jaxlib"):
             raise CannotRunHereError("a plugin cannot run without jaxlib; check them together")
-        # A check may share the GPU with other work, so it takes little of its memory.
-        return plans.tool_variables(analysis) | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        return plans.tool_variables(analysis)
 
     def toolkits_in(self, variables: Mapping[str, str]) -> dict[str, str | None]:
         return {"XLA_FLAGS": plans.data_folder_in(variables), **super().toolkits_in(variables)}

@@ -17,6 +17,8 @@ def main() -> None:
     faulthandler.enable()
     # The loader's log is of this process alone.
     os.environ.pop("LD_DEBUG", None)
+    # Some packages write into the working folder. Python has already put ours on its path.
+    os.chdir(os.environ["TMPDIR"])
     step = importlib.import_module(plan["step"])
     run_tasks(step.tasks(plan), plan)
     # A backend that has failed can hang in its destructors.

@@ -54,10 +54,13 @@ def device_tasks(backend: Backend, plan: Plan) -> Iterator[Task]:
         if copies:
             yield Task(f"copy:{first},{second}", partial(_copy, backend.copy, first, second))
         if adds and first < second and plan.get("collective_per_pair"):
-            pair = first, second
-            yield Task(f"collective:{first},{second}", partial(_add_up, backend.add_up, pair))
+            yield _collective(f"{first},{second}", backend, (first, second))
     if adds and len(gpus) > 1:
-        yield Task("collective:all", partial(_add_up, backend.add_up, gpus))
+        yield _collective("all", backend, gpus)
+
+
+def _collective(name: str, backend: Backend, gpus: Sequence[int]) -> Task:
+    return Task(f"collective:{name}", partial(_add_up, backend.add_up, gpus), needs_sockets=True)
 
 
 def _solve(backend: Backend, operation: Callable[..., Any], problem: Problem, gpu: int) -> None:

@@ -16,6 +16,8 @@ from .suspects import suspects
 Plan = Dict[str, Any]
 # The exit status of a process for one task. A library that calls exit() could give zero too.
 FINISHED = 97
+# The last state of a process that leaves the remaining tasks to one that may open sockets.
+NEEDS_SOCKETS = "needs sockets"
 
 
 class UnknownApiError(Exception):
@@ -43,6 +45,7 @@ class Task(NamedTuple):
     setup: bool = False
     # It runs in a fork, so that what it loads cannot clash with what later tasks load.
     apart: bool = False
+    needs_sockets: bool = False
 
 
 def run_tasks(tasks: Iterator[Task], plan: Plan) -> None:
@@ -57,6 +60,9 @@ def run_tasks(tasks: Iterator[Task], plan: Plan) -> None:
         for task in tasks:
             if task.name in plan["done"] and not task.setup:
                 continue
+            if task.needs_sockets and not plan["has_sockets"]:
+                log(state=NEEDS_SOCKETS)
+                return
             log(task=task.name, state="started", setup=task.setup)
             if task.apart and (child := os.fork()):
                 _share_fate(child)

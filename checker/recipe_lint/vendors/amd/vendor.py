@@ -35,6 +35,8 @@ class Amd(Vendor):
     shown_variables = (*MASKS, OVERRIDE, "ROCM_PATH")
     kept_variables = (*MASKS, "HSA_*", "NCCL_*", "RCCL_*")
     dropped_variables = ("NCCL_NET*", "HSA_TOOLS_LIB")
+    machine_files, device_files = ("/opt/rocm*", "/opt/amdgpu"), (KFD, "/dev/dri", "/dev/dxg")
+    gpu_files = "/dev/dri/renderD*"
 
     def parse_arch(self, text: str) -> GpuArch | None:
         return GfxArch.parse(text)

@@ -39,6 +39,13 @@ class Nvidia(Vendor):
     kept_variables = (*_DEVICE_CHOICE, "CUDA_MPS_*", "NVIDIA_*", "NCCL_*")
     # These name network plugins, which live on the machine's library path.
     dropped_variables = ("NCCL_NET*",)
+    machine_files = ("/opt/cuda*", "/opt/nvidia", "/run/nvidia/driver/usr")
+    # After the usual ones: WSL's, Tegra's, then the sockets of the driver's services.
+    device_files = (
+        *("/dev/nvidia*", "/dev/dri", "/dev/dxg", "/dev/nvhost*", "/dev/nvmap", "/dev/nvgpu"),
+        *("/run/nvidia-*/socket", "/var/run/nvidia-*/socket", "/tmp/nvidia-mps"),
+    )
+    gpu_files, socket_variables = "/dev/nvidia[0-9]*", ("CUDA_MPS_PIPE_DIRECTORY",)
 
     def parse_arch(self, text: str) -> GpuArch | None:
         return CudaArch.parse(text)
