@@ -37,7 +37,7 @@ runs:
         done
     - id: python
       if: steps.own.outputs.python == ''
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
