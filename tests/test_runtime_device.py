@@ -129,7 +129,10 @@ print(json.dumps(calls))
 
 
 @pytest.mark.real
-def test_each_computation_compiles_to_a_call_of_its_library():
+@pytest.mark.parametrize(
+    "first", ["", "import sys; sys.modules['scipy'] = None"], ids=["scipy", "none"]
+)
+def test_each_computation_compiles_to_a_call_of_its_library(first):
     """For a described GPU. That a library is mapped would say nothing: jax preloads them all."""
     variables = {
         "JAX_PLATFORMS": "cpu",
@@ -137,7 +140,7 @@ def test_each_computation_compiles_to_a_call_of_its_library():
         "XLA_FLAGS": "--xla_gpu_autotune_level=0",
         "PYTHONPATH": ROOT / "checker",
     }
-    command = [environment("pip-cuda12") / "bin/python", "-B", "-c", COMPILED_CALLS]
+    command = [environment("pip-cuda12") / "bin/python", "-B", "-c", first + COMPILED_CALLS]
     calls = json.loads(subprocess.check_output(command, env=variables))
     assert calls.pop("kernel") == []
     words = {"matmul": "cublas", "fft": "fft", "cholesky": "cusolver", "sparse": "cusparse"}

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import importlib
+import importlib.util
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 from recipe_lint.runtime.probe.gpus import Backend, device_tasks
@@ -57,9 +60,17 @@ class _Jax(Backend):
         return [shard.data for shard in total.addressable_shards]
 
 
+def _import_sparse() -> Any:
+    """jax 0.12.2 no longer depends on SciPy, which this package imports for its solvers alone."""
+    if importlib.util.find_spec("scipy") is None:
+        solvers = "jax.experimental.sparse.linalg"
+        sys.modules.setdefault(solvers, ModuleType(solvers))
+    return importlib.import_module("jax.experimental.sparse")
+
+
 def functions(jax: Any) -> dict[str, Callable[..., Any]]:
     def sparse_product(data: Any, columns: Any, row_starts: Any, vector: Any) -> Any:
-        sparse = importlib.import_module("jax.experimental.sparse")
+        sparse = _import_sparse()
         matrix = sparse.CSR((data, columns, row_starts), shape=(vector.size, vector.size))
         return sparse.csr_matvec(matrix, vector)
 
