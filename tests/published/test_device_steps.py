@@ -54,6 +54,15 @@ def test_only_the_wrong_number_fails(prefix, name, tasks, wrong, words):
     assert message.startswith(f"{words} gave a wrong result")
 
 
+@pytest.mark.parametrize("name", ["triton"])
+def test_triton_without_the_headers_of_python(prefix, name):
+    stand_in_frameworks(prefix)
+    next(prefix.glob("include/python3*/Python.h")).unlink()
+    messages, run = on_gpus(prefix, name)
+    assert (messages, run.stages[3]) == ([], "inconclusive"), run
+    assert "Python.h" in run.report["details"]["device"]
+
+
 @pytest.mark.parametrize("name", ["pytorch"])
 def test_several_gpus(prefix, name):
     stand_in_frameworks(prefix, 2, "collective")

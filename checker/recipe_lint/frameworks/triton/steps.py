@@ -13,6 +13,7 @@ from recipe_lint.vendors.nvidia.archs import CudaArch
 # Triton writes PTX of the version that its ptxas has, so LLVM may be the one to refuse.
 _REFUSAL = re.compile(r"ptxas fatal +: (.+)|(PTX version \S+ does not support target '\w+')")
 _TOOL = re.compile(r"ptxas-blackwell|ptxas|libdevice")
+_COMPILERS = ("gcc", "clang")
 
 
 class TritonSteps(PackageSteps):
@@ -28,14 +29,27 @@ class TritonSteps(PackageSteps):
     def run_on_gpus(self) -> StepResult:
         if not self.target.source.in_site("torch/lib/libtorch_cuda.so"):
             return StepResult("skipped", "it launches through PyTorch, and there is none for CUDA")
-        path = self.variables.get("PATH")
-        if not any(
-            shutil.which(name, path=path) for name in (self.variables.get("CC") or "gcc", "clang")
-        ):
-            return StepResult(
-                "inconclusive", "it builds its launcher with gcc or clang, and finds neither"
-            )
+        if lack := self._lacks_for_launcher():
+            return StepResult("inconclusive", f"it builds its launcher {lack}")
         return super().run_on_gpus()
+
+    def _lacks_for_launcher(self) -> str | None:
+        """At the first launch Triton compiles C, with what the user's machine has."""
+        path, chosen = self.variables.get("PATH"), self.variables.get("CC")
+        found = (shutil.which(name, path=path) for name in ([chosen] if chosen else _COMPILERS))
+        if not (compiler := next(filter(None, found), None)):
+            return (
+                f"with CC={chosen}, which is absent"
+                if chosen
+                else "with gcc or clang, and finds neither"
+            )
+        headers = self.run_probe("headers", compiler=compiler).tasks[0].data
+        if headers.get("is_readable", True):
+            return None
+        return (
+            f"against Python.h in {headers['folder']}, which the compiler cannot include; "
+            "install the headers of Python and of the C library, such as Debian's python3-dev"
+        )
 
     def failures(self, tasks: Sequence[TaskResult]) -> list[Failure]:
         by_name = {task.name: task for task in tasks}
