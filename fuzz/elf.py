@@ -5,7 +5,14 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from fixtures.compiler import compile_c, dlopen_note, hip_section, offload_bundle
+from fixtures.compiler import (
+    compile_c,
+    concatenated_entry,
+    dlopen_note,
+    fatbin_section,
+    hip_section,
+    offload_bundle,
+)
 from fixtures.elf_edits import without_section_headers
 from fixtures.small_jax import cudnn_getter
 from recipe_lint.binaries.reader import read_elf
@@ -27,6 +34,7 @@ _BUNDLES = hip_section(
     offload_bundle(["gfx942"], 3),
     offload_bundle(["gfx1030"], 1, "zlib"),
 )
+_CONCATENATED = fatbin_section(concatenated_entry(["sm_80", "sm_100f"]))
 # Without padding, nearly every byte that the fuzzer changes is one that is read.
 _SMALL = ["-nostdlib", "-Wl,-z,max-page-size=16,-z,noseparate-code,-z,norelro"]
 
@@ -52,6 +60,7 @@ def seeds() -> list[bytes]:
                 Path(scratch, "libseed.so"),
                 _SOURCE
                 + _BUNDLES
+                + _CONCATENATED
                 + cudnn_getter(91002)
                 + dlopen_note('[{"soname":["libz.so.1"]}]'),
                 soname="libseed.so",

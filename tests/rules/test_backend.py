@@ -6,7 +6,14 @@ import pytest
 
 from fixtures import small_jax
 from fixtures.cli import lint
-from fixtures.compiler import compile_c, extension, library
+from fixtures.compiler import (
+    compile_c,
+    concatenated_entry,
+    extension,
+    fatbin_entry,
+    fatbin_section,
+    library,
+)
 from fixtures.packages import SITE, CondaPackage, write
 
 PLUGIN = "pjrt-plugin-missing"
@@ -202,3 +209,16 @@ def test_jaxlib_without_its_folder(tmp_path, quick):
 def test_installed_jaxlib_without_its_folder(venv):
     shutil.rmtree(venv / SITE / "jaxlib")
     assert "jaxlib-core-missing" in lint(venv).errors
+
+
+@pytest.mark.parametrize(
+    ("count", "listed"),
+    [(2, ["sm_80", "sm_90a"]), (1, ["sm_80"]), (2**32 - 1, ["sm_80", "sm_90a"])],
+)
+def test_images_that_nvcc_has_concatenated(package, count, listed):
+    entries = concatenated_entry(["sm_80", "sm_90a"], count), fatbin_entry("sm_120")
+    library(package / "lib/libkernels.so", fatbin_section(*entries))
+    run = lint(package.extracted(), "--gpu-arch", "sm_86,sm_120")
+    run.assert_clean("gpu-arch-missing")
+    assert run.report["gpu"]["architectures"] == [*listed, "sm_120"]
+    assert lint(package.root, "--gpu-arch", "sm_75").errors == ["gpu-arch-missing"]

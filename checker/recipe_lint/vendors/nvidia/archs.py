@@ -17,6 +17,10 @@ _SIGNATURE = struct.pack("<IH", 0xBA55ED50, 1)
 _CONTAINER = struct.Struct("<6sHQ")
 _ENTRY = struct.Struct("<H2xIQ12xI8xQ")
 _PTX, _MACHINE_CODE = 1, 2
+# `nvcc --concat` compresses several images as one entry. Its header has their count at byte 64,
+# and from byte 72 a header for each.
+_CONCATENATED = 0x100
+_COUNT_AT, _FIRST_IMAGE_AT, _IMAGE_HEADER_BYTES = 64, 72, 64
 _VARIANT_FLAGS = {"a": 1 << 20, "f": 1 << 21}
 _LONGEST_PADDING = 4096
 # Jetson's. By NVIDIA's programming guide, machine code is compatible neither among nor with them.
@@ -100,19 +104,33 @@ def scan_fat_binaries(file: ScannedFile) -> Scan:
 
 
 def _archs(image: Image) -> Iterator[GpuArch]:
+    for kind, _, _, number, flags in _entries(image):
+        variant = next((name for name, bit in _VARIANT_FLAGS.items() if flags & bit), "")
+        image.spend(cost.NAME)
+        if kind in (_PTX, _MACHINE_CODE) and 10 <= number < 1000:
+            yield CudaArch(number, kind == _PTX, variant)
+
+
+def _entries(image: Image) -> Iterator[tuple[int, ...]]:
     for offset in _containers(image):
         _, header_size, size = _CONTAINER.unpack(image.peek(offset, 16).ljust(16, b"\0"))
         offset += header_size
         end = min(offset + size, image.size)
         while offset + _ENTRY.size <= end:
-            kind, header_size, size, number, flags = _ENTRY.unpack(image.peek(offset, _ENTRY.size))
+            kind, header_size, size, *_ = entry = _ENTRY.unpack(image.peek(offset, _ENTRY.size))
             if header_size < _ENTRY.size:
                 break
-            variant = next((name for name, bit in _VARIANT_FLAGS.items() if flags & bit), "")
-            image.spend(cost.NAME)
-            if kind in (_PTX, _MACHINE_CODE) and 10 <= number < 1000:
-                yield CudaArch(number, kind == _PTX, variant)
+            yield entry
+            if kind == _CONCATENATED:
+                yield from _concatenated(image, offset, min(offset + header_size, end))
             offset += header_size + size
+
+
+def _concatenated(image: Image, start: int, end: int) -> Iterator[tuple[int, ...]]:
+    """The images that an entry's header lists. No count leads beyond that header's `end`."""
+    count = int.from_bytes(image.peek(start + _COUNT_AT, 4), "little")
+    offsets = range(start + _FIRST_IMAGE_AT, end - _IMAGE_HEADER_BYTES + 1, _IMAGE_HEADER_BYTES)
+    return (_ENTRY.unpack(image.peek(offset, _ENTRY.size)) for offset in offsets[:count])
 
 
 def _containers(image: Image) -> Iterator[int]:
