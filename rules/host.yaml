@@ -123,11 +123,18 @@ rules:
         46: {name: CUDA_ERROR_DEVICE_UNAVAILABLE, case: busy}
         100: {name: CUDA_ERROR_NO_DEVICE, case: no-device}
         101: {name: CUDA_ERROR_INVALID_DEVICE}
+        102: {name: CUDA_ERROR_DEVICE_NOT_LICENSED, case: unlicensed}
         214: {name: CUDA_ERROR_ECC_UNCORRECTABLE}
         304: {name: CUDA_ERROR_OPERATING_SYSTEM}
         802: {name: CUDA_ERROR_SYSTEM_NOT_READY, case: not-ready}
         803: {name: CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, case: mismatch}
         804: {name: CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, case: mismatch}
+        805: {name: CUDA_ERROR_MPS_CONNECTION_FAILED, case: mps}
+        806: {name: CUDA_ERROR_MPS_RPC_FAILURE, case: mps}
+        807: {name: CUDA_ERROR_MPS_SERVER_NOT_READY, case: mps}
+        808: {name: CUDA_ERROR_MPS_MAX_CLIENTS_REACHED, case: mps-full}
+        809: {name: CUDA_ERROR_MPS_MAX_CONNECTIONS_REACHED, case: mps-full}
+        810: {name: CUDA_ERROR_MPS_CLIENT_TERMINATED, case: mps}
         999: {name: CUDA_ERROR_UNKNOWN, case: unknown}
       # "Minor Version Compatibility" in NVIDIA's CUDA Compatibility guide.
       oldest-driver: {11: "450", 12: "525", 13: "580"}
@@ -155,6 +162,28 @@ rules:
       permission:
         message: "{call} {outcome}: this user may not open {nodes}"
         fix: join the group that `ls -l /dev/nvidia*` shows, often video, and log in again
+      withheld:
+        message: >-
+          {call} {outcome}: this process is kept from {nodes}, although the file mode allows it:
+          likely by a cgroup
+        fix: >-
+          ask the scheduler for a GPU, as with `srun --gpus=1`. Start a container with `--gpus all`,
+          and restart one that has lost its GPUs
+      unlicensed:
+        message: "{call} {outcome}: this virtual GPU has no licence"
+        fix: >-
+          confirm with `nvidia-smi -q | grep -i licen`; then have the administrator check
+          `systemctl status nvidia-gridd` and the licence server
+      mps:
+        message: "{call} {outcome}: NVIDIA's Multi-Process Service (MPS), which shares this GPU, does not serve it"
+        fix: >-
+          check that CUDA_MPS_PIPE_DIRECTORY is that of the running nvidia-cuda-mps-control, and read
+          the logs in /var/log/nvidia-mps or CUDA_MPS_LOG_DIRECTORY; then restart that daemon, or stop it
+      mps-full:
+        message: "{call} {outcome}: NVIDIA's Multi-Process Service (MPS) has no room for another client"
+        fix: >-
+          list its clients with `echo ps | nvidia-cuda-mps-control` and end one, or choose another
+          GPU with CUDA_VISIBLE_DEVICES
       mismatch:
         message: "{call} {outcome}: the driver's library is {version}, and its kernel module {module}"
         fix: >-

@@ -10,7 +10,7 @@ from fixtures import published, small_jax
 from fixtures.cli import lint
 from fixtures.compiler import compile_c, extension, hip_section, library, offload_bundle
 from fixtures.interface import released
-from fixtures.machine import beyond_the_probe, doctor, machine
+from fixtures.machine import beyond_the_probe, doctor, machine, withholding
 from fixtures.packages import SITE, Wheel, empty_venv, write
 
 HIP = "libamdhip64.so.7"
@@ -176,6 +176,11 @@ def test_kfd_is_closed_then_absent(examine, root):
     assert "modprobe amdgpu" in said(examine(), "host-no-driver")
     write(root / ".dockerenv")
     assert "without /dev/kfd =>" in said(examine(), "host-no-driver")
+
+
+def test_a_cgroup_withholds_the_gpu(examine, tmp_path):
+    text = said(examine(LD_PRELOAD=withholding(tmp_path, "renderD128")), "host-driver-broken")
+    assert "kept from /dev/dri/renderD128" in text and "join" not in text
 
 
 def test_a_gpu_that_the_build_lacks(examine, root):

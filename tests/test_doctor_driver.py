@@ -13,6 +13,7 @@ from fixtures.machine import (
     doctor,
     installed_driver,
     machine,
+    withholding,
     without_driver,
 )
 from fixtures.packages import SITE, dist_info, write
@@ -74,6 +75,9 @@ def test_healthy_driver_gives_no_finding(examine):
         ({"init": 999}, r"999.*suspend.*rmmod nvidia_uvm"),
         ({"init": 803, "release": "580.95.05"}, r"803.*580\.95\.05.*580\.65\.06 => reboot"),
         ({"init": 802}, "nvidia-fabricmanager"),
+        ({"init": 102}, r"NOT_LICENSED\): this virtual GPU.*nvidia-gridd"),
+        ({"init": 805}, r"MPS_CONNECTION_FAILED.*CUDA_MPS_PIPE_DIRECTORY"),
+        ({"context": 808}, r"context on GPU 0.*MPS\) has no room"),
         ({"init": 12345}, "error 12345 => .*dmesg"),
         ({"init": "crash"}, "cuInit crashed with SIGABRT"),
         ({"version": 11080}, r"too old.*11\.8.*CUDA 12.*525 or later"),
@@ -106,6 +110,24 @@ def test_error_999_without_the_uvm_node(examine, root):
 def test_nodes_that_the_user_may_not_open(examine, root):
     (root / "dev/nvidiactl").chmod(0)
     assert "may not open /dev/nvidiactl" in only(examine({"init": 100}), "host-driver-broken")
+
+
+def test_nodes_that_a_cgroup_withholds(examine, root, tmp_path):
+    cgroup = withholding(tmp_path, "/dev/nvidia0")
+    said = only(examine({"init": 100}, LD_PRELOAD=cgroup), "host-driver-broken")
+    assert "kept from /dev/nvidia0" in said and "srun" in said and "join" not in said
+    # The job has another GPU, so the withheld one explains nothing.
+    write(root / "dev/nvidia1")
+    assert "suspend" in only(examine({"init": 999}, LD_PRELOAD=cgroup), "host-driver-broken")
+
+
+def test_a_kernel_module_that_does_not_tell_its_version(examine, root):
+    (root / "proc/driver/nvidia/version").unlink()
+    assert "no NVIDIA kernel module" in examine({}, format="text").out
+    write(root / "proc/driver/nvidia/params", "ModifyDeviceFiles: 0\n")
+    assert "kernel module of an unknown version" in examine({}, format="text").out
+    (root / "dev/nvidia0").unlink()
+    assert "module is loaded, but" in only(examine({"init": 100}), "host-no-driver")
 
 
 def test_driver_library_that_cannot_be_loaded(examine, tmp_path):

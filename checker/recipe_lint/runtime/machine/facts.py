@@ -128,6 +128,20 @@ def cards_of(vendor: str, root: Path) -> tuple[str, ...] | None:
     return tuple(cards) if addresses else None
 
 
+def is_withheld(node: Path) -> bool:
+    """Whether this user may not open a device node although its mode allows that.
+
+    Slurm and container runtimes close nodes with a cgroup, and then joining a group does not help.
+    """
+    try:
+        status = node.stat()
+    except OSError:
+        return False
+    is_member = status.st_gid in (os.getgid(), *os.getgroups())
+    shift = 6 if status.st_uid == os.getuid() else 3 if is_member else 0
+    return (status.st_mode >> shift) & 0o6 == 0o6 and not os.access(node, os.R_OK | os.W_OK)
+
+
 def text_of(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8", errors="replace").strip() if path.is_file() else ""

@@ -92,6 +92,11 @@ variants:
         fix: >-
           join the group that `ls -l /dev/kfd /dev/dri` shows, often render or video, and log in
           again; for a container, pass that group with --group-add
+      withheld:
+        message: "this process is kept from {nodes}, although the file mode allows it: likely by a cgroup"
+        fix: >-
+          ask the scheduler for a GPU, as with `srun --gpus=1`; start a container with
+          `--device /dev/kfd --device /dev/dri`
 
   - rule: host-devices-hidden
     when: *rocm

@@ -54,4 +54,6 @@ def kfd_usable(context: Context, _: NoParameters) -> Results:
     has_gpu = any(nodes[gpu.node] for gpu in setup.reachable)
     closed = [node for node, may_open in nodes.items() if not may_open]
     if closed and not (nodes[KFD] and has_gpu):
-        yield Hit({"nodes": listing(closed)}, None, _state(setup), "permission")
+        by_mode = [node for node in closed if node not in setup.kernel.withheld]
+        case = "permission" if by_mode else "withheld"
+        yield Hit({"nodes": listing(by_mode or closed)}, None, _state(setup), case)

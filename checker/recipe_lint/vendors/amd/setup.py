@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from recipe_lint.model.report import Hit
-from recipe_lint.runtime.machine.facts import NO_GPU_VISIBLE, GpuSetup, cards_of, names_in, text_of
+from recipe_lint.runtime.machine.facts import (
+    NO_GPU_VISIBLE,
+    GpuSetup,
+    cards_of,
+    is_withheld,
+    names_in,
+    text_of,
+)
 from recipe_lint.support.text import plural
 from recipe_lint.support.versions import release
 from recipe_lint.vendors.amd.archs import GfxArch
@@ -27,6 +34,8 @@ class Kernel(NamedTuple):
     # /dev/kfd and each GPU's node, with whether this user may open it.
     nodes: Mapping[str, bool]
     cards: tuple[str, ...] | None
+    # The nodes that are closed to this user although their mode is not.
+    withheld: tuple[str, ...]
 
 
 class Gpu(NamedTuple):
@@ -77,6 +86,7 @@ def read_setup(root: Path, variables: Mapping[str, str]) -> AmdSetup:
         kernel_modules=("amdgpu",) * os.path.exists(root / "sys/module/amdgpu"),
         nodes={n: os.access(p, os.R_OK | os.W_OK) for n, p in paths.items() if os.path.exists(p)},
         cards=cards_of(_AMD, root),
+        withheld=tuple(node for node, path in paths.items() if is_withheld(path)),
     )
     visible, mask = _visible([gpu for gpu in known if gpu.node in kernel.nodes], variables)
     # With the override, ROCm takes every GPU for that one.

@@ -14,7 +14,7 @@ from recipe_lint.linking.search import Candidate, Search, Searcher
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.report import StepResult, TaskResult
 from recipe_lint.runtime.launcher import Launcher, without
-from recipe_lint.runtime.machine.facts import cards_of, names_in, text_of
+from recipe_lint.runtime.machine.facts import cards_of, is_withheld, names_in, text_of
 from recipe_lint.support.versions import dotted
 from recipe_lint.vendors.nvidia.archs import CudaArch
 from recipe_lint.vendors.nvidia.setup import Call, Driver, Gpu, HungCall, Kernel, NvidiaSetup
@@ -175,7 +175,7 @@ def _call(task: TaskResult) -> Call:
 
 def is_present(root: Path) -> bool:
     kernel = read_kernel(root)
-    return bool(kernel.module or kernel.cards or kernel.nodes)
+    return bool(kernel.has_module or kernel.cards or kernel.nodes)
 
 
 def read_kernel(root: Path) -> Kernel:
@@ -183,10 +183,12 @@ def read_kernel(root: Path) -> Kernel:
     versions = f"{banner} {text_of(root / 'sys/module/nvidia/version')}"
     module = re.search(r"\s(\d{3,}(?:\.\d+)+)\b", versions)
     loaded = re.findall(r"(?m)^(?:nvidia|nouveau)\S*", text_of(root / "proc/modules"))
-    nodes = filter(_NODE.fullmatch, names_in(root / "dev"))
+    nodes = list(filter(_NODE.fullmatch, names_in(root / "dev")))
     return Kernel(
         module=module[1] if module else None,
         kernel_modules=tuple(sorted(set(loaded))),
         nodes={f"/dev/{n}": os.access(root / "dev" / n, os.R_OK | os.W_OK) for n in nodes},
         cards=cards_of(_NVIDIA, root),
+        has_module=bool(module or "nvidia" in loaded or names_in(root / "proc/driver/nvidia")),
+        withheld=tuple(f"/dev/{n}" for n in nodes if is_withheld(root / "dev" / n)),
     )

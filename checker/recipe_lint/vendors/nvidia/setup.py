@@ -20,7 +20,7 @@ _MASK = "CUDA_VISIBLE_DEVICES"
 class Kernel(NamedTuple):
     """The kernel's side of the driver."""
 
-    # The version of NVIDIA's kernel module, if it is loaded.
+    # The version of NVIDIA's kernel module. A sandbox such as gVisor does not tell it.
     module: str | None
     # The loaded modules that can drive one of its GPUs.
     kernel_modules: tuple[str, ...]
@@ -28,10 +28,28 @@ class Kernel(NamedTuple):
     nodes: Mapping[str, bool]
     # The addresses of NVIDIA's GPUs on the PCI bus; None if the bus cannot be read.
     cards: tuple[str, ...] | None
+    # NVIDIA's kernel module is loaded.
+    has_module: bool
+    # The nodes that are closed to this user although their mode is not.
+    withheld: tuple[str, ...]
 
     @property
     def has_gpu_node(self) -> bool:
-        return any(node == "/dev/dxg" or node[-1].isdigit() for node in self.nodes)
+        return any(map(_is_gpu_node, self.nodes))
+
+    @property
+    def closed_by_mode(self) -> list[str]:
+        return [n for n, may_open in self.nodes.items() if not may_open and n not in self.withheld]
+
+    @property
+    def withholds_every_gpu(self) -> bool:
+        """A scheduler also withholds the GPUs that a job was not given, which does no harm."""
+        has_one = any(may_open for node, may_open in self.nodes.items() if _is_gpu_node(node))
+        return any(not has_one or not _is_gpu_node(node) for node in self.withheld)
+
+
+def _is_gpu_node(node: str) -> bool:
+    return node == "/dev/dxg" or node[-1].isdigit()
 
 
 class Call(NamedTuple):
@@ -128,7 +146,8 @@ class NvidiaSetup(GpuSetup):
 
     def overview(self) -> dict[str, list[str]]:
         kernel, driver = self.kernel, self.driver
-        module = f"kernel module {kernel.module}" if kernel.module else "no NVIDIA kernel module"
+        version = kernel.module or "of an unknown version"
+        module = f"kernel module {version}" if kernel.has_module else "no NVIDIA kernel module"
         facts = [f"{driver.path} ({driver.via})"]
         facts += [f"version {driver.version}"] if driver.version else []
         facts += [f"CUDA up to {dotted(driver.cuda)}"] if driver.cuda else []

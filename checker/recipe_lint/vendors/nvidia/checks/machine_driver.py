@@ -68,7 +68,7 @@ def _what_is_absent(machine: Machine) -> str | None:
         return "container-variable" if is_off else "container"
     if machine.system.kind == "wsl":
         return "wsl"
-    if kernel.module:
+    if kernel.has_module:
         return "no-nodes" if has_library else "no-library"
     if kernel.cards == ():
         return "no-card"
@@ -91,8 +91,8 @@ def _state(machine: Machine) -> Iterator[str]:
     if driver.finds_nothing and driver.init:
         yield f"cuInit gives {driver.init.status}, and the driver sees no GPU"
     if machine.system.kind != "wsl":
-        module = f"version {kernel.module}" if kernel.module else "not loaded"
-        yield f"NVIDIA's kernel module is {module}"
+        loaded = f"version {kernel.module}" if kernel.module else "loaded"
+        yield f"NVIDIA's kernel module is {loaded if kernel.has_module else 'not loaded'}"
     yield f"device nodes: {', '.join(kernel.nodes) or 'none'}"
     if kernel.cards is not None and machine.system.kind != "wsl":
         yield f"NVIDIA GPUs on the PCI bus: {', '.join(kernel.cards) or 'none'}"
@@ -158,13 +158,14 @@ def _init_failure(machine: Machine, init: Call, facts: DriverFacts, state: tuple
     values, case = _describe("cuInit", init, facts)
     if init.status == 0:
         values["outcome"], case = "succeeds and counts no GPU", "no-device"
-    closed = [node for node, may_open in kernel.nodes.items() if not may_open]
     differ = driver.version and kernel.module and driver.version != kernel.module
     lines = [f"cuInit {values['outcome']}", *state]
     # These errors are vague, so what the machine shows says more than the code does.
     if case in ("default", "no-device", "unknown") and init.status is not None:
-        if closed:
+        if kernel.closed_by_mode:
             case = "permission"
+        elif kernel.withholds_every_gpu:
+            case = "withheld"
         elif differ:
             case = "mismatch"
         elif case == "unknown" and "/dev/nvidiactl" in kernel.nodes:
@@ -175,7 +176,7 @@ def _init_failure(machine: Machine, init: Call, facts: DriverFacts, state: tuple
     if case == "unknown" and machine.system.suspends:
         lines.append(f"suspends since this machine was started: {machine.system.suspends}")
     values |= {
-        "nodes": listing(closed),
+        "nodes": listing(kernel.closed_by_mode or kernel.withheld),
         "version": driver.version or "of an unknown version",
         "module": kernel.module or "of an unknown version",
         "folder": _entry(driver),
