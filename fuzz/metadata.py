@@ -6,6 +6,7 @@ The first byte chooses the file or the text that the rest stands for.
 import json
 
 from recipe_lint.ecosystems.conda.channels.index import ChannelSpec
+from recipe_lint.ecosystems.conda.conditions import settled
 from recipe_lint.ecosystems.conda.metadata import Info, conda_package, subdir_of
 from recipe_lint.ecosystems.pip.metadata import read_distribution
 from recipe_lint.model.memory_tree import MemoryTree
@@ -36,6 +37,7 @@ _VALID = {
     "WHEEL": "Tag: cp311-cp311-manylinux_2_17_x86_64.manylinux2014_x86_64\nTag: py3-none-any\n",
     "RECORD": 'demo/a.so,sha256=x,12\n"demo/b,c.py",,\n../../../bin/demo,,\n',
     "dependency": "channel::cudnn >=9.10.2.21,<10.0a0|==8.* h*_0[version='>1', build=\"x\"]",
+    "condition": "python>=3.10 and (__unix or b[version='>1,<2', build='x*']) or __glibc>=2.28",
     "channel spec": "https://user:word@localhost/t/token/c/linux-64::jaxlib=0.9.2=cuda*?a=b",
     "expectation": "CUDA 12.9",
 }
@@ -61,6 +63,9 @@ def parse(data: bytes) -> None:
         _use(read_distribution(tree, "/demo.dist-info"))
     elif name == "dependency":
         _use(conda_package(_INDEX | {"depends": [text]}, {}, "index.json"))
+    elif name == "condition":
+        package = conda_package(_INDEX | {"depends": [f'a[when="{text}"]']}, {}, "index.json")
+        settled(package.depends, package.platform, {"python": package, "b": package})
     elif name == "channel spec":
         assert printable(redact(text)).isprintable()
         ChannelSpec.parse(text)

@@ -108,8 +108,13 @@ class Package:
     def paths(self) -> Iterable[str]:
         return self.files if self.payload is None else self.payload
 
+    @property
+    def certain_depends(self) -> list[Requirement]:
+        """Without those whose condition is open, which prove nothing about the package."""
+        return [need for need in self.depends if not need.is_conditional]
+
     def requirements_on(self, name: str) -> list[Requirement]:
-        return [need for need in self.depends if need.name == canonical(name)]
+        return [need for need in self.certain_depends if need.name == canonical(name)]
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}".strip()

@@ -10,6 +10,7 @@ from typing import Any
 import rattler
 from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError, InvalidVersionSpecError
 
+from recipe_lint.ecosystems.conda.conditions import settled
 from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
 from recipe_lint.model.recipe import Recipe
@@ -22,6 +23,7 @@ from recipe_lint.support.text import decode
 from recipe_lint.support.versions import VersionRange, dotted
 
 _NAME = re.compile(r"\s*(?:\S*::)?([\w.+-]+)")
+_CONDITION = re.compile(r"[\[,]\s*when\s*=")
 _LONGEST_SPEC = 1024
 # The files of a recipe that are read.
 RECIPE_FILE = re.compile(r"(parent/)?[^/]+\.(yaml|template)|.+\.(sh|bash)")
@@ -51,13 +53,15 @@ def parse_spec(text: str, where: str) -> Requirement:
     name = _NAME.match(text) if len(text) < _LONGEST_SPEC else None
     if not name:
         raise CheckError(f"{where}: {text[:80]!r} is not a dependency")
+    is_conditional = bool(_CONDITION.search(text))
+    need = Requirement(canonical(name[1]), text, CondaRange(""), is_conditional=is_conditional)
     try:
         spec = rattler.MatchSpec(text)
     except (InvalidMatchSpecError, UnicodeError):
         # One odd spec in an old package must not make its whole environment unreadable.
         log.debug("%s: only the name of the dependency %r is understood", where, text)
-        return Requirement(canonical(name[1]), text, CondaRange(""))
-    return Requirement(canonical(name[1]), text, CondaRange(spec.version or ""), spec.build or "")
+        return need
+    return need._replace(range=CondaRange(spec.version or ""), build=spec.build or "")
 
 
 class Info:
@@ -188,18 +192,20 @@ def conda_package(index: Mapping[str, Any], files: Mapping[str, ListedFile], whe
     for key in ("name", "version", "build"):
         if not isinstance(index.get(key), str) or not 0 < len(index[key]) < 256:
             raise CheckError(f"{where}: '{key}' must be a short string")
-    depends = _requirements(strings(index, "depends", where), where)
-    floor = max((need.range.low for need in depends if need.name == "__glibc"), default=())
+    platform = _platform(index, where)
+    depends = settled(_requirements(strings(index, "depends", where), where), platform)
+    on_glibc = (need for need in depends if need.name == "__glibc" and not need.is_conditional)
+    floor = max((need.range.low for need in on_glibc), default=())
     return Package(
         name=index["name"],
         version=index["version"],
         ecosystem="conda",
         build=index["build"],
-        platform=(platform := _platform(index, where)),
+        platform=platform,
         is_noarch=platform.system is None,
         files=files,
         depends=depends,
-        constrains=_requirements(strings(index, "constrains", where), where),
+        constrains=settled(_requirements(strings(index, "constrains", where), where), platform),
         glibc_floor=dotted(floor) or None,
         download_size=size if isinstance(size := index.get("size"), int) else None,
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.ecosystems.conda.archive import read_folder_info
+from recipe_lint.ecosystems.conda.conditions import settled
 from recipe_lint.ecosystems.conda.metadata import conda_package, listed_paths, parse_object, strings
 from recipe_lint.ecosystems.pip.installed import importable_sites, installed_distributions
 from recipe_lint.model.package import ListedFile, Package
@@ -24,6 +25,8 @@ def read_conda_prefix(
     tree: DiskTree, prefix: str, label: str, request: ReadRequest | None = None
 ) -> Source:
     packages = [_record(tree, path, prefix) for path in tree.glob(prefix, "conda-meta/*.json")]
+    by_name = {package.key: package for package in packages}
+    packages = [replace(p, depends=settled(p.depends, p.platform, by_name)) for p in packages]
     python = posixpath.join(prefix, "bin/python")
     sites, left_out = importable_sites(tree, prefix, python)
     metadata = {path for p in packages for path in p.files if ".dist-info/" in path}

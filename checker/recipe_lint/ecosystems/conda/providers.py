@@ -55,6 +55,9 @@ def unknown_provider(wanted: Wanted, analysis: Analysis) -> str | None:
     catalog, packages = analysis.catalog, analysis.environment.closure
     if wanted.provider is None:
         return f"the provider table does not know {{names}}; {NEEDS_PROVIDERS}"
+    conditional = (need for package in packages for need in package.depends if need.is_conditional)
+    if wanted.provider in catalog.known_closure(conditional):
+        return f"only a dependency with a condition brings {{names}}; {NEEDS_PROVIDERS}"
     if wanted.is_gpu:
         suspects = {need.name for need in catalog.gpu_dependencies(packages)}
     else:
@@ -100,7 +103,7 @@ def _from_table(bare: Analysis, siblings: frozenset[Package]) -> Iterator[Packag
     """The declared dependencies, each with those of the wanted files that the table gives it."""
     subject, catalog = bare.subject, bare.catalog
     known = (*subject.packages, *siblings)
-    names = catalog.known_closure(need for package in known for need in package.depends)
+    names = catalog.known_closure(need for package in known for need in package.certain_depends)
     names -= {package.key for package in known}
     wanted = {tool.path for tool in subject.tools}
     wanted.update(f"lib/{name}" for name in usual_libraries(subject, catalog))

@@ -69,7 +69,7 @@ def why_refused(path: str, analysis: Analysis) -> str | None:
     floors = [floor for floor in floors_of(analysis) if floor.need == "required"]
     if library.not_older_than_built:
         floors.append(LibraryFloor(library.title, at_least_built=True))
-        needs = (need for package in analysis.subject.packages for need in package.depends)
+        needs = (need for package in analysis.subject.packages for need in package.certain_depends)
         lows = (n.range.low[:2] for n in needs if is_named_after(n.name, library.stems[0]))
         floors += (LibraryFloor(library.title, at_least=dotted(low)) for low in lows if low)
     refusal = next(refusals(floors, {library.title: version}, built_with(analysis)), None)

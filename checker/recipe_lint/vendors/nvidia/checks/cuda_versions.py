@@ -97,7 +97,7 @@ def _labels(context: Context, versions: VersionFacts) -> Iterator[Statement]:
 def _pinned_libraries(context: Context, versions: VersionFacts) -> Iterator[Statement]:
     """What the ranges of a recipe's run dependencies and exports say, where they say anything."""
     subject, table = context.subject, context.catalog.known_packages
-    for need in subject.packages[0].depends if subject.claims else ():
+    for need in subject.packages[0].certain_depends if subject.claims else ():
         files = table[need.name].files if need.name in table else ()
         library = context.catalog.gpu_library(files[0].replace("*", "")) if files else None
         if library and need.range.text and need.name not in versions.cuda_packages:
@@ -143,7 +143,8 @@ def _provided(
     if not environment.is_complete and not lookup.failed:
         paths = f"lib/{stem_of(lookup.name)}.so.0", f"lib/{lookup.name}"
         names = {name for path in paths for name in context.catalog.providers_of(path)}
-        for need in (n for p in context.subject.packages for n in p.depends if n.name in names):
+        needs = (need for package in context.subject.packages for need in package.certain_depends)
+        for need in (each for each in needs if each.name in names):
             # cudatoolkit has CUDA's version; the other packages have their library's.
             is_toolkit = need.name in versions.cuda_packages
             numbers = {m: m if is_toolkit else n for m, n in library.sonames.items()}

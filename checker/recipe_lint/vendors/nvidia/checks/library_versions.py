@@ -99,7 +99,7 @@ def _declared(floor: LibraryFloor, context: Context, cudnn: Cudnn) -> Iterator[_
     library = next((x for x in context.catalog.gpu_libraries if x.title == floor.library), None)
     refused = release(floor.refuses or "")
     enough = (*refused[:-1], refused[-1] + 1) if refused else release(floor.at_least or "")
-    for need in (n for package in context.subject.packages for n in package.depends):
+    for need in (n for package in context.subject.packages for n in package.certain_depends):
         if library and enough and _is_for(need, library, cudnn) and not need.range.reaches(enough):
             low = need.range.low
             yield _Found(dotted((*low, 0, 0)[: max(3, len(low))]), f"it depends on {need.text}")
@@ -126,7 +126,7 @@ def _cudnn_floors(
     if _CUDNN in built:
         yield release(built[_CUDNN])[:2], "it was built against"
     for package in subject.packages:
-        for need in package.depends:
+        for need in package.certain_depends:
             if re.sub(r"-cu\d+$", "", need.name) in cudnn.packages and need.range.low:
                 yield (*need.range.low, 0)[:2], f"{package.name} asks for"
         host = package.recipe.built_with if package.recipe else {}
