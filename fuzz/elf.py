@@ -11,7 +11,9 @@ from fixtures.compiler import (
     dlopen_note,
     fatbin_section,
     hip_section,
+    kpack_reference,
     offload_bundle,
+    section,
 )
 from fixtures.elf_edits import without_section_headers
 from fixtures.small_jax import cudnn_getter
@@ -35,6 +37,9 @@ _BUNDLES = hip_section(
     offload_bundle(["gfx1030"], 1, "zlib"),
 )
 _CONCATENATED = fatbin_section(concatenated_entry(["sm_80", "sm_100f"]))
+_PACKED = section(
+    ".rocm_kpack_ref", kpack_reference("a.kpack", "../.kpack/long_name_@GFXARCH@.kpack")
+)
 # Without padding, nearly every byte that the fuzzer changes is one that is read.
 _SMALL = ["-nostdlib", "-Wl,-z,max-page-size=16,-z,noseparate-code,-z,norelro"]
 
@@ -59,7 +64,7 @@ def seeds() -> list[bytes]:
             path = compile_c(
                 Path(scratch, "libseed.so"),
                 _SOURCE
-                + _BUNDLES
+                + (_PACKED if "-m32" in flags else _BUNDLES)
                 + _CONCATENATED
                 + cudnn_getter(91002)
                 + dlopen_note('[{"soname":["libz.so.1"]}]'),

@@ -8,10 +8,18 @@ import pytest
 
 from fixtures import published, small_jax
 from fixtures.cli import lint
-from fixtures.compiler import compile_c, extension, hip_section, library, offload_bundle
+from fixtures.compiler import (
+    compile_c,
+    extension,
+    hip_section,
+    kpack_reference,
+    library,
+    offload_bundle,
+    section,
+)
 from fixtures.interface import released
 from fixtures.machine import beyond_the_probe, doctor, machine, withholding
-from fixtures.packages import SITE, Wheel, empty_venv, write
+from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, write
 
 HIP = "libamdhip64.so.7"
 PLUGIN = "jax_plugins/xla_rocm7/xla_rocm_plugin.so"
@@ -47,6 +55,55 @@ def test_one_platform_is_not_the_other(package, code, own, other):
     lint(package.extracted(), "--expect", own).assert_clean("cuda-backend-missing")
     message = lint(package.root, "--expect", other).finding("cuda-backend-missing")["message"]
     assert f"meant to use {other}" in message.lower()
+
+
+PACKS = "../.kpack/kernels_of_demo_@GFXARCH@.kpack"
+
+
+def split_library(path, *archs, reference=None):
+    """With what is left of its bundle, and a pack for each of `archs`."""
+    for arch in archs:
+        write(path.parent.parent / PACKS[3:].replace("@GFXARCH@", arch), b"KPAK\1\0\0\0")
+    moved = section(".rocm_kpack_ref", reference or kpack_reference(PACKS))
+    return library(path, moved + hip_section(offload_bundle(["gfx908"])))
+
+
+def test_packs_give_the_architectures(package):
+    split_library(package / "lib/libkernels.so", "gfx942", "gfx90a:xnack-")
+    write(package / ".kpack/other_gfx1100.kpack", "KPAK")
+    write(package / ".kpack/kernels_of_demo_gfx1030.kpack")
+    run = lint(package.conda(), "--gpu-arch", "gfx942", "--expect", "rocm")
+    run.assert_clean("gpu-arch-missing")
+    assert run.report["gpu"]["architectures"] == ["gfx90a", "gfx942"]
+    assert lint(package.conda(), "--gpu-arch", "gfx908").errors == ["gpu-arch-missing"]
+
+
+def test_absent_packs(package, tmp_path):
+    split_library(package / "lib/libkernels.so")
+    assert "kernels_of_demo_*.kpack" in lint(package.conda()).unchecked("gpu-arch-missing")
+    assert lint(package.conda(), "--gpu-arch", "gfx908").code == 2
+    prefix = package.install(tmp_path / "env")
+    run = lint(prefix, "--package", "demo")
+    assert run.code == 1 and "none for any GPU" in run.finding("gpu-arch-missing")["message"]
+    write(prefix / ".kpack/kernels_of_demo_gfx942.kpack", "KPAK")
+    lint(prefix, "--package", "demo", "--gpu-arch", "gfx942").assert_clean("gpu-arch-missing")
+
+
+@pytest.mark.parametrize("reference", [kpack_reference("all.kpack"), kpack_reference(PACKS)[:30]])
+def test_packs_that_tell_no_architecture(package, reference):
+    split_library(package / "lib/libkernels.so", "gfx942", reference=reference)
+    write(package / "lib/all.kpack", "KPAK")
+    assert lint(package.conda(), "--gpu-arch", "gfx942").code == 2
+
+
+def test_the_packs_of_a_dependency(package, tmp_path):
+    blas = CondaPackage(tmp_path / "blas", "blas")
+    used = split_library(blas / "lib/libmath.so", "gfx942")
+    library(package / "lib/libdemo.so", links=[used], rpath="$ORIGIN", gpu=["gfx942", "gfx90a"])
+    prefix = blas.install(package.add("blas <2").install(tmp_path / "env"))
+    lint(prefix, "--package", "demo", "--gpu-arch", "gfx942").assert_clean("gpu-arch-missing")
+    run = lint(prefix, "--package", "demo", "--gpu-arch", "gfx90a")
+    assert run.code == 0 and "none for gfx90a" in run.finding("gpu-arch-missing")["message"]
 
 
 def rocm_wheels(root, release="7", version="0.9.2"):

@@ -75,6 +75,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         stripped=image.section(".symtab") is None,
         gpu_platforms=platforms,
         gpu_archs=frozenset(arch for scan in scans for arch in scan.gpu_archs),
+        code_files=tuple(path for scan in scans for path in scan.code_files),
         stubs=stubs,
         built_with={title: v for scan in scans for title, v in scan.built_with.items()},
         library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),

@@ -23,7 +23,8 @@ _FORMAT = 1
 def shelf_for(request: ReadRequest) -> Shelf:
     """Facts are as good as what was asked for, and as the code that read them."""
     code = {*Path(__file__).parent.glob("*.py"), Path(inspect.getfile(ElfFacts))}
-    code.update(Path(inspect.getfile(scanner)) for scanner in request.elf.scanners)
+    for scanner in request.elf.scanners:
+        code.update(Path(inspect.getfile(scanner)).parent.glob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(code))).hexdigest()
     asked = request._replace(elf=request.elf._replace(scanners=()))
     return Shelf("facts", repr((VERSION, _FORMAT, digest, asked)))
@@ -100,6 +101,7 @@ def _decoded(data: dict[str, Any]) -> ElfFacts:
         ),
         "gpu_platforms": frozenset(data["gpu_platforms"]),
         "gpu_archs": frozenset(kinds[kind](*values) for kind, values in data["gpu_archs"]),
+        "code_files": tuple(data["code_files"]),
         "stubs": tuple(map(Stub._make, data["stubs"])),
         "library_names": _split(data["library_names"]),
         "declared": tuple(Declared(tuple(names), rank) for names, rank in data["declared"]),

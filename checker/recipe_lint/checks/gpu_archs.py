@@ -13,6 +13,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.checks.code_files import dependencies_code_files, own_code_files
 from recipe_lint.checks.gpu_code import left_to, possible_holders, unknown_plugins
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import Hit
@@ -30,6 +31,11 @@ def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
     subject, asked = context.subject, context.options.gpu_archs
     if context.source.unbuilt:
         yield from _of_recipe(context, settings)
+        return
+    yield from dependencies_code_files(context)
+    # Without all of its code, nothing can be said of which GPUs that covers.
+    if unaccounted := list(own_code_files(context)):
+        yield from unaccounted
         return
     if not (holders := subject.gpu_code_holders):
         yield _without_code(context) if "gpu-arch" in context.options.demands else DoesNotApply()

@@ -1,10 +1,11 @@
 """The subject: what gets one report."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from recipe_lint.linking.code_files import code_files
 from recipe_lint.model.binary import (
     Claim,
     Damage,
@@ -186,7 +187,9 @@ def read_binaries(
             damaged[path] = facts
         elif facts.kind != "other" and facts.machine not in _DEVICE_CODE:
             log.debug("read %s, a %s for %s", path, facts.kind, facts.machine)
-            binary = Binary(path, name, facts, package)
+            moved = frozenset(filter(None, code_files(source.tree, path, facts).values()))
+            whole = replace(facts, gpu_archs=facts.gpu_archs | moved) if moved else facts
+            binary = Binary(path, name, whole, package)
             opened_as = source.import_path(name, path) if binary.is_extension else name
             binaries.append(binary._replace(opened_as=opened_as))
     return binaries, damaged

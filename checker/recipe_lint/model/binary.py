@@ -9,6 +9,8 @@ from typing import Any, Literal, NamedTuple
 from recipe_lint.support.versions import Release, release
 
 ELF_MAGIC = b"\x7fELF"
+# In the path of a file of GPU code, it stands for the name of an architecture.
+ANY_ARCH = "{arch}"
 
 _LIBRARY_NAME = re.compile(r"\.so(\.\d+)*\Z")
 
@@ -41,6 +43,10 @@ class Claim(NamedTuple):
 
 class GpuArch(ABC):
     """What a piece of GPU code was compiled for. Each vendor's is a frozen dataclass."""
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, text: str) -> "GpuArch | None": ...
 
     @property
     @abstractmethod
@@ -133,6 +139,8 @@ class Scan(NamedTuple):
     built_with: Mapping[str, str] = {}
     # The name of the platform that its GPU code is for, if not the default one.
     platform: str | None = None
+    # The files to which its GPU code was moved, relative to its own folder.
+    code_files: tuple[str, ...] = ()
 
 
 class Import(NamedTuple):
@@ -186,6 +194,7 @@ class ElfFacts:
     # Those that it holds GPU code for, as in `Scan`.
     gpu_platforms: frozenset[str | None] = frozenset()
     gpu_archs: frozenset[GpuArch] = frozenset()
+    code_files: tuple[str, ...] = ()
     stubs: tuple[Stub, ...] = ()
     built_with: Mapping[str, str] = field(default_factory=dict)
     library_names: frozenset[str] = frozenset()

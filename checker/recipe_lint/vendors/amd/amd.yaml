@@ -62,6 +62,13 @@ variants:
       cpu-build:
         message: "{subject} is a CPU build, and so runs on no {missing}, which --gpu-arch asks for"
         fix: check the ROCm variant instead, or turn HIP on in the build
+      no-code-file:
+        message: "the GPU code of {binary} was moved to .kpack files, and there is none for {missing}"
+        fix: &device install the package with the .kpack files for your GPU; AMD's wheels have extras such as device-gfx942
+      dependency-code-file:
+        severity: warning
+        message: "{subject} uses {binary}, whose GPU code is in .kpack files, and there is none for {missing}"
+        fix: *device
     doctor:
       fix: >-
         install a build of {framework} for this GPU. If it is an integrated one beside another,

@@ -13,6 +13,7 @@ from recipe_lint.model.binary import Scan
 from recipe_lint.support import allowance as cost
 from recipe_lint.support.compression import zstd
 from recipe_lint.vendors.amd.archs import GfxArch
+from recipe_lint.vendors.amd.kpack import pack_paths
 
 _SECTION = ".hip_fatbin"
 _PLAIN, _COMPRESSED = b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"
@@ -28,6 +29,9 @@ _PACKED_BYTES = 132 * 1024
 
 def scan_bundles(file: ScannedFile) -> Scan:
     image = file.image
+    # Only whole pages of the bundles are removed then, so an index that is left means nothing.
+    if (packs := pack_paths(image)) is not None:
+        return Scan(True, platform="ROCm", code_files=packs)
     section = image.section(_SECTION)
     if not section or not section.size:
         return Scan()
