@@ -8,7 +8,17 @@ frameworks:
     installs:
       - {ecosystem: pip, how: 'run `pip install "jax[cuda{major}]"`'}
       - {ecosystem: pip, how: 'run `pip install "jax[cuda12]"`'}
-      - {ecosystem: pip, platform: rocm, how: "run `pip install jax-rocm7-plugin`, in the version of jaxlib"}
+      - ecosystem: pip
+        platform: rocm
+        majors: "7|10"
+        how: >-
+          run `pip install "jax[rocm{major}]"` with AMD's package index, or for the machine's ROCm
+          `pip install jax-rocm{major}-plugin` in the version of jaxlib
+      - ecosystem: pip
+        platform: rocm
+        how: >-
+          run `pip install "jax[rocm]"` with AMD's package index, or for the machine's ROCm 7
+          `pip install jax-rocm7-plugin` in the version of jaxlib
       - {ecosystem: conda, how: 'run `conda install -c conda-forge jax "jaxlib=*=cuda*" cuda-version={major}`'}
       - {ecosystem: nix, how: use jax with cudaSupport = true}
     plugin-packages: [jax-*-plugin, jax-*-pjrt, libtpu]
@@ -241,8 +251,8 @@ variants:
     when: {platform: rocm}
     with: {}
     fix: >-
-      this machine's GPU is AMD's: install ROCm 7, then run
-      `{python} -m pip install jax jax-rocm7-plugin` with jax in the plugin's version
+      this machine's GPU is AMD's: run `{python} -m pip install --upgrade "jax[rocm]"` with AMD's package
+      index, which brings ROCm. Or install ROCm 7, then `jax[rocm7-local]`, which brings only jax-rocm7-plugin
 
   - rule: pjrt-plugin-missing
     when: {framework: jax, platform: rocm, gpu: true, versions: ">=0.4.32"}

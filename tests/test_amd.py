@@ -106,16 +106,23 @@ def test_the_packs_of_a_dependency(package, tmp_path):
     assert run.code == 0 and "none for gfx90a" in run.finding("gpu-arch-missing")["message"]
 
 
-def rocm_wheels(root, release="7", version="0.9.2"):
+def sdk_path(up):
+    return f"$ORIGIN/{up}/_rocm_sdk_core/lib:$ORIGIN/{up}/_rocm_sdk_libraries/lib"
+
+
+def rocm_wheels(root, release="7", version="0.9.2", links=(HIP,), extras=()):
     pjrt = Wheel(root / f"pjrt{release}", f"jax-rocm{release}-pjrt", version)
     folder = pjrt / f"jax_plugins/xla_rocm{release}"
     source = "void *GetPjrtApi(void) { return 0; }"
-    compile_c(folder / "xla_rocm_plugin.so", source, links=[HIP], gpu=["gfx90a", "gfx1030"])
+    options = {"links": links, "gpu": ["gfx90a", "gfx1030"], "runpath": sdk_path("../..")}
+    compile_c(folder / "xla_rocm_plugin.so", source, **options)
     write(folder / "__init__.py")
-    needs = [f"{pjrt.name}=={version}"]
+    needs = [f"{pjrt.name}=={version}", *extras]
     plugin = Wheel(root / f"plugin{release}", f"jax-rocm{release}-plugin", version, needs)
     for name in ("rocm_plugin_extension", "_solver", "_sparse", "_linalg", "_prng"):
-        extension(plugin / f"jax_rocm{release}_plugin/{name}.so", links=[HIP])
+        extension(
+            plugin / f"jax_rocm{release}_plugin/{name}.so", links=[HIP], runpath=sdk_path("..")
+        )
     return pjrt, plugin
 
 
@@ -148,6 +155,42 @@ def test_jax_and_its_plugin_are_one_subject(rocm_jax):
     )
     (rocm_jax / SITE / PLUGIN).unlink()
     assert "jax-rocm7-pjrt" in lint(rocm_jax).finding("pjrt-plugin-missing")["fix"]
+
+
+SDK = {"core": [HIP, "librocm_sysdeps_numa.so.1"], "libraries": ["librocblas.so.5"]}
+
+
+def with_sdk(prefix, root, parts, is_declared=True):
+    """The plugin for ROCm 10, and these parts of ROCm from wheels."""
+    extras = ['rocm[libraries]; extra == "with-rocm"'] * is_declared
+    wheels = [*rocm_wheels(root, "10", links=[*SDK["core"], *SDK["libraries"]], extras=extras)]
+    for part in parts:
+        wheels.append(Wheel(root / f"sdk-{part}", f"rocm-sdk-{part}"))
+        for name in SDK[part]:
+            library(wheels[-1] / f"_rocm_sdk_{part}/lib/{name}")
+    needs = ["rocm-sdk-core==1.0", 'rocm-sdk-libraries==1.0; extra == "libraries"']
+    wheels += [Wheel(root / "rocm", "rocm", requires=needs)] * bool(parts)
+    for wheel in wheels:
+        wheel.install(prefix)
+    return prefix
+
+
+def test_rocm_from_wheels(cpu_jax, tmp_path):
+    lint(with_sdk(cpu_jax, tmp_path, SDK), "--expect", "rocm10").assert_clean("library-missing")
+    (cpu_jax / SITE / "_rocm_sdk_libraries/lib/librocblas.so.5").unlink()
+    assert "gone from rocm-sdk-libraries" in lint(cpu_jax).finding("library-missing")["message"]
+
+
+def test_half_of_rocm_from_wheels(cpu_jax, tmp_path):
+    run = lint(with_sdk(cpu_jax, tmp_path, []))
+    assert run.findings == [] and "takes ROCm from the machine" in run.unchecked("library-missing")
+    run = lint(with_sdk(cpu_jax, tmp_path, ["core"]))
+    assert run.code == 1 and "librocblas" in run.finding("library-missing")["message"]
+
+
+def test_rocm_wheels_that_the_user_has_added(cpu_jax, tmp_path):
+    run = lint(with_sdk(cpu_jax, tmp_path, SDK, is_declared=False))
+    assert run.code == 0 and run.report["outcomes"]["library-missing"] == "passed"
 
 
 def test_skew_and_conflict(cpu_jax, tmp_path):

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.openings import openings
+from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.package import EcosystemName
 from recipe_lint.support.text import matches
 
@@ -16,6 +17,23 @@ _MAJOR = re.compile(r"-cu(da)?\d+x?$")
 
 
 def left_to_machine(analysis: Analysis) -> frozenset[str]:
+    others = [each for each in analysis.catalog.gpu_libraries if each.platform]
+    titles = frozenset(library.title for library in others)
+    from_wheels = _platforms_from_wheels(analysis)
+    left = (library.title for library in others if library.platform not in from_wheels)
+    return (_left_by_wheel_names(analysis) - titles).union(left)
+
+
+def _platforms_from_wheels(analysis: Analysis) -> set[str | None]:
+    """Where the table names no wheels, a dependency from the vendor tells by what it holds."""
+    catalog = analysis.catalog
+    dependencies = analysis.environment.closure - set(analysis.subject.packages)
+    wheels = (each for each in dependencies if matches(each.key, catalog.vendor_packages))
+    names = (path for wheel in wheels for path in wheel.paths if is_library_name(path))
+    return {library.platform for library in map(catalog.gpu_library, names) if library}
+
+
+def _left_by_wheel_names(analysis: Analysis) -> frozenset[str]:
     subject, catalog = analysis.subject, analysis.catalog
     libraries = {library.title: library.packages.get(_PIP) for library in catalog.gpu_libraries}
     # A tool that has no wheel is the package's own.

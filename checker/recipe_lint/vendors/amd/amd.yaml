@@ -1,26 +1,24 @@
 # ROCm's libraries, and how the rules differ for a ROCm build.
 format: 1
 
-# Wheels take these from the machine, or from an SDK wheel that they do not depend on.
+# They name no wheels, since AMD publishes those only on its own index.
 gpu-libraries:
-  - {title: the HIP runtime, stems: [libamdhip64, libhiprtc*], platform: rocm, left-to-machine-by: pip}
-  - {title: the HSA runtime, stems: [libhsa-*, libhsakmt, libamd_comgr*], platform: rocm, left-to-machine-by: pip}
-  - {title: rocBLAS, stems: [librocblas, libhipblas, libhipblaslt], platform: rocm, left-to-machine-by: pip}
-  - {title: rocFFT, stems: [librocfft, libhipfft*], platform: rocm, left-to-machine-by: pip}
-  - {title: rocSOLVER, stems: [librocsolver, libhipsolver], platform: rocm, left-to-machine-by: pip}
-  - {title: rocSPARSE, stems: [librocsparse, libhipsparse*], platform: rocm, left-to-machine-by: pip}
-  - {title: rocRAND, stems: [librocrand, libhiprand], platform: rocm, left-to-machine-by: pip}
-  - {title: MIOpen, stems: libMIOpen, platform: rocm, left-to-machine-by: pip}
-  - {title: MIGraphX, stems: libmigraphx*, platform: rocm, left-to-machine-by: pip}
-  - {title: RCCL, stems: librccl, platform: rocm, left-to-machine-by: pip}
-  - {title: ROCm SMI, stems: [librocm_smi64, libamd_smi, librocm-core], platform: rocm, left-to-machine-by: pip}
-  - title: ROCm's profiler
-    stems: [librocprofiler*, libroctracer*, libroctx*]
-    platform: rocm
-    left-to-machine-by: pip
+  - {title: the HIP runtime, stems: [libamdhip64, libhiprtc*, librocm_kpack], platform: rocm}
+  - {title: the HSA runtime, stems: [libhsa-*, libhsakmt, libamd_comgr*], platform: rocm}
+  - {title: rocBLAS, stems: [librocblas, libhipblas, libhipblaslt], platform: rocm}
+  - {title: rocFFT, stems: [librocfft, libhipfft*], platform: rocm}
+  - {title: rocSOLVER, stems: [librocsolver, libhipsolver], platform: rocm}
+  - {title: rocSPARSE, stems: [librocsparse, libhipsparse*], platform: rocm}
+  - {title: rocRAND, stems: [librocrand, libhiprand], platform: rocm}
+  - {title: MIOpen, stems: libMIOpen, platform: rocm}
+  - {title: MIGraphX, stems: libmigraphx*, platform: rocm}
+  - {title: RCCL, stems: librccl, platform: rocm}
+  - {title: ROCm SMI, stems: [librocm_smi64, libamd_smi, librocm-core], platform: rocm}
+  - {title: ROCm's profiler, stems: [librocprofiler*, libroctracer*, libroctx*], platform: rocm}
+  - {title: ROCm's copies of system libraries, stems: librocm_sysdeps_*, platform: rocm}
 
 vendor-packages:
-  ["rocm-*", "hip-runtime-*", "rocr-*", "roct-*", "rocblas*", "rocfft*", "rocsolver*", "rocsparse*", "rocrand*",
+  [rocm, "rocm-*", "amd-*-instinct", "hip-runtime-*", "rocr-*", "roct-*", "rocblas*", "rocfft*", "rocsolver*", "rocsparse*", "rocrand*",
    "hipblas*", "hipfft*", "hipsolver*", "hipsparse*", "hiprand*", "miopen*", "rccl*", "rocprofiler*"]
 
 variants:
