@@ -1,5 +1,7 @@
 format: 1
 
+newest-known: {jax: "0.12"}
+
 frameworks:
   - name: jax
     title: JAX
@@ -84,6 +86,7 @@ rules:
     check: required-files
     decides: expect
     with:
+      by-release: true
       files:
         - {path: jax_plugins/xla_cuda*/xla_cuda_plugin.so, exports: GetPjrtApi, from: jax-cuda*-pjrt}
         - {path: jax_plugins/xla_cuda*/__init__.py, from: jax-cuda*-pjrt}
@@ -108,6 +111,7 @@ rules:
     before-build:
       check: script-takes-steps
       with:
+        by-release: true
         steps:
           - what: build the plugin's wheel
             packages: jaxlib
@@ -148,6 +152,7 @@ rules:
     when: {packages: jaxlib}
     check: required-files
     with:
+      by-release: true
       files:
         - path: [jaxlib/_jax.so, jaxlib/xla_extension.so, jaxlib/_jax.*.so, jaxlib/xla_extension.*.so]
     message: "{subject} cannot be imported: {problem}"
@@ -258,6 +263,7 @@ variants:
     when: {framework: jax, platform: rocm, gpu: true, versions: ">=0.4.32"}
     check: required-files
     with:
+      by-release: true
       files:
         - {path: jax_plugins/xla_rocm*/xla_rocm_plugin.so, exports: GetPjrtApi, from: jax-rocm*-pjrt}
         - {path: jax_plugins/xla_rocm*/__init__.py, from: jax-rocm*-pjrt}

@@ -102,6 +102,14 @@ def test_older_minor_and_forward_compatibility_are_healthy(examine, root):
     assert examine({"version": 12000, "release": "525.60.13"}).findings == []
 
 
+@pytest.mark.parametrize(("major", "is_newer"), [(99, True), (12, False)])
+def test_a_silent_driver_and_a_cuda_that_the_table_lacks(examine, venv, major, is_newer):
+    for metadata in (venv / SITE).glob("jax_cuda12_*.dist-info/METADATA"):
+        write(metadata, metadata.read_text().replace("jax-cuda12", f"jax-cuda{major}"))
+    reason = examine({"version": 0}).unchecked("host-driver-broken")
+    assert ("CUDA 99 is newer than the rules know" in reason) == is_newer
+
+
 def test_error_999_without_the_uvm_node(examine, root):
     (root / "dev/nvidia-uvm").unlink()
     assert "nvidia-modprobe" in only(examine({"init": 999}), "host-driver-broken")

@@ -2,6 +2,11 @@
 # A pip name gets "-cu12" and the like where the wheel has it.
 format: 1
 
+# Before raising it, bring up to date: the sonames below, conda-packages.yaml, gpu-arch-missing and
+# first-for-cuda in ../cuda.yaml, oldest-gpu and oldest-driver in ../host.yaml, and each
+# framework's tool-roots.
+newest-known: {cuda: "13.5"}
+
 cuda-libraries:
   - {title: the CUDA driver, stems: libcuda, driver: true, stub-status: 34, suffixes: 1, always-versioned: true}
   - {title: NVML, stems: libnvidia-ml, stub: nvml, driver: true, stub-status: 9, suffixes: 1, always-versioned: true}

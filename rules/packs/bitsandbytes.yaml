@@ -1,5 +1,7 @@
 format: 1
 
+newest-known: {bitsandbytes: "0.51"}
+
 frameworks:
   - name: bitsandbytes
     added-later: true

@@ -1,5 +1,7 @@
 format: 1
 
+newest-known: {cupy: "14.2"}
+
 frameworks:
   - name: cupy
     title: CuPy
@@ -52,6 +54,7 @@ rules:
     when: {packages: [cupy-core, cupy-cuda*], versions: ">=13"}
     check: required-files
     with:
+      by-release: true
       files:
         - {path: cupy/cuda/cub.*.so, holds-gpu-code: true}
         - {path: cupy_backends/cuda/api/runtime.*.so}

@@ -1,5 +1,7 @@
 format: 1
 
+newest-known: {pytorch: "2.16"}
+
 frameworks:
   - name: pytorch
     title: PyTorch
@@ -35,6 +37,7 @@ rules:
     check: required-files
     decides: expect
     with:
+      by-release: true
       files:
         - {path: [lib/libtorch_cuda.so, torch/lib/libtorch_cuda.so], holds-gpu-code: true, from: libtorch}
         - {path: [lib/libc10_cuda.so, torch/lib/libc10_cuda.so], from: libtorch}

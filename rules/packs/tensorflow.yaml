@@ -1,5 +1,7 @@
 format: 1
 
+newest-known: {tensorflow: "2.22"}
+
 frameworks:
   - name: tensorflow
     title: TensorFlow
@@ -40,6 +42,7 @@ rules:
     check: required-files
     decides: expect
     with:
+      by-release: true
       files:
         - path: [tensorflow/libtensorflow_cc.so*, lib/libtensorflow_cc.so*]
           holds-gpu-code: true

@@ -1,5 +1,7 @@
 format: 1
 
+newest-known: {triton: "3.9"}
+
 frameworks:
   - name: triton
     title: Triton

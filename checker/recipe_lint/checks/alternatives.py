@@ -10,6 +10,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.checks.releases import about, newer_framework
 from recipe_lint.linking.alternatives import choices
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
@@ -22,6 +23,8 @@ def selected_alternative_exists(context: Context, _: NoParameters) -> Results:
         yield DoesNotApply() if context.source.has_dependencies else NEEDS_DEPENDENCIES
     yield Examined(len(decided), "choice")
     for unused, asked, exists, because in decided:
-        if asked and not exists:
+        if asked and not exists and (doubt := newer_framework(context)):
+            yield about(f"it has no {evidence.name_of(asked)}", doubt)
+        elif asked and not exists:
             lines = (because, f"it has {listing(sorted(map(evidence.name_of, unused)), 20)}")
             yield Hit({"binary": evidence.name_of(asked)}, None, lines)

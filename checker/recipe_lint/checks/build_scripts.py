@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from recipe_lint.checks.base import CannotTell, Context, Examined, Results, check
+from recipe_lint.checks.releases import about, newer_framework
 from recipe_lint.model.recipe import COMPUTED, UNKNOWN, Command, Recipe
 from recipe_lint.model.report import Hit
 from recipe_lint.support.records import Regex
@@ -28,6 +29,8 @@ class Step(NamedTuple):
 
 class Steps(NamedTuple):
     steps: tuple[Step, ...]
+    # A release of the framework that is newer than `newest-known` may be built in another way.
+    by_release: bool = False
 
 
 @check("script-takes-steps", Steps, "metadata")
@@ -43,13 +46,17 @@ def script_takes_steps(context: Context, parameters: Steps) -> Results:
     if not (recipe := package.recipe):
         yield from [CannotTell("it has no recipe")] if steps else ()
         return
+    doubt = newer_framework(context) if parameters.by_release else None
     verdicts = {step: _is_taken(step, recipe) for step in steps}
     yield from (each for each in verdicts.values() if isinstance(each, CannotTell))
     if untaken := [step for step, verdict in verdicts.items() if verdict is False]:
         problem = f"the build script does not {', nor '.join(step.what for step in untaken)}"
         line = _candidates(untaken[0], recipe)[-1][0].line if untaken[0].command else None
         lines = ("the script was read along the branches that this variant takes",)
-        yield Hit({"problem": problem}, None, lines, "script", recipe=line)
+        hit = Hit({"problem": problem}, None, lines, "script", recipe=line)
+        yield about(problem, doubt) if doubt else hit
+    elif doubt and steps:
+        yield doubt
 
 
 def _candidates(step: Step, recipe: Recipe) -> list[tuple[Command, str]]:

@@ -15,6 +15,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.checks.releases import about, newer_framework
 from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.model.binary import ElfFacts, is_library_name
 from recipe_lint.model.facts import stem_of
@@ -38,6 +39,8 @@ class RequiredFile(NamedTuple):
 
 class RequiredFiles(NamedTuple):
     files: tuple[RequiredFile, ...]
+    # A release of the framework that is newer than `newest-known` may have other files.
+    by_release: bool = False
 
 
 def _find(context: Context, *patterns: str) -> list[str]:
@@ -55,6 +58,7 @@ def required_files(context: Context, required: RequiredFiles) -> Results:
     files = [file for file in required.files if not file.if_ or _is_meant(file.if_, context)]
     yield Examined(len(files), "file")
     problems: dict[str, str] = {}
+    doubt = newer_framework(context) if required.by_release else None
     for file in files:
         paths = _find(context, *file.path)
         if paths:
@@ -65,6 +69,8 @@ def required_files(context: Context, required: RequiredFiles) -> Results:
         elif provider := _absent_provider(file, context):
             advice = "check it too, or an installed environment"
             yield CannotTell(f"{provider} is not at hand; {advice}")
+        elif doubt and _may_have_moved(file, context):
+            yield about(f"{file.path[0]} is missing", doubt)
         else:
             problems[file.path[0]] = "is missing"
     if problems:
@@ -72,10 +78,19 @@ def required_files(context: Context, required: RequiredFiles) -> Results:
         more = f", with {len(lines) - 1} more" if lines[1:] else ""
         values = {"problem": lines[0] + more, "files": listing(problems)}
         claims = evidence.claims(context.subject)[:1]
-        about = tuple(evidence.name_of(path).partition(".")[0] for path in problems)
+        stems = tuple(evidence.name_of(path).partition(".")[0] for path in problems)
         places = [next(iter(_find(context, path)), path) for path in problems]
         first = next(iter(_find(context, next(iter(problems)))), None)
-        yield Hit(values, first, (*lines, *claims), about=about, files=places)
+        yield Hit(values, first, (*lines, *claims), about=stems, files=places)
+
+
+def _may_have_moved(file: RequiredFile, context: Context) -> bool:
+    """Not if its package still lists it, or if no other binary could do its work."""
+    if any(_is_meant(pattern, context) for pattern in file.path):
+        return False
+    if context.source.quick or not (file.exports or file.holds_gpu_code):
+        return True
+    return any(not _lack(file, binary.facts) for binary in context.subject.binaries.values())
 
 
 def _is_meant(pattern: str, context: Context) -> bool:
@@ -105,6 +120,10 @@ def _fault(path: str, file: RequiredFile, context: Context) -> str | CannotTell 
     if not isinstance(facts, ElfFacts):
         # A damaged library has a finding of its own.
         return None if found.path in context.subject.damaged else "is not a library"
+    return _lack(file, facts)
+
+
+def _lack(file: RequiredFile, facts: ElfFacts) -> str | None:
     if file.exports and not facts.symbols.exports(file.exports):
         return f"does not export {file.exports}"
     return "holds no GPU code" if file.holds_gpu_code and not facts.has_gpu_code else None

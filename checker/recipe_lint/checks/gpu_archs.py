@@ -15,6 +15,7 @@ from recipe_lint.checks.base import (
 )
 from recipe_lint.checks.code_files import dependencies_code_files, own_code_files
 from recipe_lint.checks.gpu_code import left_to, possible_holders, unknown_plugins
+from recipe_lint.checks.releases import newer_platform
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
@@ -100,6 +101,8 @@ def _of_recipe(context: Context, settings: ArchSettings) -> Results:
         yield _unreadable(unread[0])
     else:
         yield Examined(len(lists), "list")
+        if doubt := newer_platform(context, by_minor=True):
+            yield doubt
         # Of several that the build may take, each has to have the fault.
         faults = [list(_faults(each, context, settings)) for each in lists]
         if all(faults) and (lists[0].is_certain or lists[1:]):

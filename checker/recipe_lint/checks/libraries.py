@@ -20,6 +20,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.checks.releases import about, newer_framework, newer_platform
 from recipe_lint.linking.graph import Edge
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.programs import COMPILER_RUNTIME
@@ -204,9 +205,9 @@ def _hit(group: list[tuple[Lookup, Absence]], context: Context) -> Hit:
         *list(dict.fromkeys(line for _, each in group for line in each.evidence))[:8],
         *_versioned_instead(first, context),
     ]
-    about = tuple(dict.fromkeys(key for name in names for key in context.catalog.keys_of(name)))
+    keys = tuple(dict.fromkeys(key for name in names for key in context.catalog.keys_of(name)))
     files = [lookup.requester for lookup in lookups]
-    hit = Hit(values | edit.values, first.requester, tuple(lines), absence.case, about, files=files)
+    hit = Hit(values | edit.values, first.requester, tuple(lines), absence.case, keys, files=files)
     return hit._replace(adds=edit.adds, fix_case=edit.case)
 
 
@@ -233,9 +234,12 @@ def tools_resolve(context: Context, _: NoParameters) -> Results:
     yield Examined(len({lookup.name for lookup in lookups}), "tool")
     groups: dict[tuple[str, str | None], list[tuple[Lookup, Absence]]] = {}
     unknown: dict[str, list[str]] = {}
+    doubt = newer_platform(context) or newer_framework(context)
     for tool in context.subject.tools:
         for lookup in (each for each in lookups if each.name == tool.name and each.failed):
             verdict = judge_absence(lookup, context)
+            if doubt and isinstance(verdict, Absence) and not _is_broken(lookup, verdict):
+                verdict = about("{names}: not where earlier releases look", doubt)
             if isinstance(verdict, CannotTell):
                 unknown.setdefault(verdict.reason, []).append(tool.name)
             elif verdict:
@@ -244,6 +248,12 @@ def tools_resolve(context: Context, _: NoParameters) -> Results:
         yield CannotTell(reason.replace("{names}", listing(names)))
     for (case, package), group in groups.items():
         yield _tool_hit(group, case, package, context)
+
+
+def _is_broken(lookup: Lookup, absence: Absence) -> bool:
+    """A tool that is lost or unusable, which is a fault wherever a release looks for it."""
+    reasons = {why for _, why in lookup.search.attempts}
+    return absence.case == "removed" or not reasons.isdisjoint(("empty", "not executable"))
 
 
 def _tool_hit(

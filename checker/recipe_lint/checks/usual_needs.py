@@ -15,6 +15,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.checks.releases import about, newer_framework, newer_platform
 from recipe_lint.ecosystems.interface import Wanted
 from recipe_lint.linking.openings import usual_builds, usual_libraries
 from recipe_lint.model.facts import stem_of, suffix_of
@@ -81,6 +82,10 @@ def _is_there(wanted: Wanted, context: Context) -> bool:
 
 
 def _unprovided(needs: list[_Need], context: Context) -> Iterator[Hit | CannotTell]:
+    # A newer release may need more than the table lists, or less.
+    doubt = newer_platform(context) or newer_framework(context)
+    if doubt and needs:
+        yield doubt
     absent = (need for need in needs if not _is_there(need.wanted, context))
     verdicts = {need: judge_wanted(need.wanted, context) for need in absent}
     for (verdict, case), same in grouped(verdicts, lambda n: (verdicts[n], n.case)).items():
@@ -89,8 +94,11 @@ def _unprovided(needs: list[_Need], context: Context) -> Iterator[Hit | CannotTe
             yield CannotTell(verdict.reason.replace("{names}", listing(names, 8)))
         elif isinstance(verdict, Absence):
             labels = listing(evidence.library_label(name, context) for name in names)
+            if doubt and case != "needed-before":
+                yield about(f"no dependency provides {labels}", doubt)
+                continue
             edit = remedy(verdict, context)
             values = {"library": labels, "tool": labels, "name": names[0], **edit.values}
-            about = tuple(key for name in names for key in context.catalog.keys_of(name))
+            keys = tuple(key for name in names for key in context.catalog.keys_of(name))
             lines = tuple(need.why for need in same)
-            yield Hit(values, None, lines, case, about, adds=edit.adds, fix_case=edit.case)
+            yield Hit(values, None, lines, case, keys, adds=edit.adds, fix_case=edit.case)

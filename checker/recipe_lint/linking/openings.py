@@ -123,13 +123,15 @@ def _own_major(
     ]
     common = frozenset.intersection(*fitting) if fitting else frozenset()
     framework, claims = subject.framework, subject.claims
-    evidence = (
-        min(common) if len(common) == 1 else None,
+    labels = (
         framework and framework.marked_major(subject.source.site_relative(path)),
         package and subject.major_of(package),
         *(claim.major for claim in claims if not claim.is_demand),
     )
-    return next((major for major in evidence if isinstance(major, int)), None)
+    labelled = next((major for major in labels if isinstance(major, int)), None)
+    # A major that the table does not know may have kept a soname of the one before.
+    is_known = not catalog.is_newer(subject.gpu.name, str(labelled or ""))
+    return min(common) if len(common) == 1 and is_known else labelled
 
 
 def _versioned(stem: str, catalog: Catalog, major: int | None) -> Opening:

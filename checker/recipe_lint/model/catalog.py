@@ -15,7 +15,7 @@ from recipe_lint.support.errors import CheckError
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.records import suggest
 from recipe_lint.support.text import matches, plain_start
-from recipe_lint.support.versions import within
+from recipe_lint.support.versions import release, within
 from recipe_lint.support.yaml_nodes import Node
 
 
@@ -46,6 +46,8 @@ class RuleFile(NamedTuple):
     library_collections: tuple[str, ...] = ()
     # Shell patterns for exports by which a program finds its plugins.
     plugin_entry_points: tuple[str, ...] = ()
+    # By the name of a GPU platform or a framework: the newest release that the tables describe.
+    newest_known: Mapping[str, str] = {}
 
 
 def normal_id(name: str) -> str:
@@ -91,6 +93,7 @@ class Catalog:
         self.known_packages = {
             canonical(name): item for file in files for name, item in file.conda_packages.items()
         }
+        self.newest_known = {n.lower(): v for file in files for n, v in file.newest_known.items()}
         self._by_stem: dict[str, GpuLibrary | None] = {}
 
     def _add(self, rule: Rule) -> None:
@@ -106,6 +109,11 @@ class Catalog:
             if wanted == rule.id or wanted in map(normal_id, rule.aliases):
                 return rule
         raise CheckError(f"there is no rule '{name}'; {suggest(wanted, self.rules)}")
+
+    def is_newer(self, name: str, version: str) -> bool:
+        """Whether the release is beyond its `newest-known`, where 1.2 takes in 1.2.3."""
+        known = release(self.newest_known.get(name.lower(), ""))
+        return release(version)[: len(known)] > known
 
     def framework_of(self, name: str) -> FrameworkFacts | None:
         return next((f for f in self.frameworks if matches(canonical(name), f.packages)), None)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import NEEDS_PAYLOAD, CannotTell, Context, Examined, Results, check
+from recipe_lint.checks.releases import newer_release
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.facts import GpuLibrary, stem_of, suffix_of
 from recipe_lint.model.report import Hit
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing
+from recipe_lint.support.versions import release
 from recipe_lint.vendors.nvidia.checks.library_versions import Cudnn, old_libraries
 
 _MAJORS = range(7, 40)
@@ -29,6 +31,8 @@ class Statement(NamedTuple):
     majors: frozenset[int]
     about: tuple[str, ...] = ()
     file: str | None = None
+    # The majors come from the table of sonames.
+    by_table: bool = False
 
 
 @check("cuda-versions-agree", VersionFacts, "metadata")
@@ -45,6 +49,10 @@ def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
     elif context.subject.gpu.is_default:
         statements += _libraries(context, versions)
     statements = list(dict.fromkeys(statement for statement in statements if statement.majors))
+    newest = max((min(statement.majors) for statement in statements), default=0)
+    if doubt := newer_release(context.subject.gpu.name, str(newest), context):
+        yield doubt
+        statements = [_or_later(statement, context) for statement in statements]
     yield from old_libraries(context, versions.cudnn)
     # The user's own word is no evidence.
     is_demanded = "expect-major" in context.options.demands
@@ -65,6 +73,21 @@ def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
         about = tuple(key for statement in statements for key in statement.about)
         lines = tuple(map(said, [*agreed[:4], *disagreeing]))
         yield Hit(values, disagreeing[0].file or first.file, lines, about=about)
+
+
+def _or_later(statement: Statement, context: Context) -> Statement:
+    """A new major may keep the last one's soname, as CUDA 13 kept libcusparse.so.12."""
+    following = max(statement.majors) + 1
+    if statement.by_table and context.catalog.is_newer(context.subject.gpu.name, str(following)):
+        return statement._replace(majors=statement.majors.union(range(following, _MAJORS.stop)))
+    return statement
+
+
+def _majors_of(name: str, library: GpuLibrary) -> frozenset[int]:
+    """A soname beyond the table's last is of some later major."""
+    last = max(library.sonames)
+    is_beyond = release(suffix_of(name))[:1] > (library.sonames[last],)
+    return frozenset(range(last + 1, _MAJORS.stop)) if is_beyond else library.majors_of(name)
 
 
 def _said(platform: str, statement: Statement) -> str:
@@ -102,7 +125,7 @@ def _pinned_libraries(context: Context, versions: VersionFacts) -> Iterator[Stat
         library = context.catalog.gpu_library(files[0].replace("*", "")) if files else None
         if library and need.range.text and need.name not in versions.cuda_packages:
             majors = (m for m, number in library.sonames.items() if need.range.allows_major(number))
-            yield Statement(f"it depends on {need.text}", frozenset(majors))
+            yield Statement(f"it depends on {need.text}", frozenset(majors), by_table=True)
     recipe = subject.packages[0].recipe
     for need in recipe.host if recipe and subject.claims else ():
         if need.name in versions.cuda_packages:
@@ -124,11 +147,12 @@ def _libraries(context: Context, versions: VersionFacts) -> Iterator[Statement]:
         first, about = lookups[0], context.catalog.keys_of(stem)
         binary = evidence.name_of(first.requester)
         # A package may ship a variant of a binary for each major.
-        majors = frozenset(m for lookup in lookups for m in library.majors_of(lookup.name))
+        majors = frozenset(m for lookup in lookups for m in _majors_of(lookup.name, library))
         names = listing(lookup.name for lookup in lookups if suffix_of(lookup.name))
-        yield Statement(f"{binary} asks for {names}", majors, about, first.requester)
+        yield Statement(f"{binary} asks for {names}", majors, about, first.requester, by_table=True)
         if says := _provided(first, library, versions, context):
-            provided.append(Statement(f"{binary} {says[0]}", says[1], about, first.requester))
+            found = f"{binary} {says[0]}"
+            provided.append(Statement(found, says[1], about, first.requester, by_table=True))
     yield from provided
 
 

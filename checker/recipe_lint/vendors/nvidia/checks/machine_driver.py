@@ -14,6 +14,7 @@ from recipe_lint.checks.base import (
     check,
 )
 from recipe_lint.checks.machine import for_other_vendor
+from recipe_lint.checks.releases import newer_platform
 from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import Hit
 from recipe_lint.model.rule import FaultPlace
@@ -134,6 +135,9 @@ def driver_works(context: Context, facts: DriverFacts) -> Results:
     if driver.init.status != 0 or not driver.gpus:
         yield _init_failure(machine, driver.init, facts, state)
     yield Examined(1, "driver")
+    # A driver that does not say which CUDA it supports is judged by the table.
+    if not driver.cuda and (doubt := newer_platform(context)):
+        yield doubt
     yield from list(_too_old(context, facts, state)) or _refuses_ptx(context, driver, state)
     failed: dict[Call, list[str]] = {}
     for index, gpu in enumerate(driver.gpus):
