@@ -257,3 +257,9 @@ def test_the_actions_scripts(repository, jaxlib, tmp_path):
     assert (tmp_path / "outputs").read_text() == "exit-code=1\n"
     assert "`pjrt-plugin-missing`" in (tmp_path / "summary").read_text()
     assert len(json.loads((tmp_path / "a.sarif").read_text())["runs"][0]["results"]) == 1
+
+
+def test_the_action_uses_no_setup_python_that_runs_on_node_20():
+    used = [step["uses"] for step in ACTION["runs"]["steps"] if "uses" in step]
+    (version,) = (each.partition("@v")[2] for each in used if "setup-python" in each)
+    assert int(version) >= 6
