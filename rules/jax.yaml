@@ -1,5 +1,7 @@
 format: 1
 
+newest-known: {jax: "0.12"}
+
 frameworks:
   - name: jax
     title: JAX
@@ -8,7 +10,17 @@ frameworks:
     installs:
       - {ecosystem: pip, how: 'run `pip install "jax[cuda{major}]"`'}
       - {ecosystem: pip, how: 'run `pip install "jax[cuda12]"`'}
-      - {ecosystem: pip, platform: rocm, how: "run `pip install jax-rocm7-plugin`, in the version of jaxlib"}
+      - ecosystem: pip
+        platform: rocm
+        majors: "7|10"
+        how: >-
+          run `pip install "jax[rocm{major}]"` with AMD's package index, or for the machine's ROCm
+          `pip install jax-rocm{major}-plugin` in the version of jaxlib
+      - ecosystem: pip
+        platform: rocm
+        how: >-
+          run `pip install "jax[rocm]"` with AMD's package index, or for the machine's ROCm 7
+          `pip install jax-rocm7-plugin` in the version of jaxlib
       - {ecosystem: conda, how: 'run `conda install -c conda-forge jax "jaxlib=*=cuda*" cuda-version={major}`'}
       - {ecosystem: nix, how: use jax with cudaSupport = true}
     plugin-packages: [jax-*-plugin, jax-*-pjrt, libtpu]
@@ -74,6 +86,7 @@ rules:
     check: required-files
     decides: expect
     with:
+      by-release: true
       files:
         - {path: jax_plugins/xla_cuda*/xla_cuda_plugin.so, exports: GetPjrtApi, from: jax-cuda*-pjrt}
         - {path: jax_plugins/xla_cuda*/__init__.py, from: jax-cuda*-pjrt}
@@ -98,6 +111,7 @@ rules:
     before-build:
       check: script-takes-steps
       with:
+        by-release: true
         steps:
           - what: build the plugin's wheel
             packages: jaxlib
@@ -138,6 +152,7 @@ rules:
     when: {packages: jaxlib}
     check: required-files
     with:
+      by-release: true
       files:
         - path: [jaxlib/_jax.so, jaxlib/xla_extension.so, jaxlib/_jax.*.so, jaxlib/xla_extension.*.so]
     message: "{subject} cannot be imported: {problem}"
@@ -241,13 +256,14 @@ variants:
     when: {platform: rocm}
     with: {}
     fix: >-
-      this machine's GPU is AMD's: install ROCm 7, then run
-      `{python} -m pip install jax jax-rocm7-plugin` with jax in the plugin's version
+      this machine's GPU is AMD's: run `{python} -m pip install --upgrade "jax[rocm]"` with AMD's package
+      index, which brings ROCm. Or install ROCm 7, then `jax[rocm7-local]`, which brings only jax-rocm7-plugin
 
   - rule: pjrt-plugin-missing
     when: {framework: jax, platform: rocm, gpu: true, versions: ">=0.4.32"}
     check: required-files
     with:
+      by-release: true
       files:
         - {path: jax_plugins/xla_rocm*/xla_rocm_plugin.so, exports: GetPjrtApi, from: jax-rocm*-pjrt}
         - {path: jax_plugins/xla_rocm*/__init__.py, from: jax-rocm*-pjrt}

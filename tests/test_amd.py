@@ -8,10 +8,18 @@ import pytest
 
 from fixtures import published, small_jax
 from fixtures.cli import lint
-from fixtures.compiler import compile_c, extension, hip_section, library, offload_bundle
+from fixtures.compiler import (
+    compile_c,
+    extension,
+    hip_section,
+    kpack_reference,
+    library,
+    offload_bundle,
+    section,
+)
 from fixtures.interface import released
-from fixtures.machine import beyond_the_probe, doctor, machine
-from fixtures.packages import SITE, Wheel, empty_venv, write
+from fixtures.machine import beyond_the_probe, doctor, machine, withholding
+from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, write
 
 HIP = "libamdhip64.so.7"
 PLUGIN = "jax_plugins/xla_rocm7/xla_rocm_plugin.so"
@@ -49,16 +57,72 @@ def test_one_platform_is_not_the_other(package, code, own, other):
     assert f"meant to use {other}" in message.lower()
 
 
-def rocm_wheels(root, release="7", version="0.9.2"):
+PACKS = "../.kpack/kernels_of_demo_@GFXARCH@.kpack"
+
+
+def split_library(path, *archs, reference=None):
+    """With what is left of its bundle, and a pack for each of `archs`."""
+    for arch in archs:
+        write(path.parent.parent / PACKS[3:].replace("@GFXARCH@", arch), b"KPAK\1\0\0\0")
+    moved = section(".rocm_kpack_ref", reference or kpack_reference(PACKS))
+    return library(path, moved + hip_section(offload_bundle(["gfx908"])))
+
+
+def test_packs_give_the_architectures(package):
+    split_library(package / "lib/libkernels.so", "gfx942", "gfx90a:xnack-")
+    write(package / ".kpack/other_gfx1100.kpack", "KPAK")
+    write(package / ".kpack/kernels_of_demo_gfx1030.kpack")
+    run = lint(package.conda(), "--gpu-arch", "gfx942", "--expect", "rocm")
+    run.assert_clean("gpu-arch-missing")
+    assert run.report["gpu"]["architectures"] == ["gfx90a", "gfx942"]
+    assert lint(package.conda(), "--gpu-arch", "gfx908").errors == ["gpu-arch-missing"]
+
+
+def test_absent_packs(package, tmp_path):
+    split_library(package / "lib/libkernels.so")
+    assert "kernels_of_demo_*.kpack" in lint(package.conda()).unchecked("gpu-arch-missing")
+    assert lint(package.conda(), "--gpu-arch", "gfx908").code == 2
+    prefix = package.install(tmp_path / "env")
+    run = lint(prefix, "--package", "demo")
+    assert run.code == 1 and "none for any GPU" in run.finding("gpu-arch-missing")["message"]
+    write(prefix / ".kpack/kernels_of_demo_gfx942.kpack", "KPAK")
+    lint(prefix, "--package", "demo", "--gpu-arch", "gfx942").assert_clean("gpu-arch-missing")
+
+
+@pytest.mark.parametrize("reference", [kpack_reference("all.kpack"), kpack_reference(PACKS)[:30]])
+def test_packs_that_tell_no_architecture(package, reference):
+    split_library(package / "lib/libkernels.so", "gfx942", reference=reference)
+    write(package / "lib/all.kpack", "KPAK")
+    assert lint(package.conda(), "--gpu-arch", "gfx942").code == 2
+
+
+def test_the_packs_of_a_dependency(package, tmp_path):
+    blas = CondaPackage(tmp_path / "blas", "blas")
+    used = split_library(blas / "lib/libmath.so", "gfx942")
+    library(package / "lib/libdemo.so", links=[used], rpath="$ORIGIN", gpu=["gfx942", "gfx90a"])
+    prefix = blas.install(package.add("blas <2").install(tmp_path / "env"))
+    lint(prefix, "--package", "demo", "--gpu-arch", "gfx942").assert_clean("gpu-arch-missing")
+    run = lint(prefix, "--package", "demo", "--gpu-arch", "gfx90a")
+    assert run.code == 0 and "none for gfx90a" in run.finding("gpu-arch-missing")["message"]
+
+
+def sdk_path(up):
+    return f"$ORIGIN/{up}/_rocm_sdk_core/lib:$ORIGIN/{up}/_rocm_sdk_libraries/lib"
+
+
+def rocm_wheels(root, release="7", version="0.9.2", links=(HIP,), extras=()):
     pjrt = Wheel(root / f"pjrt{release}", f"jax-rocm{release}-pjrt", version)
     folder = pjrt / f"jax_plugins/xla_rocm{release}"
     source = "void *GetPjrtApi(void) { return 0; }"
-    compile_c(folder / "xla_rocm_plugin.so", source, links=[HIP], gpu=["gfx90a", "gfx1030"])
+    options = {"links": links, "gpu": ["gfx90a", "gfx1030"], "runpath": sdk_path("../..")}
+    compile_c(folder / "xla_rocm_plugin.so", source, **options)
     write(folder / "__init__.py")
-    needs = [f"{pjrt.name}=={version}"]
+    needs = [f"{pjrt.name}=={version}", *extras]
     plugin = Wheel(root / f"plugin{release}", f"jax-rocm{release}-plugin", version, needs)
     for name in ("rocm_plugin_extension", "_solver", "_sparse", "_linalg", "_prng"):
-        extension(plugin / f"jax_rocm{release}_plugin/{name}.so", links=[HIP])
+        extension(
+            plugin / f"jax_rocm{release}_plugin/{name}.so", links=[HIP], runpath=sdk_path("..")
+        )
     return pjrt, plugin
 
 
@@ -91,6 +155,42 @@ def test_jax_and_its_plugin_are_one_subject(rocm_jax):
     )
     (rocm_jax / SITE / PLUGIN).unlink()
     assert "jax-rocm7-pjrt" in lint(rocm_jax).finding("pjrt-plugin-missing")["fix"]
+
+
+SDK = {"core": [HIP, "librocm_sysdeps_numa.so.1"], "libraries": ["librocblas.so.5"]}
+
+
+def with_sdk(prefix, root, parts, is_declared=True):
+    """The plugin for ROCm 10, and these parts of ROCm from wheels."""
+    extras = ['rocm[libraries]; extra == "with-rocm"'] * is_declared
+    wheels = [*rocm_wheels(root, "10", links=[*SDK["core"], *SDK["libraries"]], extras=extras)]
+    for part in parts:
+        wheels.append(Wheel(root / f"sdk-{part}", f"rocm-sdk-{part}"))
+        for name in SDK[part]:
+            library(wheels[-1] / f"_rocm_sdk_{part}/lib/{name}")
+    needs = ["rocm-sdk-core==1.0", 'rocm-sdk-libraries==1.0; extra == "libraries"']
+    wheels += [Wheel(root / "rocm", "rocm", requires=needs)] * bool(parts)
+    for wheel in wheels:
+        wheel.install(prefix)
+    return prefix
+
+
+def test_rocm_from_wheels(cpu_jax, tmp_path):
+    lint(with_sdk(cpu_jax, tmp_path, SDK), "--expect", "rocm10").assert_clean("library-missing")
+    (cpu_jax / SITE / "_rocm_sdk_libraries/lib/librocblas.so.5").unlink()
+    assert "gone from rocm-sdk-libraries" in lint(cpu_jax).finding("library-missing")["message"]
+
+
+def test_half_of_rocm_from_wheels(cpu_jax, tmp_path):
+    run = lint(with_sdk(cpu_jax, tmp_path, []))
+    assert run.findings == [] and "takes ROCm from the machine" in run.unchecked("library-missing")
+    run = lint(with_sdk(cpu_jax, tmp_path, ["core"]))
+    assert run.code == 1 and "librocblas" in run.finding("library-missing")["message"]
+
+
+def test_rocm_wheels_that_the_user_has_added(cpu_jax, tmp_path):
+    run = lint(with_sdk(cpu_jax, tmp_path, SDK, is_declared=False))
+    assert run.code == 0 and run.report["outcomes"]["library-missing"] == "passed"
 
 
 def test_skew_and_conflict(cpu_jax, tmp_path):
@@ -176,6 +276,11 @@ def test_kfd_is_closed_then_absent(examine, root):
     assert "modprobe amdgpu" in said(examine(), "host-no-driver")
     write(root / ".dockerenv")
     assert "without /dev/kfd =>" in said(examine(), "host-no-driver")
+
+
+def test_a_cgroup_withholds_the_gpu(examine, tmp_path):
+    text = said(examine(LD_PRELOAD=withholding(tmp_path, "renderD128")), "host-driver-broken")
+    assert "kept from /dev/dri/renderD128" in text and "join" not in text
 
 
 def test_a_gpu_that_the_build_lacks(examine, root):

@@ -13,7 +13,9 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
+from recipe_lint.checks.code_files import dependencies_code_files, own_code_files
 from recipe_lint.checks.gpu_code import left_to, possible_holders, unknown_plugins
+from recipe_lint.checks.releases import newer_platform
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
@@ -30,6 +32,11 @@ def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
     subject, asked = context.subject, context.options.gpu_archs
     if context.source.unbuilt:
         yield from _of_recipe(context, settings)
+        return
+    yield from dependencies_code_files(context)
+    # Without all of its code, nothing can be said of which GPUs that covers.
+    if unaccounted := list(own_code_files(context)):
+        yield from unaccounted
         return
     if not (holders := subject.gpu_code_holders):
         yield _without_code(context) if "gpu-arch" in context.options.demands else DoesNotApply()
@@ -97,6 +104,8 @@ def _of_recipe(context: Context, settings: ArchSettings) -> Results:
         yield _unreadable(unread[0])
     else:
         yield Examined(len(lists), "list")
+        if doubt := newer_platform(context, by_minor=True):
+            yield doubt
         # Of several that the build may take, each has to have the fault.
         faults = [list(_faults(each, context, settings)) for each in lists]
         if all(faults) and (lists[0].is_certain or lists[1:]):
