@@ -18,7 +18,10 @@ source:
 build:
   number: 0
   noarch: python
-  script: python -m pip install . --no-deps --no-build-isolation
+  script:
+    - python -m pip install . --no-deps --no-build-isolation
+    # conda-forge does not have it, and --runtime must not run without it.
+    - env -u PIP_NO_INDEX python -m pip install --no-deps --only-binary=landlockpy landlockpy==0.2.0
   python:
     entry_points:
       - recipe-lint = recipe_lint.commands.start:run

@@ -153,12 +153,12 @@ def test_probe_gets_the_users_variables_but_not_the_platform(examine, venv, tmp_
     assert files_in(venv) == before
 
 
-def test_probe_has_the_users_path_memory_settings_and_jit_cache(examine, venv, tmp_path):
+def test_probe_has_the_users_path_and_jit_cache_but_preallocates_nothing(examine, venv, tmp_path):
     names = ["PATH", "XLA_PYTHON_CLIENT_PREALLOCATE", "CUDA_CACHE_DISABLE", "CUDA_CACHE_PATH"]
     line = f"import os; print(*map(os.getenv, {names}), file=open(os.environ['SEEN'], 'a'))\n"
     write(venv / SITE / "spy.pth", line)
     examine(SEEN=tmp_path / "seen", PATH="/usr/bin", CUDA_CACHE_PATH="/jit")
-    assert set((tmp_path / "seen").read_text().splitlines()) == {"/usr/bin None None /jit"}
+    assert set((tmp_path / "seen").read_text().splitlines()) == {"/usr/bin false None /jit"}
 
 
 def test_text_ends_with_the_verdict_and_shows_no_control_codes(examine):

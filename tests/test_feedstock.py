@@ -98,7 +98,9 @@ def test_the_checkers_own_recipe_agrees_with_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     needs = map(Requirement, project["dependencies"])
     listed = recipe["requirements"]["run"][1:] + recipe["requirements"]["run_constraints"]
-    assert set(listed) == {f"{need.name.lower()} {need.specifier}" for need in needs}
+    name, version = recipe["build"]["script"][-1].split()[-1].split("==")
+    others = (need for need in needs if need.name != name or version not in need.specifier)
+    assert set(listed) == {f"{need.name.lower()} {need.specifier}" for need in others}
     assert recipe["package"]["version"] == recipe_lint.__version__
 
 

@@ -104,6 +104,14 @@ def test_the_solve_is_for_any_users_machine(package, server):
     assert run.report["outcomes"]["dependencies-unsolvable"] == "passed", run
 
 
+@pytest.mark.parametrize(
+    ("need", "code"), [("__cuda_arch >=8.0", 0), ("__cuda_arch >=7,<9", 0), ("__no_such", 1)]
+)
+def test_a_dependency_on_the_gpus_architecture_is_solved(need, code, package, server):
+    run = lint(package.add(need).conda(), "--solve", "-c", f"{server.url}/empty")
+    assert (run.code, run.errors) == (code, ["dependencies-unsolvable"] * code), run
+
+
 def test_a_package_for_a_newer_glibc_is_skipped_at_run_time(tmp_path, server):
     package = small_jax.cpu_jaxlib(tmp_path / "jaxlib").drop("python").add("__glibc >=2.90")
     shutil.rmtree(package / "info/recipe")

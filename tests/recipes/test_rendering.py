@@ -76,3 +76,13 @@ def test_nothing_for_linux_is_no_pass(feedstock):
     result = run(feedstock.root)
     assert result.code == 2 and "no Linux variant" in result.out + result.err
     assert "there is no file" in run(feedstock.root, "-m", "absent.yaml").err
+
+
+def test_the_renderer_starts_as_our_python_does_but_templates_see_no_variable(tmp_path):
+    """A Python of a cluster starts only with LD_LIBRARY_PATH. This one fails without it."""
+    spy = "import os; 'LD_LIBRARY_PATH' in os.environ or os._exit(127)"
+    variables = {"PYTHONPATH": write(tmp_path / "spy/sitecustomize.py", spy).parent}
+    variables["LD_LIBRARY_PATH"] = "/modules/lib"
+    unset = "{% if environ.get('LD_LIBRARY_PATH') %}{{ seen }}{% endif %}"
+    recipe = write(tmp_path / "recipe/meta.yaml", f"{HEAD}  summary: a{unset}\n")
+    assert lint(recipe, env=variables).report["packages"][0]["name"] == "demo"

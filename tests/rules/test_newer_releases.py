@@ -217,3 +217,9 @@ def test_a_choice_of_back_end(tmp_path, check, version, expected):
     wheel = Wheel(tmp_path / "bitsandbytes", "bitsandbytes", version)
     library(wheel / "bitsandbytes/libbitsandbytes_cuda128.so", gpu=["sm_80"])
     assert outcome(check(wheel.install(prefix)), "bitsandbytes-backend-missing") == expected
+
+
+def test_a_limit_that_is_no_release_is_refused(package, tmp_path):
+    rules = write(tmp_path / "rules.yaml", "format: 1\nnewest-known: {cuda: latest}\n")
+    result = lint(package.conda(), "--rules", rules)
+    assert result.code == 2 and "rules.yaml:2" in result.err and "not a release" in result.err

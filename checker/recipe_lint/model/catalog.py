@@ -13,9 +13,9 @@ from recipe_lint.model.package import Package, Requirement, canonical
 from recipe_lint.model.rule import Rule, Variant
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.graphs import reachable
-from recipe_lint.support.records import suggest
+from recipe_lint.support.records import Located, suggest
 from recipe_lint.support.text import matches, plain_start
-from recipe_lint.support.versions import release, within
+from recipe_lint.support.versions import plain_release, release, within
 from recipe_lint.support.yaml_nodes import Node
 
 
@@ -47,7 +47,7 @@ class RuleFile(NamedTuple):
     # Shell patterns for exports by which a program finds its plugins.
     plugin_entry_points: tuple[str, ...] = ()
     # By the name of a GPU platform or a framework: the newest release that the tables describe.
-    newest_known: Mapping[str, str] = {}
+    newest_known: Mapping[str, Located] = {}
 
 
 def normal_id(name: str) -> str:
@@ -93,7 +93,8 @@ class Catalog:
         self.known_packages = {
             canonical(name): item for file in files for name, item in file.conda_packages.items()
         }
-        self.newest_known = {n.lower(): v for file in files for n, v in file.newest_known.items()}
+        newest = (item for file in files for item in file.newest_known.items())
+        self.newest_known = {name.lower(): each.parse(plain_release) for name, each in newest}
         self._by_stem: dict[str, GpuLibrary | None] = {}
 
     def _add(self, rule: Rule) -> None:

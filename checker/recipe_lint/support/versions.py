@@ -25,6 +25,12 @@ def release(version: str) -> Release:
     return tuple(map(int, match.group().split("."))) if match else ()
 
 
+def plain_release(text: str) -> str:
+    if not _NUMBERS.fullmatch(text):
+        raise CheckError(f"'{text}' is not a release, such as 1.2")
+    return text
+
+
 def dotted(numbers: Release) -> str:
     return ".".join(map(str, numbers))
 

@@ -47,7 +47,7 @@ class Vendor(ABC):
     # variables that name another folder of such sockets.
     machine_files: tuple[str, ...] = ()
     device_files: tuple[str, ...] = ()
-    gpu_files: str
+    gpu_files = ""
     socket_variables: tuple[str, ...] = ()
 
     @abstractmethod

@@ -51,7 +51,7 @@ def _of_options(context: Context, judged: Mapping[str, Judgement]) -> Iterator[U
         answers = [judged[name] for name in deciders if name in judged]
         # What a build for another platform passes says nothing about the expected one.
         is_other = demand == "expect" and context.expects_another_platform
-        if any(each.findings if is_other else each.outcome in DECIDED for each in answers):
+        if any(_decides(each) and (each.findings or not is_other) for each in answers):
             continue
         reasons = [f"it is a build for {context.subject.gpu.name}"] * is_other
         reasons += [doubt.reason for each in answers for doubt in each.doubts]
@@ -62,6 +62,12 @@ def _of_options(context: Context, judged: Mapping[str, Judgement]) -> Iterator[U
     # No waiver and no choice of rules can stand in for the GPU.
     if context.options.require_gpu and not (device and device.status == "passed"):
         yield Undecided("--require-gpu", "the device step did not pass")
+
+
+def _decides(judgement: Judgement) -> bool:
+    """A warning beside a doubt does not settle the doubt."""
+    has_error = any(finding.severity == "error" for finding in judgement.findings)
+    return has_error or (judgement.outcome in DECIDED and not judgement.doubts)
 
 
 def _of_selection(
