@@ -168,7 +168,9 @@ def test_libraries_that_the_loader_finds_on_the_host(copy, tmp_path):
     write(python, python.read_bytes(), executable=True)
     patch = [need("patchelf"), "--force-rpath", "--set-rpath", f"$ORIGIN/../lib:{host}", python]
     subprocess.run(patch, check=True)
-    run = lint(copy, "--runtime", *ONLY_RUNTIME)
+    assert lint(copy, "--runtime", *ONLY_RUNTIME).stages[1] == "failed"
+    # The sandbox hides this folder, though none of the cache's.
+    run = lint(copy, "--runtime", "--no-sandbox", *ONLY_RUNTIME)
     assert run.stages[1] == "failed"
     messages = sorted(finding["message"] for finding in run.findings)
     assert [message.partition(".")[0] for message in messages] == ["libcufft", "libcusolver"]
@@ -200,7 +202,7 @@ def test_the_hosts_nvlink_does_no_work_for_wheels_which_have_none(tmp_path):
     script = f'#!/bin/sh\necho "$@" >> {calls}\nexec {environment("conda-0.9.2")}/bin/nvlink "$@"\n'
     write(tmp_path / "toolkit/bin/nvlink", script, executable=True)
     link(tmp_path / "toolkit/nvvm", environment("conda-0.9.2") / "nvvm")
-    run = lint_beside(tmp_path / "toolkit", environment("pip-cuda12"), "--runtime")
+    run = lint_beside(tmp_path / "toolkit", environment("pip-cuda12"), "--runtime", "--no-sandbox")
     assert (run.code, run.stages[2]) == (0, "passed"), run
     assert set(calls.read_text().splitlines()) == {"--version"}
 

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import shutil
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,6 +11,7 @@ from glob import escape, glob
 from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
+from recipe_lint.frameworks.interface import framework_of
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import is_under
@@ -40,9 +42,11 @@ def sandbox_for(target: Analysis, scratch: Path, home: Path, borrowed: Borrowed)
     system = (path for pattern in (*_SYSTEM, *vendor.machine_files) for path in glob(pattern))
     cached = read_loader_cache(Path("/etc/ld.so.cache")).values()
     libraries = (os.path.dirname(path) for paths in cached for path in paths)
-    readable = [*system, *libraries, *_of_target(source, is_temporary)]
+    toolkits = list(_toolkits(target))
+    readable = [*system, *libraries, *toolkits, *_of_target(source, is_temporary)]
     private = [*_homes(), "/usr/src", *_private_in_etc()]
-    private += (f"{folder}/{name}" for folder in ("/etc", source.prefix) for name in _SETTINGS)
+    with_settings = ("/etc", source.prefix, *toolkits)
+    private += (f"{folder}/{name}" for folder in with_settings for name in _SETTINGS)
     private = [os.path.realpath(path) for path in private if os.path.exists(path)]
     grants = [
         *(grant for path in dict.fromkeys(readable) for grant in _reading(path, private)),
@@ -55,6 +59,14 @@ def sandbox_for(target: Analysis, scratch: Path, home: Path, borrowed: Borrowed)
     sockets = filter(None, map(os.environ.get, vendor.socket_variables))
     devices = (*_DEVICES, *vendor.device_files, *map(escape, sockets))
     return Sandbox(grants, devices, len(glob(vendor.gpu_files)) > 1)
+
+
+def _toolkits(target: Analysis) -> Iterator[str]:
+    """The machine's, wherever the user keeps them. Some installs leave their tools to these."""
+    subject = target.subject
+    yield from vendors()[subject.gpu].toolkits
+    yield from filter(None, framework_of(subject).toolkits_in(os.environ).values())
+    yield from filter(None, (shutil.which(tool.name) for tool in subject.tools))
 
 
 def _of_target(source: Source, is_temporary: bool) -> Iterator[str]:

@@ -39,7 +39,7 @@ class Nvidia(Vendor):
     kept_variables = (*_DEVICE_CHOICE, "CUDA_MPS_*", "NVIDIA_*", "NCCL_*")
     # These name network plugins, which live on the machine's library path.
     dropped_variables = ("NCCL_NET*",)
-    machine_files = ("/opt/cuda*", "/opt/nvidia", "/run/nvidia/driver/usr")
+    machine_files = ("/opt/nvidia", "/run/nvidia/driver/usr")
     # After the usual ones: WSL's, Tegra's, then the sockets of the driver's services.
     device_files = (
         *("/dev/nvidia*", "/dev/dri", "/dev/dxg", "/dev/nvhost*", "/dev/nvmap", "/dev/nvgpu"),
