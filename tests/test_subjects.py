@@ -85,7 +85,13 @@ def test_diff_compares_every_subject(venv, tmp_path):
 
 @pytest.mark.parametrize(
     ("requirement", "module", "is_followed"),
-    [("demo-core==1.0", True, True), ("demo-core>=1", False, True), ("demo-core>=1", True, False)],
+    [
+        ("demo-core==1.0", True, True),
+        ("demo-core>=1.0,<1.1", True, True),
+        ("demo-core>=0.5,<2", True, False),
+        ("demo-core>=1", False, True),
+        ("demo-core>=1", True, False),
+    ],
 )
 def test_a_metapackage_stands_for_its_binaries(tmp_path, requirement, module, is_followed):
     core, front = (

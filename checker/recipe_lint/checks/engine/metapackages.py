@@ -6,19 +6,34 @@ from recipe_lint.model.binary import ElfRequest, is_library_name
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package, Requirement
 from recipe_lint.model.source import Source
+from recipe_lint.support.versions import comparable, release
 
 _INTERPRETER = ("python", "python-abi")
 
 
-def stands_for(package: Package) -> list[Requirement]:
-    """Of a package with no binary: what it pins to one version, or else all that it needs.
+def pinned(package: Package) -> list[Requirement]:
+    """The dependencies that it holds to one version, or to its own as in `>=3.2.0,<3.2.1.0a0`."""
+    own = comparable(release(package.version))
+    return [
+        need
+        for need in _needs(package)
+        if need.range.is_exact or (need.range.has_ceiling and need.range.low == own)
+    ]
+
+
+def _stands_for(package: Package) -> list[Requirement]:
+    """Of a package with no binary: what it pins, or else all that it needs.
 
     A package with Python modules and no pin is a program of its own, and stands for nothing.
     """
-    needs = [n for n in package.depends if not (n.extra or n.name.startswith("__"))]
-    needs = [need for need in needs if need.name not in _INTERPRETER]
     has_modules = any(path.endswith(".py") for path in package.paths)
-    return [need for need in needs if need.range.is_exact] or ([] if has_modules else needs)
+    return pinned(package) or ([] if has_modules else _needs(package))
+
+
+def _needs(package: Package) -> list[Requirement]:
+    """Without extras, virtual packages and Python."""
+    needs = (need for need in package.depends if not (need.extra or need.name.startswith("__")))
+    return [need for need in needs if need.name not in _INTERPRETER]
 
 
 def with_contents(
@@ -35,7 +50,7 @@ def with_contents(
         if source.unbuilt or catalog.framework_of(package.name):
             continue
         if not any(_is_binary(path, source, request) for path in package.paths):
-            names = {need.name for need in stands_for(package)}
+            names = {need.name for need in _stands_for(package)}
             found += [each for each in at_hand if each.key in names and each not in found]
     return found
 

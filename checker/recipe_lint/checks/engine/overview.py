@@ -5,7 +5,7 @@ from typing import Literal
 
 from recipe_lint.checks.absences import Absence, judge_absence
 from recipe_lint.checks.base import Context
-from recipe_lint.checks.engine.metapackages import stands_for
+from recipe_lint.checks.engine.metapackages import pinned
 from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.checks.libraries import verdict_on
 from recipe_lint.linking.alternatives import unused_alternatives
@@ -95,9 +95,8 @@ def _contents(context: Context) -> Iterator[LeftOut]:
         return
     beside = (*context.checked_beside, *context.providers.siblings.needed_by(subject.packages[0]))
     checked = {package.key for package in beside}
-    for need in stands_for(subject.packages[0]):
-        if need.range.is_exact and need.name not in checked:
-            yield LeftOut(need.name, f"{subject.title} has no binary and pins it; check it too")
+    for name in sorted({need.name for need in pinned(subject.packages[0])} - checked):
+        yield LeftOut(name, f"{subject.title} has no binary and pins it; check it too")
 
 
 def _other_packages(context: Context) -> Iterator[LeftOut]:
