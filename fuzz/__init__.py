@@ -4,4 +4,14 @@ A harness has `seeds()`, valid inputs to start from, and `parse(data)`, which ma
 and nothing else. atheris drives them in `python -m fuzz`, and hypothesis in the tests.
 """
 
-HARNESSES = ("rule_files", "metadata", "recipes", "elf", "archives", "nix", "prefixes", "settings")
+HARNESSES = (
+    "rule_files",
+    "metadata",
+    "recipes",
+    "elf",
+    "archives",
+    "nix",
+    "prefixes",
+    "settings",
+    "python",
+)

@@ -3,7 +3,7 @@ format: 1
 rules:
   - id: binary-corrupt
     severity: error
-    summary: A library is truncated, empty or unreadable.
+    summary: A library is truncated, empty, unreadable, or no shared library at all.
     check: binaries-intact
     message: "{binary} cannot be loaded: {reason}"
     fix: rebuild the package, and look for a full disk or a failed strip or patchelf in the log
@@ -21,6 +21,48 @@ rules:
       scripts are text files named like libraries, and are not at fault.
 
       To confirm: `readelf -lSd FILE`.
+
+  - id: interpreter-missing
+    severity: error
+    summary: A program's ELF interpreter is one that its users do not have.
+    added-later: true
+    check: interpreters-in-closure
+    message: "{binary} cannot start: {loader} is not in the closure"
+    fix: add autoPatchelfHook to nativeBuildInputs of {package}
+    cases:
+      elsewhere:
+        message: "{binary} cannot start: its interpreter {loader} is neither the system's nor the package's"
+        fix: link it with the system's loader, or set that with `patchelf --set-interpreter`
+      accessory:
+        severity: warning
+        message: "{binary} cannot start without {loader}; the rest of the package may not need it"
+        fix: link it with the system's loader, or leave it out
+    doctor: {skip: true}
+    explanation: |
+      The kernel refuses such a program with "No such file or directory". A conda package or a wheel
+      may name the system's loader, but none in the folders of its build. A Nix package needs one in
+      its closure: a prebuilt program works only on a machine that has nix-ld or is no NixOS. The
+      tools that a framework runs, such as ptxas, count too.
+
+      To confirm: `patchelf --print-interpreter PROGRAM`.
+
+  - id: python-abi-mismatch
+    severity: error
+    summary: A module's only extension is for another Python than the package is.
+    added-later: true
+    check: python-abi-matches
+    message: "{binary} is for another Python than {subject} is, so {module} cannot be imported"
+    fix: build it with the Python that the package is for, in a clean build folder
+    installed-fix: install {subject} with this environment's own Python
+    cases:
+      beside-others:
+        severity: warning
+    explanation: |
+      Python imports an extension only under its own tag, such as `cpython-312`. One for another
+      Python is left out where the package also has the module for this one, or as source. Beside
+      other extensions that do fit it is a warning, since it may be left over and unused.
+
+      To confirm: compare the file's name with `python3-config --extension-suffix`.
 
   - id: executable-stack
     severity: error

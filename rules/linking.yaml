@@ -286,6 +286,13 @@ rules:
           pip: >-
             run `pip install --upgrade {self}` for a build that is made for {package}, or change that
             package's version
+      not-linked:
+        message: "{binary} needs {symbols}, but does not link {library}"
+        fix: link {binary} with {library}
+        installed-fix: *other-build
+      accessory:
+        severity: warning
+        message: "nothing defines {symbols} for {binary}, which the rest of the package may not need"
       driver:
         message: "the driver's {library} does not define {symbols}, needed by {binary}"
         fix: &newer-driver upgrade the driver, or install a build of {framework} for an older one

@@ -80,22 +80,6 @@ rules:
 
       To confirm: `patchelf --print-rpath BINARY | tr : '\n' | grep nvidia-x11`.
 
-  - id: interpreter-missing
-    severity: error
-    summary: A program's ELF interpreter is not in its Nix closure.
-    when: {ecosystems: nix}
-    added-later: true
-    check: interpreters-in-closure
-    message: "{binary} cannot start: {loader} is not in the closure"
-    fix: add autoPatchelfHook to nativeBuildInputs of {package}
-    doctor: {skip: true}
-    explanation: |
-      A prebuilt program asks for the loader of an ordinary distribution, which NixOS and the build
-      sandbox lack. It works on the maintainer's machine if that has nix-ld or is no NixOS. The tools
-      that a framework runs, such as ptxas, count too.
-
-      To confirm: `patchelf --print-interpreter PROGRAM`.
-
   - id: closure-leak
     severity: warning
     summary: The closure of a GPU build holds a compiler or an output for building, and nothing uses it.

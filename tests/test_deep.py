@@ -226,7 +226,8 @@ def overwritten(package, folder):
 def loaded_by_python(package, folder):
     loader = CondaPackage(folder / "loader", "loader")
     library(loader / SITE / "loader/libinner.so", links=["libgone.so.1"])
-    write(loader / SITE / "loader/__init__.py", "import ctypes; ctypes.CDLL('libinner.so')")
+    code = "import ctypes; ctypes.CDLL(__path__[0] + '/libinner.so')"
+    write(loader / SITE / "loader/__init__.py", code)
     extension(package.add("loader <2") / SITE / "demo/_core.so", links=["libinner.so"])
     return [loader], ["library-missing"]
 

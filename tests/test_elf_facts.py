@@ -123,7 +123,8 @@ def test_kinds_and_stack_flags(tmp_path):
     path = library(tmp_path / "b.so", flags=["-g", "-zexecstack"])
     assert facts_of(path).executable_stack
     subprocess.run(["objcopy", "--only-keep-debug", path], check=True)
-    assert facts_of(path).kind == "other"
+    assert "debug information" in facts_of(path).reason
+    assert facts_of(path.rename(tmp_path / "b.debug")).kind == "other"
 
 
 def test_local_symbols_and_library_names(tmp_path):

@@ -152,6 +152,9 @@ cpu-packages:
   "ucx": libuc[mpst].so*
   "rdma-core": [libibverbs*, librdmacm*, libmlx5*]
   "libnuma": libnuma*
+  "libevent": libevent*
+  "libnl": libnl-*
+  "libpmix": libpmix*
   "fftw": libfftw3*
   "gsl": libgsl*
   "gmp": libgmp*

@@ -19,8 +19,20 @@ def severities(wheel):
     return [each["severity"] for each in lint(wheel.pack(wheel.root.parent)).findings]
 
 
-@pytest.mark.parametrize(("folder", "severity"), [("sdk/plugins", "warning"), ("lib", "error")])
-def test_a_library_far_from_the_python_code(wheel, folder, severity):
+@pytest.mark.parametrize("folder", ["sdk/plugins", "lib"])
+@pytest.mark.parametrize(
+    ("code", "severity"),
+    [
+        ("", "warning"),
+        ("LOAD", "error"),
+        ("def later():\n    LOAD", "warning"),
+        ("try:\n    LOAD\nexcept OSError:\n    pass", "warning"),
+        ("try:\n    LOAD\nexcept OSError:\n    raise ImportError", "error"),
+    ],
+)
+def test_a_library_is_needed_if_the_import_loads_it(wheel, folder, code, severity):
+    load = f"ctypes.CDLL(__path__[0] + '/{folder}/libplugin.so')"
+    write(wheel / "demo/__init__.py", "import ctypes\n" + code.replace("LOAD", load))
     helper = library(wheel / f"demo/{folder}/libhelper.so", links=["libgone.so.1"])
     library(wheel / f"demo/{folder}/libplugin.so", links=[helper], rpath="$ORIGIN")
     assert severities(wheel) == [severity]

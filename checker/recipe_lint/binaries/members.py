@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from recipe_lint.binaries.python_loads import LOADING_WORDS
 from recipe_lint.model.binary import ELF_MAGIC, Damage, ElfFacts, ElfRequest, is_library_name
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest
@@ -16,6 +17,7 @@ from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode, matches
 
 _HEAD_BYTES = 4096
+_LOADING_WORDS = tuple(word.encode() for word in LOADING_WORDS)
 
 
 def judge_content(
@@ -25,7 +27,9 @@ def judge_content(
     if head.startswith(ELF_MAGIC):
         from recipe_lint.binaries.reader import read_elf  # --quick never needs it.
 
-        return read_elf(content, request, allowance)
+        facts = read_elf(content, request, allowance)
+        refusal = isinstance(facts, ElfFacts) and is_library_name(path) and facts.not_a_library
+        return Damage(refusal) if refusal else facts
     if not is_library_name(path):
         return None
     if not head:
@@ -34,11 +38,16 @@ def judge_content(
     return None if is_linker_script else Damage("it is not an ELF file")
 
 
+def is_module(path: str) -> bool:
+    """Of these, an archive's tree keeps those that start an import or may load a library."""
+    return path.endswith(".py") and "-packages/" in path
+
+
 def wanted_text(path: str, content: Extent, request: ReadRequest, budget: Budget) -> str | None:
     is_wanted = matches(path, request.texts)
-    if request.modules_with and path.endswith(".py") and not is_wanted:
+    if is_module(path) and not is_wanted:
         start = content.read(0, limits.TEXT_BYTES)
-        is_wanted = any(word.encode() in start for word in request.modules_with)
+        is_wanted = path.endswith("/__init__.py") or any(word in start for word in _LOADING_WORDS)
     is_kept = is_wanted and budget.keeps_text(path, content.size)
     return decode(content.read(0, content.size)) if is_kept else None
 

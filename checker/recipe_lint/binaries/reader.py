@@ -1,6 +1,7 @@
 """Reads the facts of one ELF file."""
 
 import re
+from dataclasses import replace
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.constants import P_FLAGS
@@ -17,6 +18,8 @@ from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import matches
 
 _LIBRARY_NAME = re.compile(rb"(?:^|/)(lib[\w+-]+\.so(?:\.\d+)*)(?:\.|\.%[sd])?$")
+# ELF is also the container for code that no CPU runs. A vendor names its own kind.
+_DEVICE_CODE = ("bpf", "intelgt", "none")
 # Without PT_GNU_STACK, glibc assumes an executable stack on these.
 _STACK_EXECUTABLE_BY_DEFAULT = ("x86_64", "i686")
 
@@ -33,11 +36,13 @@ def read_elf(
 
 def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     never_loaded = ElfFacts(image.machine, "other", image.size)
-    if image.header.e_type not in ("ET_DYN", "ET_EXEC") or image.machine in request.device_machines:
+    if image.machine in (*request.device_machines, *_DEVICE_CODE):
         return never_loaded
+    if image.header.e_type not in ("ET_DYN", "ET_EXEC"):
+        return replace(never_loaded, not_a_library="it is an object file, and no shared library")
     image.read_tables()
     if any(s.name == ".text" and s.type == "SHT_NOBITS" for s in image.sections):
-        return never_loaded  # Split debug information.
+        return replace(never_loaded, not_a_library="it holds only debug information")
     dynamic = Dynamic(image)
     if image.header.e_type == "ET_DYN" and not dynamic:
         raise ELFError("it has no dynamic section")
@@ -51,7 +56,8 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     symbols = dynamic.versions_only() if request.glance else dynamic.symbols()
     interpreter = image.interpreter()
     is_pie = dynamic.number("DT_FLAGS_1") & ENUM_DT_FLAGS_1["DF_1_PIE"]
-    is_program = image.header.e_type == "ET_EXEC" or is_pie or (interpreter and not soname)
+    is_only_program = image.header.e_type == "ET_EXEC" or is_pie
+    is_program = is_only_program or (interpreter and not soname)
     wants_names = request.contents or matches(soname or "", request.names_in)
 
     queried = [q.prefix for q in request.symbols if any(matches(n, [q.if_linking]) for n in needed)]
@@ -61,10 +67,12 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     stubs = tuple(stub for scan in scans for stub in scan.stubs)
     # Stubs say what is opened, and spare a search through the largest binaries.
     may_hide_names = request.contents and platforms and symbols.calls_dlopen and not stubs
+    telltales = whole_strings(image, request.telltales if may_hide_names else ())
     return ElfFacts(
         machine=image.machine,
         kind="executable" if is_program else "library",
         size=image.size,
+        not_a_library="it is a program, and no shared library" if is_only_program else None,
         soname=soname,
         needed=needed,
         rpath=rpath,
@@ -80,7 +88,8 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         built_with={title: v for scan in scans for title, v in scan.built_with.items()},
         library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),
         declared=declared_openings(image),
-        telltales=whole_strings(image, request.telltales if may_hide_names else ()),
+        # One that it defines is of a library that was linked statically.
+        telltales=frozenset(x for x in telltales if x not in _starting_with(x, file, symbols)),
         found_symbols={prefix: _starting_with(prefix, file, symbols) for prefix in queried},
     )
 

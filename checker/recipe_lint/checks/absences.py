@@ -210,9 +210,12 @@ def _is_optional(wanted: Wanted, context: Context) -> bool:
     holders = (each.key for each in context.environment.optional_packages if path in each.files)
     if holder := next(holders, None):
         return not _is_promised(wanted, holder, context)
+    present = {package.key for package in context.environment.closure}
     if provider:
-        is_absent = all(package.key != provider for package in context.environment.closure)
-        return provider in optional and is_absent and not _is_promised(wanted, provider, context)
+        return provider in optional - present and not _is_promised(wanted, provider, context)
+    known = (x for name, x in context.catalog.cpu_packages.items() if name in optional - present)
+    if any(matches(name_of(wanted.path), libraries) for libraries in known):
+        return True
     stem = stem_of(wanted.path).lower()
     return stem in optional or stem.removeprefix("lib") in optional
 

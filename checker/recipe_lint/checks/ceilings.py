@@ -60,7 +60,12 @@ def _providers(lookup: Lookup, declared: set[str], context: Context) -> list[str
     environment = context.environment
     if lookup.failed:
         likely = () if environment.is_complete else _likely_providers(lookup.name, context)
-        return [name for name in likely if name in declared]
+        named = [name for name in likely if name in declared]
+        # A package may have been split, as libgdal-core was from libgdal.
+        parts = sorted(
+            each for each in declared if each.startswith(f"{canonical(stem_of(lookup.name))}-")
+        )
+        return named + parts if named else []
     owners = [environment.owner(path or "") for path in (lookup.opened_as, lookup.path)]
     if any(owner in context.subject.packages for owner in owners):
         return []

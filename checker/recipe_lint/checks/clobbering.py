@@ -1,5 +1,8 @@
 """Libraries that two installed packages both own."""
 
+import posixpath
+from collections.abc import Iterator
+
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import Context, DoesNotApply, Examined, NoParameters, Results, check
 from recipe_lint.model.binary import is_library_name
@@ -30,6 +33,7 @@ def one_owner(context: Context, _: NoParameters) -> Results:
                 for each in ours
                 if _differ(each.files[path], writer.files[path])
             )
+    victims += _redirected_links(context)
     for (victim, writer), same in grouped(victims, lambda each: each[:2]).items():
         paths = [path for _victim, _writer, path in same]
         lines = tuple(f"both list {source.show(p)}, and it is that of {writer}" for p in paths[:8])
@@ -37,6 +41,24 @@ def one_owner(context: Context, _: NoParameters) -> Results:
         values |= {"victim": victim.name, "writer": writer.name}
         about = (key for path in paths for key in context.catalog.keys_of(path))
         yield Hit(values, paths[0], lines, about=tuple(dict.fromkeys(about)), files=paths)
+
+
+def _redirected_links(context: Context) -> Iterator[tuple[Package, Package, str]]:
+    """A link that two packages own leads to one's library, and the other has one of its own."""
+    environment, lookups = context.environment, context.graph.lookups(needed_only=True)
+    links = {
+        x.opened_as: x.path for x in lookups if x.opened_as and x.path not in (None, x.opened_as)
+    }
+    for opened_as, path in links.items():
+        link = posixpath.join(posixpath.dirname(path or ""), posixpath.basename(opened_as))
+        owners = [each for each in context.source.packages if link in each.files]
+        writer = next((each for each in owners if path in each.files), None)
+        losers = (each for each in owners if path not in each.files and each in environment.closure)
+        for other in losers:
+            stem = f"{link.rpartition('.so')[0]}.so."
+            has_own = any(x.startswith(stem) and not other.files[x].is_link for x in other.files)
+            if writer and has_own and other.key != writer.key:
+                yield other, writer, link
 
 
 def _differ(first: ListedFile, second: ListedFile) -> bool:

@@ -1,8 +1,10 @@
 """Libraries and tools that are asked for and not found."""
 
+import posixpath
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from recipe_lint.binaries.python_loads import PythonLoad
 from recipe_lint.checks import evidence, run_paths
 from recipe_lint.checks.absences import (
     Absence,
@@ -69,6 +71,8 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         unknown[_ONLY_NAMED] = context.graph.unfound_names
     for reason, names in unknown.items():
         yield CannotTell(reason.replace("{names}", listing(sorted(names), 8)))
+    if not which.cuda and context.imports.is_followed:
+        yield from (_absent_file(load, context) for load in context.imports.code.absent_files())
     in_order = [groups[key] for key in sorted(groups)]
     if not (which.cuda and context.source.is_hermetic):
         yield from (_hit(group, context) for group in in_order)
@@ -76,6 +80,15 @@ def libraries_resolve(context: Context, which: Which) -> Results:
     for group in run_paths.by_package_at_fault(in_order, context):
         lookups = [lookup for lookup, _ in group]
         yield run_paths.with_edit(_hit(group, context), lookups, which.package_set, context)
+
+
+def _absent_file(load: PythonLoad, context: Context) -> Hit:
+    path, show = posixpath.normpath(load.paths[0]), context.source.show
+    name, package = evidence.name_of(path), context.subject.packages[0].name
+    values = {"library": name, "name": name, "is": "is", "how": _HOW["dlopen"], "package": package}
+    line = f"on import, {show(load.module)} opens {show(path)}"
+    values["binary"] = context.source.site_relative(load.module)
+    return Hit(values, load.module, (line,), "own", context.catalog.keys_of(name))
 
 
 def _is_of_default_platform(name: str, context: Context) -> bool:
@@ -174,6 +187,8 @@ def verdict_on(edge: Edge, context: Context) -> Absence | CannotTell | None:
     if group and not group.promised and lookup.requester in context.subject.binaries:
         return Absence("not-promised", lookup.name)
     winner = lookup.search.winner
+    if not winner and lookup.path in context.graph.assumed:
+        return CannotTell("no run path leads to {names}; Python code may load it first")
     relies_on_program = lookup.outcome == "found" and winner and winner.via.kind == "assumed"
     if relies_on_program and lookup.name not in COMPILER_RUNTIME:
         return Absence("inherited-run-path", "a dependency")

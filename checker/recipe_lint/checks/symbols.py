@@ -86,7 +86,8 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
     graph = context.graph
     yield Examined(len(graph.facts), "binary")
     # By the library that should have defined them: each importer, with what it misses.
-    groups: dict[str, dict[str, list[str]]] = {}
+    # Accessories have groups of their own.
+    groups: dict[tuple[bool, str], dict[str, list[str]]] = {}
     undecided: list[Import] = []
     for root, unbound in graph.bindings:
         importer = unbound.importer
@@ -96,22 +97,26 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
         lacking: list[tuple[str | None, str]] = list(unbound.versions)
         program_may_define = context.programs.may_define(root, unbound)
         for symbol in unbound.symbols:
-            if not symbol.version and program_may_define(symbol):
+            if not symbol.version and (
+                program_may_define(symbol) or context.imports.may_define(symbol)
+            ):
                 undecided.append(symbol)
             else:
                 lacking.append(
                     (symbol.library or _driver_for(symbol, importer, context), str(symbol))
                 )
         for library, what in lacking:
-            groups.setdefault(library or "", {}).setdefault(importer, []).append(what)
+            key = context.accessories.include(importer), library or ""
+            groups.setdefault(key, {}).setdefault(importer, []).append(what)
     if context.source.is_deep and not context.environment.python:
         # Python is not among the dependencies, and so is taken for granted like the base system.
         undecided = [symbol for symbol in undecided if not is_python_api(symbol)]
     if undecided and context.environment.contents_known:
         names = listing(sorted(symbol.name for symbol in undecided), 3)
         yield CannotTell(f"{names}: left to a program or library that is not known here")
-    for library, importers in sorted(groups.items()):
-        yield _hit(library, importers, context)
+    for (is_accessory, library), importers in sorted(groups.items()):
+        hit = _hit(library, importers, context)
+        yield hit._replace(case="accessory", fix_case=hit.case) if is_accessory else hit
 
 
 def _driver_for(symbol: Import, importer: str, context: Context) -> str | None:
@@ -145,6 +150,8 @@ def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit
     about = tuple(what.partition("@")[0] for what in missing)
     about += context.catalog.keys_of(library) if library else ()
     case = "default" if library else "unversioned"
+    if not library and (unlinked := _unlinked_owner(first, missing, context)):
+        case, values["library"], likeliest = "not-linked", unlinked, None
     if not library and likeliest and likeliest is not context.environment.owner(first):
         case, values["package"], values["library"] = "suspect", str(likeliest), suspects[0]
         about += context.catalog.keys_of(suspects[0])
@@ -159,6 +166,16 @@ def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit
     return hit._replace(case=case, fault_in="machine")
 
 
+def _unlinked_owner(importer: str, missing: list[str], context: Context) -> str | None:
+    """A GPU library that it does not link, whose name starts a symbol, as in nvrtcCreateProgram."""
+    linked = set(map(context.catalog.library_key, context.graph.facts[importer].needed))
+    starts = filter(None, (re.match("[a-z]+(?=[A-Z])", symbol) for symbol in missing))
+    libraries = (context.catalog.gpu_library(f"lib{start[0]}") for start in starts)
+    # cudaMalloc is not the driver's, though that is libcuda.
+    fitting = (each for each in libraries if each and not each.driver and each.title not in linked)
+    return next((f"{each.stems[0]} ({each.title})" for each in fitting), None)
+
+
 def _suspects(importer: str, context: Context) -> list[str]:
     """The linked libraries that may have lost an unversioned symbol, the likeliest first."""
     graph = context.graph
@@ -168,7 +185,8 @@ def _suspects(importer: str, context: Context) -> list[str]:
     likeness: dict[str, int] = {}
     for edge in graph.edges_from(importer):
         facts: ElfFacts | None = graph.facts.get(edge.target)
-        if facts and edge.lookup.kind == "needed" and missing:
+        is_base = context.catalog.is_base_library(edge.lookup.name)
+        if facts and edge.lookup.kind == "needed" and missing and not is_base:
             names = (*facts.symbols.plain, *facts.symbols.versioned)
             # A library that it uses nothing from was likely linked for the missing symbol.
             unused = not (plain & facts.symbols.plain or versioned & facts.symbols.versioned)

@@ -48,7 +48,7 @@ class Pipeline:
         self.options = self._setup.options
         self.catalog = self._setup.catalog
         self.rules = self._setup.rules
-        self.request = read_request(self.rules, self.catalog, options.quick, options.deep)
+        self.request = read_request(self.rules, self.catalog, options.quick)
         self._surroundings = Surroundings(self.catalog, self.request)
         self._targets = targets
         self._alike: dict[object, frozenset[str]] = {}

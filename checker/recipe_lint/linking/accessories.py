@@ -1,21 +1,22 @@
 """The binaries that a package works without: plugins, and files that are there for other uses."""
 
 import posixpath
-import re
-from functools import cache, cached_property
+from functools import cache
 
 from recipe_lint.linking.graph import LibraryGraph
+from recipe_lint.linking.imports import Imports
 from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import suffix_of
-
-# Between a module's name and `.so`, an import allows only the interpreter's tag.
-_IMPORTABLE = re.compile(r"[^.]+(\.[^.]+)?\.so")
+from recipe_lint.support.text import matches
 
 
 class Accessories:
-    def __init__(self, subject: Subject, graph: LibraryGraph, catalog: Catalog) -> None:
+    def __init__(
+        self, subject: Subject, graph: LibraryGraph, catalog: Catalog, imports: Imports
+    ) -> None:
         self._subject, self._graph, self._catalog = subject, graph, catalog
+        self._imports = imports
         self.include = cache(self._include)
 
     def _include(self, path: str) -> bool:
@@ -29,7 +30,10 @@ class Accessories:
 
     def _is_accessory(self, binary: Binary) -> bool:
         facts, in_python = binary.facts, "-packages/" in binary.path
-        if binary in self._subject.backends:
+        subject, framework = self._subject, self._subject.framework
+        if binary in subject.backends or binary in subject.modules:
+            return False
+        if in_python and self._imports.needs(binary):
             return False
         if facts.kind == "executable":
             return in_python  # It is on nobody's PATH.
@@ -39,25 +43,12 @@ class Accessories:
         if not in_python:
             return False
         # Where no module is for the GPU, this may be all that the package has for it.
-        if self._is_for_gpu(binary) and not any(map(self._is_for_gpu, self._modules)):
+        if self._is_for_gpu(binary) and not any(map(self._is_for_gpu, subject.modules)):
             return False
-        if binary.is_extension:
-            return binary not in self._modules  # One of several, among which Python code chooses.
-        # What a module opens with ctypes lies beside it, or in a folder beside it.
-        folder = posixpath.dirname(binary.path)
-        is_near_code = not self._code_folders.isdisjoint((folder, posixpath.dirname(folder)))
-        return bool(self._modules) and not is_near_code
+        if framework and matches(posixpath.basename(binary.opened_as), framework.own_libraries):
+            return False
+        # A package with no module is there for its libraries, however its users come to load them.
+        return binary.is_extension or bool(subject.modules)
 
     def _is_for_gpu(self, binary: Binary) -> bool:
         return binary.facts.has_gpu_code or any(map(self._catalog.gpu_library, binary.facts.needed))
-
-    @cached_property
-    def _modules(self) -> list[Binary]:
-        """The extensions that an import finds by itself."""
-        extensions = (each for each in self._subject.binaries.values() if each.is_extension)
-        return [x for x in extensions if _IMPORTABLE.fullmatch(posixpath.basename(x.opened_as))]
-
-    @cached_property
-    def _code_folders(self) -> set[str]:
-        paths = (path for package in self._subject.packages for path in package.paths)
-        return {posixpath.dirname(path) for path in paths if path.endswith(".py")}

@@ -9,6 +9,7 @@ from recipe_lint.linking.accessories import Accessories
 from recipe_lint.linking.building import GraphBuilder
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.graph import LibraryGraph
+from recipe_lint.linking.imports import Imports
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.programs import LoadingPrograms
 from recipe_lint.linking.subject import Subject
@@ -28,7 +29,11 @@ class Analysis:
 
     @cached_property
     def graph(self) -> LibraryGraph:
-        return GraphBuilder(self.subject, self.environment, self.catalog).build()
+        return GraphBuilder(self.subject, self.environment, self.catalog, self.imports).build()
+
+    @cached_property
+    def imports(self) -> Imports:
+        return Imports(self.subject, self.environment, self.catalog)
 
     @cached_property
     def programs(self) -> LoadingPrograms:
@@ -36,7 +41,7 @@ class Analysis:
 
     @cached_property
     def accessories(self) -> Accessories:
-        return Accessories(self.subject, self.graph, self.catalog)
+        return Accessories(self.subject, self.graph, self.catalog, self.imports)
 
     @cached_property
     def linked_by(self) -> "nx.DiGraph[str]":

@@ -19,11 +19,13 @@ from recipe_lint.support.versions import within
 
 
 class GraphBuilder:
-    def __init__(self, subject: Subject, environment: Environment, catalog: Catalog) -> None:
+    def __init__(
+        self, subject: Subject, environment: Environment, catalog: Catalog, imports: Imports
+    ) -> None:
         self._subject = subject
         self._environment = environment
         self._catalog = catalog
-        self._imports = Imports(subject, environment, catalog)
+        self._imports = imports
         allowance = loading_allowance()
         self._binder = BoundedBinder(allowance)
         self._edges: dict[tuple[str, str, str, str | None], Edge] = {}
@@ -31,10 +33,12 @@ class GraphBuilder:
         self._bindings: dict[Binding, None] = {}
         self._openings: dict[str, list[Opening]] = {}
         self._unfound_names: set[tuple[str, str]] = set()
+        self._assumed: set[str] = set()
         # Both are by CPU. The forks of one process share what their searches find.
         self._new = partial(BoundedProcess, allowance=allowance)
         self._empty = cache(partial(self._new, environment))
         self._python = cache(self._imported)
+        self._replayed = cache(self._after)
 
     def build(self) -> LibraryGraph:
         subject = self._subject
@@ -53,7 +57,9 @@ class GraphBuilder:
         roots, bindings = list(subject.binaries), list(self._bindings)
         unused = unused_alternatives(subject)
         edges = self._edges.values()
-        return LibraryGraph(roots, edges, facts, bindings, unused, self._unfound_names)
+        return LibraryGraph(
+            roots, edges, facts, bindings, unused, self._unfound_names, self._assumed
+        )
 
     def _in_load_order(self) -> Iterator[tuple[Binary, bool]]:
         binaries = list(self._subject.binaries.values())
@@ -130,6 +136,12 @@ class GraphBuilder:
         if others:
             before = self._python(machine, tuple(sorted(others)))
             process, load, missing = attempt(before)
+        if (missing or self._imports.shares_symbols) and (earlier := self._imports.before(binary)):
+            before = self._replayed(earlier, before)
+            process, load, missing = attempt(before)
+        if missing and (hosts := self._imports.hosts_of(binary)):
+            before = self._replayed(hosts, before)
+            process, load, missing = attempt(before)
         if steps := self._imports.by_path(missing):
             process, load, _ = attempt(self._after(steps, before, is_needed=True))
         return process, load
@@ -194,11 +206,12 @@ class GraphBuilder:
 
         One that a binary cannot do without is kept, so that the graph shows why it failed.
         """
-        for path, is_global in steps:
+        for path, is_global, is_assumed in steps:
             attempt = process.fork()
             load = attempt.dlopen(path, attempt.program, is_global)
             if load.root and (is_needed or not load.failed):
                 process = attempt
+                self._assumed.update([load.root.path] if is_assumed else ())
                 self._record(load._replace(lookups=load.lookups[1:]), load.root.path)
             else:
                 process = process.fork()

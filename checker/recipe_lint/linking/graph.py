@@ -48,14 +48,16 @@ class LibraryGraph:
         bindings: Sequence[Binding],
         unused: Collection[str] = (),
         unfound_names: Collection[tuple[str, str]] = (),
+        assumed: Collection[str] = (),
     ) -> None:
         """`roots` are the subject's binaries, and `unused` those of them that no run loads.
 
         `facts` has every node whose contents are known. `unfound_names` are pairs of a root and a
-        library that it only names, and would not find.
+        library that it only names, and would not find. `assumed` are the libraries that were taken
+        as loaded because Python code may load them.
         """
         used = [root for root in roots if root not in unused]
-        self.roots, self.facts, self.bindings = roots, facts, bindings
+        self.roots, self.facts, self.bindings, self.assumed = roots, facts, bindings, assumed
         self.network: nx.MultiDiGraph[str] = nx.MultiDiGraph()
         self.network.add_nodes_from(roots)
         self.network.add_edges_from((e.lookup.requester, e.target, {"edge": e}) for e in edges)

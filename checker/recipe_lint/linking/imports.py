@@ -1,38 +1,89 @@
 """What Python code loads before a binary asks for it."""
 
-import posixpath
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 import networkx as nx
 
+from recipe_lint.binaries.python_loads import CERTAIN, CONDITIONAL
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.openings import preloaded_paths
-from recipe_lint.linking.subject import Subject
-from recipe_lint.model.binary import is_library_name
+from recipe_lint.linking.python_code import PythonCode
+from recipe_lint.linking.subject import Binary, Subject
+from recipe_lint.model.binary import Import, Symbols, is_library_name
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.facts import FrameworkFacts, stem_of
+from recipe_lint.model.facts import FrameworkFacts
 from recipe_lint.model.package import Package
 from recipe_lint.support.text import matches
-
-# Code that loads libraries is near the top of a package, and is no large part of it.
-_DEEPEST_MODULE = 2
-_MOST_MODULES = 400
-LOADING_CALLS = ("CDLL(", "LoadLibrary(")
 
 
 class Step(NamedTuple):
     path: str
     is_global: bool = False
+    # Code exists that would load it, but is not known to run first.
+    is_assumed: bool = False
 
 
 class Imports:
     def __init__(self, subject: Subject, environment: Environment, catalog: Catalog) -> None:
         self._subject, self._environment, self._catalog = subject, environment, catalog
         self._has_finder = subject.has_finder(catalog)
-        self._copy_of = cache(self._find_copy)
-        self._loading_code = cache(self._read_loading_code)
+        self._step_for = cache(self._find_copy)
+        self._code_of = cache(lambda each: PythonCode([each], subject.source, environment))
+        self.code = PythonCode(subject.packages, subject.source, environment)
+        # A pack says what its framework's import loads.
+        self.is_followed = not (subject.framework and subject.framework.core)
+
+    @cached_property
+    def _on_import(self) -> list[tuple[Step, bool]]:
+        """Each with whether the import fails without it."""
+        steps = []
+        for load in self.code.on_import if self.is_followed else ():
+            runs = load.certainty != CONDITIONAL
+            is_needed = load.certainty == CERTAIN and len(load.paths) == 1
+            paths = self.code.files_of(load)
+            steps += [(Step(path, load.is_global and runs, not runs), is_needed) for path in paths]
+        return steps
+
+    @cached_property
+    def shares_symbols(self) -> bool:
+        """Whether its import may load a library for the sake of that library's symbols."""
+        return self.is_followed and any("RTLD_GLOBAL" in x for x in self.code.texts.values())
+
+    def may_define(self, symbol: Import) -> bool:
+        """Whether a library that the import perhaps loads with RTLD_GLOBAL has the symbol."""
+        return any(symbols.defines(symbol) for symbols in self._perhaps_global)
+
+    @cached_property
+    def _perhaps_global(self) -> list[Symbols]:
+        loads = (
+            [each for each in self.code.on_import if each.is_global] if self.shares_symbols else []
+        )
+        followed = {step.path for step, _ in self._on_import if step.is_global}
+        paths = {path for load in loads for path in self.code.candidates(load)} - followed
+        return [facts.symbols for _, facts in filter(None, map(self._environment.read, paths))]
+
+    def needs(self, binary: Binary) -> bool:
+        """Whether the import is certain to load it."""
+        return any(is_certain and self._is(step, binary) for step, is_certain in self._on_import)
+
+    def before(self, binary: Binary) -> tuple[Step, ...]:
+        """What the import has loaded when it comes to the binary, or else when it ends."""
+        steps = dict.fromkeys(step for step, _ in self._on_import)
+        return tuple(takewhile(lambda step: not self._is(step, binary), steps))
+
+    def _is(self, step: Step, binary: Binary) -> bool:
+        found = self._environment.tree.find(step.path)
+        return found is not None and found.path == binary.path
+
+    def hosts_of(self, binary: Binary) -> tuple[Step, ...]:
+        """A plugin is opened by code that its package's extensions have loaded."""
+        subject = self._subject
+        if subject.is_entry_point(binary) or "-packages/" not in binary.path or self.needs(binary):
+            return ()
+        return tuple(Step(each.opened_as) for each in subject.modules)
 
     def of(self, framework: FrameworkFacts) -> Iterator[Step]:
         """What importing it loads, in order."""
@@ -53,38 +104,40 @@ class Imports:
     def by_path(self, names: Iterable[str]) -> list[Step]:
         """The libraries that Python code loads itself, each after those that it links."""
         links: nx.DiGraph[str] = nx.DiGraph([("", "")])
-        pending = [("", name) for name in names]
+        pending, steps = [("", name) for name in names], {}
         for user, name in pending:
-            if path := self._copy_of(name):
+            if step := self._step_for(name):
+                path = step.path
                 _, facts = (path not in links and self._environment.read(path)) or (None, None)
                 pending += ((path, each) for each in (facts.needed if facts else ()))
                 links.add_edge(user, path)
-        return [Step(path) for path in nx.dfs_postorder_nodes(links, "") if path]
+                steps[path] = step
+        return [steps[path] for path in nx.dfs_postorder_nodes(links, "") if path]
 
-    def _find_copy(self, name: str) -> str | None:
+    def _find_copy(self, name: str) -> Step | None:
         """A copy of the library in site-packages that no run path has to lead to."""
         environment, catalog = self._environment, self._catalog
+        # cuda-pathfinder searches every NVIDIA wheel, even those that are no dependency.
+        is_sought = bool(catalog.gpu_library(name)) and self._has_finder
         for copy in environment.copies(name):
             owner = environment.owner(copy)
-            # A finder looks in the vendor's wheels, whoever has asked for them.
-            is_sought = bool(catalog.gpu_library(name)) and self._has_finder
             if "-packages/" not in copy or not owner:
                 continue
             if owner not in environment.closure and not is_sought:
                 continue
             if catalog.is_inert(self._subject.source.show(copy)):
                 continue
-            # Code that opens another package's file has to spell out its folder too.
-            folder = posixpath.basename(posixpath.dirname(copy))
-            codes = map(self._loading_code, self._subject.packages)
-            if (
-                is_sought
-                or stem_of(name) in self._loading_code(owner)
-                or any(stem_of(name) in code and folder in code for code in codes)
-                or (owner not in self._subject.packages and self._is_linked_in(owner, name))
+            is_dependency = owner not in self._subject.packages
+            if is_sought or (is_dependency and self._brings_in(owner, name, copy)):
+                return Step(copy)
+            if self.code.may_load(copy) or (
+                self.is_followed and self.code.could_load_on_import(copy)
             ):
-                return copy
+                return Step(copy, is_assumed=self.is_followed)
         return None
+
+    def _brings_in(self, dependency: Package, name: str, copy: str) -> bool:
+        return self._code_of(dependency).may_load(copy) or self._is_linked_in(dependency, name)
 
     def _is_linked_in(self, package: Package, name: str) -> bool:
         """Whether one of its extensions links the library, so that importing it loads that."""
@@ -93,12 +146,3 @@ class Imports:
             name in facts.needed and any(each.startswith("PyInit_") for each in facts.symbols.plain)
             for _, facts in binaries
         )
-
-    def _read_loading_code(self, package: Package) -> str:
-        """Its Python modules that use ctypes to load a library."""
-        source = self._subject.source
-        modules = [path for path in package.paths if path.endswith(".py")]
-        modules = [m for m in modules if source.site_relative(m).count("/") <= _DEEPEST_MODULE]
-        modules.sort(key=lambda path: (path.count("/"), posixpath.basename(path)))
-        texts = filter(None, map(source.tree.text, modules[:_MOST_MODULES]))
-        return "\n".join(text for text in texts if any(call in text for call in LOADING_CALLS))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from recipe_lint.linking.code_files import code_files
+from recipe_lint.linking.modules import for_other_python, is_importable
 from recipe_lint.model.binary import (
     Claim,
     Damage,
@@ -22,9 +23,6 @@ from recipe_lint.model.tree import Found
 from recipe_lint.support.errors import log
 from recipe_lint.support.text import matches
 from recipe_lint.support.versions import within
-
-# ELF is also the container for code that no CPU runs. A vendor names its own kind.
-_DEVICE_CODE = ("bpf", "intelgt", "none")
 
 
 class Binary(NamedTuple):
@@ -171,6 +169,11 @@ class Subject:
         return binary.facts.kind == "executable" or binary.is_extension or binary in self.backends
 
     @cached_property
+    def modules(self) -> list[Binary]:
+        """The extensions that an import finds by itself."""
+        return [x for x in self.binaries.values() if x.is_extension and is_importable(x.opened_as)]
+
+    @cached_property
     def backends(self) -> list[Binary]:
         """The framework's binaries that hold its GPU backend."""
         patterns = self.framework.backends if self.framework else ()
@@ -192,7 +195,7 @@ def read_binaries(
         if isinstance(facts, Damage):
             log.debug("%s is damaged: %s", path, facts.reason)
             damaged[path] = facts
-        elif facts.kind != "other" and facts.machine not in _DEVICE_CODE:
+        elif facts.kind != "other":
             log.debug("read %s, a %s for %s", path, facts.kind, facts.machine)
             moved = frozenset(filter(None, code_files(source.tree, path, facts).values()))
             whole = replace(facts, gpu_archs=facts.gpu_archs | moved) if moved else facts
@@ -216,7 +219,7 @@ def _read_files(
             continue
         paths = set(package.paths)
         names: dict[str, list[str]] = {}
-        for path in sorted(paths):
+        for path in sorted(paths - for_other_python(package).keys()):
             if catalog.is_inert(source.show(path)):
                 log.debug("skipped %s, which is listed under inert-files", path)
                 continue

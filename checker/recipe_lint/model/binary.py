@@ -182,6 +182,8 @@ class ElfFacts:
     machine: str
     kind: Literal["library", "executable", "other"]
     size: int
+    # Why glibc would refuse to load it as a library.
+    not_a_library: str | None = None
     soname: str | None = None
     needed: tuple[str, ...] = ()
     # The loader ignores DT_RPATH in a file that has DT_RUNPATH, so `rpath` is then empty.

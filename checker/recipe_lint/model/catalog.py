@@ -111,6 +111,10 @@ class Catalog:
                 return rule
         raise CheckError(f"there is no rule '{name}'; {suggest(wanted, self.rules)}")
 
+    def is_base_library(self, name: str) -> bool:
+        """Whether it is a part of glibc, which never drops a symbol."""
+        return any(x.symbols_file and matches(name, x.names) for x in self.system_libraries)
+
     def is_newer(self, name: str, version: str) -> bool:
         """Whether the release is beyond its `newest-known`, where 1.2 takes in 1.2.3."""
         known = release(self.newest_known.get(name.lower(), ""))

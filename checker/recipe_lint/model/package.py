@@ -75,6 +75,8 @@ class Package:
     glibc_floor: str | None = None
     # That floor is a manylinux tag, which also promises versions of the C++ runtime.
     is_manylinux: bool = False
+    # The Pythons that a wheel's tags tie it to, such as "311" or "314t".
+    pythons: frozenset[str] = frozenset()
     # It is built for musl instead of glibc.
     uses_musl: bool = False
     # An editable install has its files elsewhere, in this source tree.

@@ -108,6 +108,8 @@ class Finding:
     files: tuple[str, ...] = ()
     # The dependencies that would mend it, as the package's metadata spells them.
     adds: tuple[str, ...] = ()
+    # The case of its rule that gave it its words.
+    case: str = "default"
 
 
 class Waived(NamedTuple):

@@ -27,8 +27,6 @@ class ReadRequest(NamedTuple):
     texts: tuple[str, ...] = ()
     # Metadata and file list only.
     quick: bool = False
-    # Python modules are kept too, if they hold one of these words.
-    modules_with: tuple[str, ...] = ()
 
 
 class Dependency(NamedTuple):

@@ -46,6 +46,7 @@ def _waived_as_json(waived: Waived) -> dict[str, Any]:
 def finding_as_json(finding: Finding) -> dict[str, Any]:
     return {
         "rule": finding.rule,
+        "case": finding.case,
         "severity": finding.severity,
         "message": finding.message,
         "file": finding.file,

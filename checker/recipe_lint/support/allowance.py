@@ -75,6 +75,9 @@ class Budget:
         self.allowance.spend(MEMBER + CHARACTER * footprint(name))
 
     def keeps_text(self, path: str, size: int) -> bool:
+        # What is left of the limit is for the metadata, which a wheel has last.
+        if path.endswith(".py") and self._text_bytes + size > limits.ALL_PYTHON_BYTES:
+            return False
         # A wheel's file list grows with the wheel.
         if size > limits.TEXT_BYTES and not path.endswith(".dist-info/RECORD"):
             return False

@@ -31,5 +31,10 @@ RENDER_BYTES = GIB
 DECLARED_FILES = 1000
 # The characters that following one build script may read and expand.
 SCRIPT_WORK = 1_000_000
+# Of Python source: one module, all that is kept of an archive, and the steps of following a
+# package's code, where 8 characters that are parsed count as one.
+PYTHON_BYTES = 512 * 1024
+ALL_PYTHON_BYTES = 16 * MIB
+PYTHON_WORK = 500_000
 # For each task of a runtime step, unless --timeout is given.
 TASK_SECONDS = 120

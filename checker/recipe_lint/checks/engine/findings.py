@@ -45,6 +45,7 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
         fix=fix,
         recipe=line,
         adds=hit.adds,
+        case=hit.case,
         about=hit.about,
         fault_in=hit.fault_in,
         files=tuple(map(context.source.show, paths)),

@@ -93,6 +93,7 @@ def _finding(rule: Rule, idle: _Idle) -> Finding:
         message=fill(case.message or rule.message, idle.values),
         file=idle.node.file,
         line=idle.node.line,
+        case=idle.case,
         evidence=(idle.evidence,),
         fix=fill(fix_for(case.fix or rule.fix, "any"), idle.values),
     )

@@ -9,6 +9,7 @@ from recipe_lint.checks.engine.metapackages import pinned
 from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.checks.libraries import verdict_on
 from recipe_lint.linking.alternatives import unused_alternatives
+from recipe_lint.linking.modules import for_other_python
 from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.report import GpuSupport, LeftOut, Needed
 from recipe_lint.support.groups import grouped
@@ -62,6 +63,11 @@ def left_out(context: Context) -> tuple[LeftOut, ...]:
             LeftOut(folder, f"the files of the editable install {package.name}")
             for package in subject.packages
             if (folder := package.editable_in)
+        ),
+        *(
+            LeftOut(source.show(path), "an extension for another Python")
+            for package in subject.packages
+            for path in sorted(for_other_python(package))
         ),
         *(LeftOut(name, _UNKNOWN_VENDOR) for name in unknown_plugins(context)),
         *_optional_libraries(context),

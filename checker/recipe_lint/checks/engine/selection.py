@@ -11,7 +11,6 @@ from recipe_lint.checks.configuration import EXPECTATIONS_CHECK
 from recipe_lint.checks.engine.configuration import FILE_NAMES
 from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.frameworks.interface import frameworks
-from recipe_lint.linking.imports import LOADING_CALLS
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.catalog import Catalog, RuleFile
@@ -182,9 +181,7 @@ def _under_doctor(bound: BoundRule) -> BoundRule:
     return _bind(bound.rule._replace(when=When()), check, None) if check else bound
 
 
-def read_request(
-    rules: Iterable[BoundRule], catalog: Catalog, quick: bool, deep: bool = False
-) -> ReadRequest:
+def read_request(rules: Iterable[BoundRule], catalog: Catalog, quick: bool) -> ReadRequest:
     """All that the rules need from a payload, so that it is passed over once."""
     queries = [q for b in rules if b.check.symbols for q in b.check.symbols(b.parameters)]
     texts = [
@@ -202,4 +199,4 @@ def read_request(
         device_machines=tuple(m for each in vendors().values() for m in each.device_machines),
     )
     texts += ("*.dist-info/METADATA", "*.dist-info/WHEEL")
-    return ReadRequest(elf, tuple(texts), quick, LOADING_CALLS if deep else ())
+    return ReadRequest(elf, tuple(texts), quick)

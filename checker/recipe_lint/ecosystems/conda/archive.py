@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from recipe_lint.binaries.disk_tree import DiskTree, read_binary
-from recipe_lint.binaries.members import Member, fill_tree, stray_links, wanted_text
+from recipe_lint.binaries.members import Member, fill_tree, is_module, stray_links, wanted_text
 from recipe_lint.binaries.place import Place
 from recipe_lint.ecosystems.conda.metadata import Info, installed_path
 from recipe_lint.ecosystems.conda.payload import component, compression_of, open_payload
@@ -167,7 +167,7 @@ def read_conda_folder(
             continue
         if binary := read_binary(str(folder / name), request.elf, budget.allowance):
             tree.binaries[path] = binary
-        elif (request.modules_with and path.endswith(".py")) or matches(path, request.texts):
+        elif is_module(path) or matches(path, request.texts):
             with (folder / name).open("rb") as file:
                 text = wanted_text(path, Extent.of_file(file.fileno()), request, budget)
             if text is not None:

@@ -8,34 +8,12 @@ from typing import NamedTuple
 import networkx as nx
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import Context, DoesNotApply, Examined, NoParameters, Results, check
+from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
 from recipe_lint.ecosystems.nix.programs import unwrap
 from recipe_lint.ecosystems.nix.store import StoreSource, store_path_of
 from recipe_lint.model.report import Hit
 from recipe_lint.support.graphs import reachable
-from recipe_lint.support.groups import grouped
-from recipe_lint.support.text import listing, matches, size_text
-
-
-@check("interpreters-in-closure", NoParameters, "binaries")
-def interpreters_in_closure(context: Context, _: NoParameters) -> Results:
-    environment = context.environment
-    tools = (lookup.path for lookup in context.graph.lookups() if lookup.kind == "exec")
-    read = {found.path: facts for found, facts in filter(None, map(environment.read, tools))}
-    read |= {path: binary.facts for path, binary in context.subject.binaries.items()}
-    loaders = {
-        p: f.interpreter for p, f in read.items() if f.kind == "executable" and f.interpreter
-    }
-    yield Examined(len(loaders), "program")
-    lost = (path for path, loader in loaders.items() if not environment.tree.find(loader))
-    for owner, paths in grouped(lost, environment.owner).items():
-        values = {
-            "binary": listing(map(evidence.name_of, paths), 2),
-            "loader": loaders[paths[0]],
-            "package": owner.name if owner else "its package",
-        }
-        lines = tuple(f"{path} has the interpreter {loaders[path]}" for path in paths)
-        yield Hit(values, paths[0], lines, about=tuple(map(evidence.name_of, paths)), files=paths)
+from recipe_lint.support.text import matches, size_text
 
 
 class Leaks(NamedTuple):

@@ -47,9 +47,26 @@ def _left_by_wheel_names(analysis: Analysis) -> frozenset[str]:
     # Other packages bring some of the libraries too, but only the extra brings the compiler.
     if compilers := set(tools.values()) - set(libraries.values()):
         return frozenset() if brought & compilers else rest
-    # Whoever has most of them from wheels meant to have all.
-    used = {title for title in _used_libraries(analysis) if libraries[title]}
-    return frozenset() if len(used - rest) >= len(used & rest) else rest
+    return rest - {title for title in rest if _is_expected(wheels[title], present, analysis)}
+
+
+def _is_expected(wheel: str | None, present: set[str], analysis: Analysis) -> bool:
+    """Whether the install was meant to have an absent wheel, going by those that are there."""
+    subject, catalog = analysis.subject, analysis.catalog
+    needs = [need for package in subject.packages for need in package.depends]
+    others = (each for each in analysis.source.packages if each not in subject.packages)
+    explained = {need.name for package in others for need in package.depends if not need.extra}
+    collections = [n for n in needs if matches(n.name, catalog.library_collections)]
+    # A wheel that nothing else requires shows that the user asked for its extra.
+    chosen = {*present, *(n.name for n in collections if analysis.source.named(n.name))} - explained
+    asked = {need.extra for need in needs if need.name in chosen}
+    offers = {n.extra for n in needs if wheel in _without_major([n.name]) or n in collections}
+    if offers:
+        return wheel is not None and bool(offers & asked)
+    # No extra offers it. A package that requires some of its libraries has forgotten this one.
+    used = _used_wheels(analysis)
+    required = _without_major(need.name for need in needs if not need.extra)
+    return wheel in used and bool(used & required)
 
 
 def is_offered(provider: str, analysis: Analysis) -> bool:
@@ -79,13 +96,14 @@ def _installed_for_subject(analysis: Analysis) -> set[str]:
     return wheels & own if wheels & named - own else wheels
 
 
-def _used_libraries(analysis: Analysis) -> set[str]:
+def _used_wheels(analysis: Analysis) -> set[str]:
     subject, catalog = analysis.subject, analysis.catalog
     names: set[str] = set()
     for path, binary in subject.binaries.items():
         opened = openings(path, binary.facts, binary.package, subject, catalog)
         names.update(binary.facts.needed, (e.names[0] for e in opened if e.need == "required"))
-    return {library.title for library in map(catalog.gpu_library, names) if library}
+    libraries = filter(None, map(catalog.gpu_library, names))
+    return {library.packages[_PIP] for library in libraries if _PIP in library.packages}
 
 
 def _without_major(names: Iterable[str]) -> set[str]:

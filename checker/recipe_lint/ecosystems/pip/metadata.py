@@ -48,6 +48,7 @@ def read_distribution(tree: FileTree, folder: str) -> Package:
         glibc_floor=floor,
         is_manylinux=floor is not None,
         uses_musl=any("musllinux" in tag for tag in tags),
+        pythons=frozenset(re.findall(r"-cp(3\d+t?)m?-", " ".join(tags))),
         editable_in=_editable_in(tree.text(f"{folder}/direct_url.json")),
         implied=("python",),
     )

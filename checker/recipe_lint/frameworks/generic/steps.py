@@ -11,6 +11,7 @@ from recipe_lint.frameworks.generic.driver_stubs import DriverStubs
 from recipe_lint.frameworks.generic.plans import Opening, Openings
 from recipe_lint.frameworks.generic.programs import link_each
 from recipe_lint.frameworks.interface import framework_of
+from recipe_lint.linking.modules import top_level_names
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import Failure, StepResult, TaskResult
@@ -104,7 +105,8 @@ class PackageSteps(Steps):
     def is_framework(self) -> bool:
         """The subject is the framework itself, and not only its C libraries or an extension."""
         subject = self.target.subject
-        return not set(framework_of(subject).modules).isdisjoint(modules.top_level_names(subject))
+        names = top_level_names(subject.packages, subject.source)
+        return not set(framework_of(subject).modules).isdisjoint(names)
 
     def _unless_framework(self, what: str) -> StepResult | None:
         name = self.target.subject.packages[0].name

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Sequence
 from typing import Any
 
-from recipe_lint.frameworks.generic.modules import top_level_names
 from recipe_lint.frameworks.generic.steps import PackageSteps
+from recipe_lint.linking.modules import top_level_names
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import StepResult
 
@@ -22,7 +22,7 @@ class PyTorchSteps(PackageSteps):
         return {
             "cudnn": self.needed_library("libcudnn"),
             "nvrtc": self.needed_library("libnvrtc"),
-            "namespaces": [*top_level_names(subject), *stems],
+            "namespaces": [*top_level_names(subject.packages, subject.source), *stems],
             "gpu_libraries": holders,
             "needs_gpu_kernels": bool(subject.claims or holders),
         }
