@@ -98,7 +98,7 @@ def test_symbols_from_a_dependencys_module(mode, errors, wheel, installed, tmp_p
     extension(wheel / "demo/core.so", CALLS.format("dot"))
     code = f"import ctypes, maths\nctypes.CDLL(maths.__file__, ctypes.{mode})\nfrom .core import *"
     write(wheel / "demo/__init__.py", code)
-    assert installed(wheel, maths).errors == errors
+    assert installed(wheel, maths).errors == lint(wheel.pack(tmp_path)).errors == errors
 
 
 def test_a_library_that_the_import_opens_was_never_packaged(wheel, tmp_path):
@@ -144,6 +144,18 @@ def test_one_wheel_of_an_extra_shows_that_all_were_meant(kept, wheel, installed,
     assert installed(wheel, *others).errors == ["cuda-library-missing"] * (3 - kept)
     # Wheels that another package has brought show nothing.
     assert installed(Wheel(tmp_path / "user", "user", "1", [x.name for x in others])).errors == []
+
+
+@pytest.mark.parametrize(("present", "code"), [(["cudnn"], 0), (["cublas", "curand"], 1)])
+def test_cudnn_alone_may_come_from_a_wheel(present, code, wheel, installed, tmp_path):
+    names = {"cublas": "libcublas.so.12", "curand": "libcurand.so.10", "cudnn": "libcudnn.so.9"}
+    extras = {"cublas": "cuda", "curand": "cuda", "cudnn": "cudnn"}
+    wheel.requires = [f'nvidia-{name}-cu12; extra == "{extra}"' for name, extra in extras.items()]
+    extension(wheel / "demo/core.so", links=list(names.values()), rpath="$ORIGIN/../nvidia")
+    others = {name: Wheel(tmp_path / name, f"nvidia-{name}-cu12") for name in present}
+    for name, other in others.items():
+        library(other / "nvidia" / names[name])
+    assert installed(wheel, *others.values()).code == code
 
 
 @pytest.mark.parametrize(("constrains", "code"), [(["ucx >=1.16"], 0), ([], 1)])

@@ -6,6 +6,7 @@ loop is followed once, with all its items.
 
 import ast
 import posixpath
+import re
 import warnings
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,11 +18,13 @@ from recipe_lint.binaries import python_values as values
 from recipe_lint.binaries.python_values import ANYTHING, Dotted, Function, Items, Scope, Value
 from recipe_lint.support import limits
 
-_LOADERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "load_op_library")
+LOADERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "load_op_library")
 # A module with none of these neither loads a library nor says where one is.
-LOADING_WORDS = (*_LOADERS, '.so"', ".so'", ".so.")
+LOADING_WORDS = (*LOADERS, '.so"', ".so'", ".so.")
 _ON_LINUX = {"sys.platform": "linux", "os.name": "posix", "platform.system": "Linux"}
 _DEEPEST_CALL = 6
+# CPython takes quadratic time to parse an import with many dots.
+_ENDLESS_NAME = re.compile(r"(?:\.[\s\\]*+\w++[\s\\]*+){100}")
 
 
 class Certainty(IntEnum):
@@ -105,12 +108,12 @@ class Follower:
 
     def _parse(self, text: str, path: str) -> list[ast.stmt]:
         self._spend(len(text) // 8)
-        if len(text) <= limits.PYTHON_BYTES:
+        if len(text) <= limits.PYTHON_BYTES and not _ENDLESS_NAME.search(text):
             with suppress(SyntaxError, ValueError, MemoryError), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 return ast.parse(text).body
         # Perhaps it is for a newer Python than ours. It may load whatever it names.
-        if any(word in text for word in _LOADERS):
+        if any(word in text for word in LOADERS):
             self.loads.append(PythonLoad((values.UNKNOWN,), False, path, CONDITIONAL))
             self.constants[path] = {text}
         return []
@@ -227,6 +230,7 @@ class Follower:
         for alias in node.names:
             if alias.name == "*":
                 public = self._scopes.get(module, {}).items()
+                self._spend(len(public))
                 scope.update({name: value for name, value in public if name[0] != "_"})
                 continue
             if self._locate(f"{module}.{alias.name}"):
@@ -271,8 +275,11 @@ class Follower:
         return [each[0] for each in found] if is_known else None
 
     def _value(self, node: ast.expr, scope: Scope) -> Value:
-        self._spend(1)
+        value = self._evaluate(node, scope)
+        self._spend(1 + len(value) + sum(map(values.size_of, value)) // 64)
+        return value
 
+    def _evaluate(self, node: ast.expr, scope: Scope) -> Value:
         def each_of(nodes: Iterable[ast.expr]) -> list[Value]:
             return [self._value(each, scope) for each in nodes]
 
@@ -333,7 +340,7 @@ class Follower:
         name, given = dotted.rpartition(".")[2], [*arguments, *keywords.values()]
         flags = (each.name for value in given for each in value if isinstance(each, Dotted))
         is_global = any(flag.endswith("RTLD_GLOBAL") for flag in flags)
-        if name in _LOADERS and given:
+        if name in LOADERS and given:
             paths = tuple(dict.fromkeys(values.strings(given[0])))
             self.loads.append(PythonLoad(paths, is_global, _file_of(scope), self._certainty))
         elif name == "setdlopenflags":

@@ -54,6 +54,10 @@ def strings(value: Value) -> Iterator[str]:
     return (each if isinstance(each, str) else UNKNOWN for each in value)
 
 
+def size_of(each: str | Dotted | Items | Function) -> int:
+    return len(each.name) if isinstance(each, Dotted) else len(each) if isinstance(each, str) else 0
+
+
 def members(value: Value) -> Value:
     """What a loop over it, or an index into it, gives."""
     return either(each.members if isinstance(each, Items) else ANYTHING for each in value)

@@ -1,10 +1,10 @@
 """Libraries and tools that are asked for and not found."""
 
-import posixpath
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from recipe_lint.binaries.python_loads import PythonLoad
+from recipe_lint.binaries.python_values import UNKNOWN
 from recipe_lint.checks import evidence, run_paths
 from recipe_lint.checks.absences import (
     Absence,
@@ -72,7 +72,7 @@ def libraries_resolve(context: Context, which: Which) -> Results:
     for reason, names in unknown.items():
         yield CannotTell(reason.replace("{names}", listing(sorted(names), 8)))
     if not which.cuda and context.imports.is_followed:
-        yield from (_absent_file(load, context) for load in context.imports.code.absent_files())
+        yield from (_of_unfound(load, context) for load in context.imports.code.unfound())
     in_order = [groups[key] for key in sorted(groups)]
     if not (which.cuda and context.source.is_hermetic):
         yield from (_hit(group, context) for group in in_order)
@@ -82,12 +82,15 @@ def libraries_resolve(context: Context, which: Which) -> Results:
         yield run_paths.with_edit(_hit(group, context), lookups, which.package_set, context)
 
 
-def _absent_file(load: PythonLoad, context: Context) -> Hit:
-    path, show = posixpath.normpath(load.paths[0]), context.source.show
+def _of_unfound(load: PythonLoad, context: Context) -> Hit | CannotTell:
+    show, module = context.source.show, context.source.site_relative(load.module)
+    if not (path := context.imports.code.own_file(load)):
+        names = listing(evidence.name_of(each).replace(UNKNOWN, "*") for each in load.paths)
+        return CannotTell(f"on import, {module} opens {names}, which only a run can find")
     name, package = evidence.name_of(path), context.subject.packages[0].name
     values = {"library": name, "name": name, "is": "is", "how": _HOW["dlopen"], "package": package}
     line = f"on import, {show(load.module)} opens {show(path)}"
-    values["binary"] = context.source.site_relative(load.module)
+    values["binary"] = module
     return Hit(values, load.module, (line,), "own", context.catalog.keys_of(name))
 
 

@@ -53,17 +53,20 @@ class Imports:
         return self.is_followed and any("RTLD_GLOBAL" in x for x in self.code.texts.values())
 
     def may_define(self, symbol: Import) -> bool:
-        """Whether a library that the import perhaps loads with RTLD_GLOBAL has the symbol."""
-        return any(symbols.defines(symbol) for symbols in self._perhaps_global)
+        """Whether a library that the import perhaps loads with RTLD_GLOBAL may have the symbol."""
+        return any(not each or each.defines(symbol) for each in self._perhaps_global)
 
     @cached_property
-    def _perhaps_global(self) -> list[Symbols]:
-        loads = (
-            [each for each in self.code.on_import if each.is_global] if self.shares_symbols else []
-        )
+    def _perhaps_global(self) -> list[Symbols | None]:
+        """None stands for a library of a dependency that was not read."""
+        loads = [x for x in self.code.on_import if x.is_global] if self.shares_symbols else []
         followed = {step.path for step, _ in self._on_import if step.is_global}
         paths = {path for load in loads for path in self.code.candidates(load)} - followed
-        return [facts.symbols for _, facts in filter(None, map(self._environment.read, paths))]
+        found = [facts.symbols for _, facts in filter(None, map(self._environment.read, paths))]
+        is_unread = not self._environment.contents_known and not all(
+            any(self.code.files_of(load)) for load in loads
+        )
+        return [*found, None] if is_unread else [*found]
 
     def needs(self, binary: Binary) -> bool:
         """Whether the import is certain to load it."""

@@ -1,11 +1,11 @@
 """What one package's Python code loads: as it is imported, and later if it is asked to."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from recipe_lint.binaries.python_loads import CERTAIN, LOADING_WORDS, Follower, PythonLoad
+from recipe_lint.binaries.python_loads import CERTAIN, LOADERS, LOADING_WORDS, Follower, PythonLoad
 from recipe_lint.binaries.python_values import UNKNOWN
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.modules import module_files, top_level_names
@@ -32,7 +32,10 @@ class PythonCode:
     @cached_property
     def on_import(self) -> list[PythonLoad]:
         """In order, with the extensions that are imported."""
-        follower = Follower(self._locate, self._text)
+        return self._follow_import(self._text)
+
+    def _follow_import(self, read: Callable[[str], str | None]) -> list[PythonLoad]:
+        follower = Follower(self._locate, read)
         follower.import_modules(top_level_names(self._packages, self._source))
         return follower.loads
 
@@ -75,19 +78,34 @@ class PythonCode:
             else:
                 yield from (path for path in self._libraries if _names(pattern, path))
 
-    def absent_files(self) -> list[PythonLoad]:
-        """The certain loads of its import that ask for a file of its own which is not there."""
+    def unfound(self) -> list[PythonLoad]:
+        """The loads without which its import fails, and that are not known to find a file."""
 
-        def is_absent(load: PythonLoad) -> bool:
-            path = posixpath.normpath(load.paths[0]) if len(load.paths) == 1 else ""
-            top = self._source.site_relative(load.module).partition("/")[0]
-            is_own = _is_exact(path) and self._source.site_relative(path).startswith(f"{top}/")
-            return is_own and not self._source.tree.find(path)
+        def is_unfound(load: PythonLoad) -> bool:
+            said = [path for path in load.paths if path != UNKNOWN]
+            return bool(said) and not (any(self.files_of(load)) or any(map(self._is_common, said)))
 
-        # Following the whole import is slow, and is seldom needed.
-        if not any(map(is_absent, self._any_time.loads)):
-            return []
-        return [load for load in self.on_import if load.certainty == CERTAIN and is_absent(load)]
+        # Every check asks this, so it reads no more modules than an archive keeps.
+        paths = {self._own[name] for name in self.texts}
+
+        def read(path: str) -> str | None:
+            return self._text(path) if path in paths or path.endswith("/__init__.py") else None
+
+        has_loader = any(word in text for text in self.texts.values() for word in LOADERS)
+        loads = self._follow_import(read) if has_loader else []
+        return [load for load in loads if load.certainty == CERTAIN and is_unfound(load)]
+
+    def own_file(self, load: PythonLoad) -> str | None:
+        """The one file that it asks for, if that would lie in its own module's package."""
+        path = posixpath.normpath(load.paths[0]) if len(load.paths) == 1 else ""
+        top = self._source.site_relative(load.module).partition("/")[0]
+        is_own = _is_exact(path) and self._source.site_relative(path).startswith(f"{top}/")
+        return path if is_own else None
+
+    def _is_common(self, name: str) -> bool:
+        """Whether Python itself finds a library of this bare name."""
+        in_prefix = "/" not in name and self._source.tree.find(f"{self._source.prefix}/lib/{name}")
+        return bool(in_prefix or self._environment.system_library(name))
 
     @cached_property
     def _libraries(self) -> list[str]:

@@ -4,6 +4,7 @@ An extra brings those wheels, and nothing records whether it was asked for.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from recipe_lint.linking.analysis import Analysis
@@ -61,8 +62,10 @@ def _is_expected(wheel: str | None, present: set[str], analysis: Analysis) -> bo
     chosen = {*present, *(n.name for n in collections if analysis.source.named(n.name))} - explained
     asked = {need.extra for need in needs if need.name in chosen}
     offers = {n.extra for n in needs if wheel in _without_major([n.name]) or n in collections}
+    # An extra with several wheels is the toolkit, and whoever takes that has none on the machine.
+    sizes = Counter(n.extra for n in needs if n.extra and matches(n.name, catalog.vendor_packages))
     if offers:
-        return wheel is not None and bool(offers & asked)
+        return wheel is not None and bool(offers & asked or any(sizes[x] > 1 for x in asked if x))
     # No extra offers it. A package that requires some of its libraries has forgotten this one.
     used = _used_wheels(analysis)
     required = _without_major(need.name for need in needs if not need.extra)
