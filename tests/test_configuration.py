@@ -78,7 +78,10 @@ def test_expectations_go_by_package(faulty, jaxlib, configure):
         "expectations:\n- {package: JAX*, gpu-arch: '7.5, 9.0'}\n- {package: x, expect: cuda}"
     )
     assert "gpu-arch-missing" in found(jaxlib.extracted())
-    assert set(found(jaxlib.root, gpu_arch="sm_90")) == {"expectation-unmatched"}
+    assert set(found(jaxlib.root, gpu_arch="sm_90")) == {
+        "expectation-unmatched",
+        "gpu-arch-missing",
+    }
     assert not recipe_lint.check(faulty).reports[0].cuda_evidence
     configure("expectations: {expect: cuda}")
     assert recipe_lint.check(faulty).reports[0].cuda_evidence
@@ -145,7 +148,7 @@ def test_a_waiver_is_stale_only_if_the_whole_run_has_no_use_for_it(faulty, confi
     ("condition", "options", "says"),
     [
         ("", ["--ignore", ERROR], "did not decide"),
-        ("", ["--select", WARNING, "--select", "waiver-stale"], "did not decide"),
+        ("", ["--select", WARNING], "did not decide"),
         ("package: other", ["--ignore", ERROR], "no package of this run"),
     ],
 )

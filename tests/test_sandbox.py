@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import sysconfig
 from contextlib import ExitStack, chdir
+from pathlib import Path
 
 import pytest
 
@@ -164,10 +167,36 @@ def test_a_cache_beside_its_code_is_allowed_only_where_we_installed_it(tmp_path)
     assert "--no-sandbox" in result.report["details"]["load"]
 
 
-def test_a_folder_that_the_environment_imports_from_can_be_read(home, tmp_path):
-    env = installed(tmp_path, "import helper")
-    write(env / SITE / "helper.pth", str(write(home / "project/helper.py").parent))
+@pytest.mark.parametrize("line", ["{}", "import site; site.addsitedir('{}')", None])
+def test_a_folder_that_the_environment_imports_from_can_be_read(line, home, tmp_path):
+    env, helper = installed(tmp_path, "import helper"), write(home / "project/helper.py")
+    if line:
+        write(env / SITE / "helper.pth", line.format(helper.parent))
+    else:
+        link(env / SITE / "helper.py", helper)
     lint(env, *ONLY_LOAD).assert_clean("runtime-load-failed")
+
+
+def test_an_environment_that_is_the_home_folder(attempts, home, tmp_path):
+    env = demo(tmp_path, ATTEMPTS.format(attempts=attempts)).install(empty_venv(home))
+    assert achieved(lint(env, *ONLY_LOAD)) == []
+
+
+def test_the_standard_library_of_a_copied_python_keeps_its_libraries(tmp_path):
+    base, needed = tmp_path / "base", library(tmp_path / "module/libneeded.so")
+    env = installed(tmp_path, "import ctypes; ctypes.CDLL('libneeded.so')")
+    # A base Python that is this one, but for one more standard module.
+    real = Path(sysconfig.get_path("stdlib", vars={"installed_base": sys.base_prefix}))
+    stdlib = base / "lib" / real.name
+    for path in (*real.iterdir(), *(real / "lib-dynload").iterdir()):
+        if path.name != "lib-dynload":
+            link(stdlib / path.relative_to(real), path)
+    library(stdlib / "lib-dynload/_extra.so", links=[needed])
+    write(env / "pyvenv.cfg", f"home = {base}/bin\ninclude-system-site-packages = false\n")
+    (env / "bin/python").unlink()
+    shutil.copy(os.path.realpath(sys.executable), env / "bin/python")
+    result = lint(env, *ONLY_LOAD, "--no-sandbox", env={"LD_LIBRARY_PATH": needed.parent})
+    result.assert_clean("runtime-load-failed")
 
 
 # A stand-in for an older kernel, in the one call that asks for Landlock's version.

@@ -128,6 +128,36 @@ def test_asking_for_gpus_does_not_excuse_a_build_from_its_recipe(package):
     )
 
 
+def test_a_demand_on_a_metapackage_among_archives_is_of_its_gpu_build(package, tmp_path):
+    folder, core = tmp_path / "outputs", CondaPackage(tmp_path / "core", "core", build="cuda129_0")
+    library(core / "lib/libcore.so", gpu=["sm_90"])
+    library((helper := CondaPackage(tmp_path / "helper", "helper")) / "lib/libhelper.so")
+    for each in (core, helper, package.add("core ==1.0", "helper ==1.0")):
+        each.conda(folder)
+    assert lint(folder, "--package=demo", "--gpu-arch=sm_90", "--expect=cuda12").code == 0
+    assert lint(folder, "--package=demo", "--gpu-arch=sm_75").errors == ["gpu-arch-missing"]
+    assert lint(folder, "--package=demo,helper", "--gpu-arch=sm_90").errors == ["gpu-arch-missing"]
+    assert "'demo'" not in lint(folder, "--package=demo,misspelt").err
+
+
+@pytest.mark.parametrize(
+    ("configuration", "demand"),
+    [
+        ("expectations: [gpu-arch: sm_75]", "--gpu-arch=sm_80"),
+        ("expectations: [expect: cuda13]", "--expect=cuda"),
+        ("severities: {gpu-arch-missing: error}", "--gpu-arch=sm_80"),
+    ],
+)
+def test_a_demand_takes_nothing_from_the_configuration(configuration, demand, package, tmp_path):
+    library(package / "lib/libdemo.so", gpu=["sm_80"])
+    package.index["build"] = "cuda129_0"
+    write(package / "info/recipe/meta.yaml", "package: {name: demo, version: '1.0'}\n")
+    write(package / "info/recipe/build.sh", 'export TORCH_CUDA_ARCH_LIST="8.0+PTX"\n')
+    options = "--config", write(tmp_path / "config.yaml", f"format: 1\n{configuration}")
+    assert lint(package.conda()).code == 0
+    assert lint(package.conda(), *options).code == lint(package.conda(), *options, demand).code == 1
+
+
 DEMANDS = {
     "expect": ["cuda", "cuda11", "cuda12", "cuda13", "rocm", "rocm7"],
     "gpu-arch": ["sm_61", "sm_80", "sm_90", "sm_75,sm_120", "gfx90a"],

@@ -126,9 +126,15 @@ class Pipeline:
 
     def _exemptions(self, source: Source, family: Sequence[Group]) -> list[set[Demand]]:
         of_all = self._setup.options_for(())
-        if not (of_all.demands and family[1:]):
+        names = () if source.installed or source.unbuilt else self.options.packages
+        if not (of_all.demands and (family[1:] or names)):
             return [set() for _ in family]
         subjects = [make_subject(source, each, self.catalog, self.request.elf) for each in family]
+        is_helper = names and all(each.is_cpu_build and not each.framework for each in subjects)
+        if is_helper and self.chooser.is_beside_gpu_build(
+            source, names, self._siblings[source.ecosystem]
+        ):
+            return [set(of_all.demands) for _ in family]
         return exemptions(of_all, subjects)
 
     def _tries_floors(self, context: Context) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import re
 import shutil
 import stat
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,6 +34,7 @@ _SETTINGS = (
     *("rattler", "pixi", "nix", "apt", "yum.repos.d", "npmrc", "gitconfig", "environment"),
 )
 _PARTS_OF_PYTHON = ("bin", "lib*", "include", "ssl")
+_QUOTED_PATH = re.compile(r"""['"](/[^'"]+)['"]""")
 
 
 def sandbox_for(target: Analysis, scratch: Path, home: Path, borrowed: Borrowed) -> Sandbox:
@@ -76,15 +78,24 @@ def _of_target(source: Source, is_temporary: bool) -> Iterator[str]:
     for folder in source.tree.folders:
         if folder != source.prefix and glob(f"{escape(folder)}/lib*/python3*/os.py"):
             # The Python that it borrows may share its prefix with the user's data, as in ~/.local.
-            yield from (x for part in _PARTS_OF_PYTHON for x in glob(f"{escape(folder)}/{part}"))
+            yield from _code_in(folder)
         elif not is_temporary:
             yield folder
     if not is_temporary:
+        # The prefix may be the home folder itself, which stays closed.
+        yield from (*_code_in(source.prefix), f"{source.prefix}/pyvenv.cfg")
         yield from filter(None, (package.editable_in for package in source.packages))
+        yield from filter(os.path.islink, source.in_site("*"))
         for file in source.in_site("*.pth"):
-            lines = (line.strip() for line in (source.tree.text(file) or "").splitlines())
-            paths = (os.path.join(os.path.dirname(file), line) for line in lines if line)
-            yield from filter(os.path.isdir, paths)
+            # A line is a path, or code that may have one in quotes.
+            text = source.tree.text(file) or ""
+            written = [*map(str.strip, text.splitlines()), *_QUOTED_PATH.findall(text)]
+            paths = (os.path.join(os.path.dirname(file), each) for each in written if each)
+            yield from filter(os.path.exists, paths)
+
+
+def _code_in(prefix: str) -> list[str]:
+    return [path for part in _PARTS_OF_PYTHON for path in glob(f"{escape(prefix)}/{part}")]
 
 
 def _own_modules(target: Analysis) -> set[str]:

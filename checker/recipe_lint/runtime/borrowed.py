@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from recipe_lint.binaries.disk_tree import read_binary
+from recipe_lint.binaries.disk_tree import DiskTree, read_binary
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import ElfFacts, ElfRequest
 from recipe_lint.support.graphs import explore
@@ -58,7 +58,9 @@ def _of_python(target: Analysis, folders: Sequence[Path]) -> Iterator[Path]:
     if not (source.borrows_python and source.python):
         return
     python = Path(source.python).resolve()
-    modules = python.parent.parent.glob(f"lib*/{python.name}/lib-dynload/*.so")
+    assert isinstance(source.tree, DiskTree)
+    bases = (Path(folder) for folder in source.tree.folders if os.path.isdir(folder))
+    modules = (path for base in bases for path in base.glob("lib*/python3*/lib-dynload/*.so"))
     linked_by = partial(_linked_by, folders, lambda n: not target.environment.system_library(n))
     for binary in (python, *modules):
         yield from explore(binary, linked_by)

@@ -32,8 +32,11 @@ NO_PYTHON = StepResult("inconclusive", "the target has no Python that can be run
 # Each hang costs the time limit. This is enough for every operation on two bad pairs of GPUs.
 _MOST_HANGS_IN_PAIRS = 7
 _SCRATCH = re.compile(r"/[^\s'\"]*recipe-lint-\w+/(?:home/)?(?:tempfile-[\w.-]+)?")
-# How Landlock's refusals read. The last is its answer to a move or a hard link.
-_REFUSAL = re.compile("Permission denied|Operation not permitted|Invalid cross-device link")
+# How Landlock's refusals read: for a file, a signal, a move or a hard link, and in SQLite's words.
+_REFUSAL = re.compile(
+    "Permission denied|Operation not permitted|Invalid cross-device link"
+    "|unable to open database file|readonly database"
+)
 _WITHOUT_SANDBOX = "if you trust the package, try --no-sandbox"
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from recipe_lint.checks.engine.gpu_users import gpu_users, may_be_binary
 from recipe_lint.checks.engine.metapackages import with_contents
-from recipe_lint.checks.engine.subjects import Group, as_groups, named
+from recipe_lint.checks.engine.subjects import Group, as_groups, make_subject, named
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package, canonical
@@ -45,14 +45,33 @@ class Chooser:
 
     def names_in(self, source: Source, names: Sequence[str], beside: Iterable[Source]) -> list[str]:
         """What `--package` means for one archive, if it names archives of the same run."""
-        at_hand, keys = {each.packages[0]: each for each in beside}, set(map(canonical, names))
-        given = [package for package in at_hand if package.key in keys]
-        if not keys or keys - {package.key for package in given}:
-            return list(names)
-        meant = {each.key for each in with_contents(given, at_hand, self._catalog, self._request)}
-        if own := [package.name for package in source.packages if package.key in meant]:
+        families = self._among(names, beside)
+        meant = {each.packages[0].key for family in families.values() for each in family}
+        own = [package.name for package in source.packages if package.key in meant]
+        if own := own + [name for name, family in families.items() if not family]:
             return own
         raise NothingAppliesError("--package names another")
+
+    def is_beside_gpu_build(
+        self, source: Source, names: Sequence[str], beside: Iterable[Source]
+    ) -> bool:
+        """Whether each name that leads to this archive also leads to one with a GPU label."""
+
+        def is_labelled(each: Source) -> bool:
+            return make_subject(each, each.packages, self._catalog, self._request).uses_gpu
+
+        key, families = source.packages[0].key, self._among(names, beside).values()
+        own = [family for family in families if any(x.packages[0].key == key for x in family)]
+        return bool(own) and all(any(map(is_labelled, family)) for family in own)
+
+    def _among(self, names: Sequence[str], beside: Iterable[Source]) -> dict[str, list[Source]]:
+        """By name: the archives that have it, with those that they stand for."""
+        at_hand, families = {each.packages[0]: each for each in beside}, {}
+        for name in names:
+            given = [package for package in at_hand if package.key == canonical(name)]
+            meant = with_contents(given, at_hand, self._catalog, self._request)
+            families[name] = [at_hand[package] for package in meant]
+        return families
 
     def of_environment(self, source: Source) -> list[Package]:
         """Its frameworks, the package whose path was given, and all else that uses a GPU."""

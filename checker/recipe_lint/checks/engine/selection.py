@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from recipe_lint.checks.base import Check, Context, all_checks
-from recipe_lint.checks.configuration import EXPECTATIONS_CHECK
+from recipe_lint.checks.configuration import EXPECTATIONS_CHECK, WAIVERS_CHECK
 from recipe_lint.checks.engine.configuration import FILE_NAMES
 from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.frameworks.interface import frameworks
@@ -164,8 +164,9 @@ def select_rules(catalog: Catalog, options: Options) -> list[BoundRule]:
     selected = {catalog.rule(name).id for name in options.select} or set(catalog.rules)
     if selected <= ignored:
         raise CheckError("nothing to check: every selected rule is ignored")
-    # No selection may leave a demand undecided, or an expectation unmatched in silence.
-    guards = {r.id for r in catalog.rules.values() if r.decides or r.check == EXPECTATIONS_CHECK}
+    # No selection may leave a demand undecided, or an entry unmatched in silence.
+    of_entries = (EXPECTATIONS_CHECK, WAIVERS_CHECK)
+    guards = {r.id for r in catalog.rules.values() if r.decides or r.check in of_entries}
     rules = [
         bound._replace(is_selected=bound.rule.id in selected)
         for bound in bind_rules(catalog)

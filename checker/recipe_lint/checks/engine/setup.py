@@ -1,10 +1,11 @@
-"""The command line and the configuration file together. Where both speak, the command wins."""
+"""The command line and the configuration file together. Where they conflict, the command wins."""
 
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from string import digits
 from typing import NamedTuple
 
 from recipe_lint.checks.base import all_checks
@@ -65,20 +66,26 @@ class Setup:
         """With what is expected of these packages. `exempt` lifts no entry that names one."""
         options, names = self.options, [package.name for package in packages]
         entries = [each for each in self._expected if configuration.covers(each.written, names)]
-        sources: list[Options | _Expected] = [options, *entries]
         by_name = [each for each in entries if each.written.package]
-        expects = (each.expect for each in (by_name if "expect" in exempt else sources))
-        archs = (each.gpu_archs for each in (by_name if "gpu-arch" in exempt else sources))
+        # The first entry that sets each key counts, and the command line adds to that.
+        expects = [each.expect for each in (by_name if "expect" in exempt else entries)]
+        archs = [each.gpu_archs for each in (by_name if "gpu-arch" in exempt else entries)]
+        written, given = next(filter(None, expects), None), options.expect
+        is_narrower = written and given and written.rstrip(digits) == given
+        given_archs = () if "gpu-arch" in exempt else options.gpu_archs
         return replace(
             options,
-            expect=next(filter(None, expects), None),
-            gpu_archs=next(filter(None, archs), ()),
+            expect=written if is_narrower or not given or "expect" in exempt else given,
+            gpu_archs=tuple(dict.fromkeys((*given_archs, *next(filter(None, archs), ())))),
             require_gpu=options.require_gpu and "require-gpu" not in exempt,
         )
 
     def with_severity(self, rule: Rule) -> Rule:
         # The configuration cannot soften what the command line demands.
-        if rule.id not in self._severities or self.options.demands.keys() & rule.decides:
+        is_demanded = self.options.demands.keys() & rule.decides
+        if rule.id not in self._severities or (
+            is_demanded and self._severities[rule.id] != "error"
+        ):
             return rule
         cases = {name: case._replace(severity=None) for name, case in rule.cases.items()}
         return rule._replace(severity=self._severities[rule.id], cases=cases)
