@@ -52,6 +52,7 @@ def test_every_setting_is_obeyed(package):
         "library-missing": "waived",
         "rpath-leak": "failed",
         "expectation-unmatched": "failed",
+        "waiver-stale": "passed",
         "onnxruntime-provider-missing": "not-applicable",
     }
 
