@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import mutants, wheels
+from benchmarks import mutants
 from benchmarks.mutation import complaint_of, verdict
 from fixtures import published
 from fixtures.cli import lint
@@ -23,7 +23,7 @@ VENDORS_FILES = [
     "nvidia/*/nvvm/libdevice/*.bc",
     "nvidia/*/include/cuda_fp16.h",
 ]
-# By oracle: the wheel of the survey, and its own files that are removed.
+# By oracle: its wheel, and its own files that are removed.
 FRAMEWORKS = {
     "pytorch": ("torch", ["torch/_C.*.so", "torch/lib/*.so*"]),
     "cupy": ("cupy-cuda13x", ["cupy/cuda/cu*.so", "cupy_backends/cuda/*/*.so"]),
@@ -44,7 +44,7 @@ def removals(site: Path, own_files: list[str]) -> Iterator[tuple[str, list[Path]
 
 def mutate(framework: str, scratch: Path) -> Iterator[str]:
     wheel, own_files = FRAMEWORKS[framework]
-    prefix = published.linked_copy(wheels.installed(wheel), scratch / wheel)
+    prefix = published.linked_copy(published.framework(wheel), scratch / wheel)
     # Some of the libraries link the driver, and NVIDIA's stub of it lets them load.
     stub = next(published.environment("driver-stub").rglob("stubs/libcuda.so"))
     variables = {"LD_LIBRARY_PATH": str(link(scratch / "driver/libcuda.so.1", stub).parent)}

@@ -13,11 +13,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from fixtures import published
-from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.commands.targets import find_targets
 from recipe_lint.ecosystems.conda.channels.published import read_published
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import Finding, SubjectReport
+from recipe_lint.pipeline.flow import Pipeline
+from recipe_lint.pipeline.targets import find_targets
 
 ENVIRONMENTS = ("conda-0.9.2", *published.OTHER_ENVIRONMENTS)
 LOADER = "/lib64/ld-linux-x86-64.so.2"

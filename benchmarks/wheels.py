@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from fixtures import locks, published
 from fixtures.cli import lint
-from recipe_lint.model.package import canonical
+from recipe_lint.model.requirement import canonical
 
 
 class Wheel(NamedTuple):

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.commands.targets import find_targets
 from recipe_lint.model.options import Options
 from recipe_lint.output.rendering import render
+from recipe_lint.pipeline.flow import Pipeline
+from recipe_lint.pipeline.targets import find_targets
 from recipe_lint.support.cache import temporary_folder
 from recipe_lint.support.errors import CheckError
 

@@ -19,7 +19,7 @@ from recipe_lint.ecosystems.conda.channels.settings import (
 from recipe_lint.ecosystems.conda.channels.stored_logins import authenticate
 from recipe_lint.ecosystems.pip.settings import load_settings as pip_settings
 from recipe_lint.model.options import Options
-from recipe_lint.runtime.machine.search_paths import read_loader_cache
+from recipe_lint.runtime.loader_cache import read_loader_cache
 from recipe_lint.support.cache import temporary_folder
 
 _CATALOG = load_catalog()

@@ -8,6 +8,8 @@ rules:
     message: "{binary} cannot be loaded: {reason}"
     fix: rebuild the package, and look for a full disk or a failed strip or patchelf in the log
     cases:
+      dangling:
+        fix: package the file that the link leads to, or depend on the package that has it
       installed:
         fix: {any: "reinstall {package}", nix: "rebuild {package}, or repair it with nix-store --repair-path"}
         installed-fix: &again
@@ -25,16 +27,11 @@ rules:
   - id: interpreter-missing
     severity: error
     summary: A program's ELF interpreter is one that its users do not have.
-    added-later: true
     check: interpreters-in-closure
-    message: "{binary} cannot start: {loader} is not in the closure"
-    fix: add autoPatchelfHook to nativeBuildInputs of {package}
+    message: "{binary} cannot start: its interpreter {loader} is neither the system's nor the package's"
+    fix: link it with the system's loader, or set that with `patchelf --set-interpreter`
     cases:
-      elsewhere:
-        message: "{binary} cannot start: its interpreter {loader} is neither the system's nor the package's"
-        fix: link it with the system's loader, or set that with `patchelf --set-interpreter`
       accessory:
-        severity: warning
         message: "{binary} cannot start without {loader}; the rest of the package may not need it"
         fix: link it with the system's loader, or leave it out
     doctor: {skip: true}
@@ -49,7 +46,6 @@ rules:
   - id: python-abi-mismatch
     severity: error
     summary: A module's only extension is for another Python than the package is.
-    added-later: true
     check: python-abi-matches
     message: "{binary} is for another Python than {subject} is, so {module} cannot be imported"
     fix: build it with the Python that the package is for, in a clean build folder
@@ -149,6 +145,7 @@ rules:
   - id: metadata-mismatch
     severity: warning
     summary: The Python metadata or the file list disagrees with the package.
+    when: {ecosystems: [conda, pip]}
     check: metadata-agrees
     message: "the Python metadata has {what}, but the package has {expected}"
     fix: build the wheel as a release of this version, for this Python and platform

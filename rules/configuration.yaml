@@ -33,7 +33,6 @@ rules:
   - id: expectation-unmatched
     severity: warning
     summary: An entry under `expectations` matched no package of the run, or is blank.
-    added-later: true
     check: expectations-in-use
     message: "the expectation for {package} matched no package of this run"
     fix: give `package` a package's name or a shell pattern, with no version, or remove the entry

@@ -43,7 +43,6 @@ rules:
     severity: warning
     summary: A CUDA variant that outranks its CPU sibling does not depend on __cuda.
     when: {cuda: true, ecosystems: conda}
-    added-later: true
     check: cuda-marker-present
     with:
       package: __cuda
@@ -64,7 +63,6 @@ rules:
     severity: note
     summary: Nothing links, opens or runs a GPU dependency.
     when: {ecosystems: conda}
-    added-later: true
     check: gpu-dependencies-used
     before-build: {}
     message: "no binary of {subject} links, opens or runs anything of {package}"
@@ -91,7 +89,7 @@ rules:
     severity: error
     summary: A CUDA library is linked or opened under a name that nothing provides.
     check: libraries-resolve
-    with: {cuda: true, package-set: cudaPackages.}
+    with: {cuda: true}
     message: "{library} {is} {how} by {binary}, but no dependency provides {it}"
     fix:
       conda: add {package} to requirements.run
@@ -121,16 +119,16 @@ rules:
         installed-fix: *again
         recipe-line: ['^\s*files:', 'pip install']
       accessory:
-        severity: warning
         message: "{library} cannot be found for {binary}, which the rest of the package does not need"
         fix: provide {name} if that plugin or program is meant to work, or leave it out
       inherited-run-path:
-        severity: warning
         message: "{library} {is} {how} by {binary}, and found only through the run path of the loading program"
         fix: give {binary} a run path to lib/, relative to $ORIGIN
         recipe-line: ['rpaths?:', 'LDFLAGS']
+      loaded-first:
+        message: "{library} {is} {how} by {binary}, and out of reach unless something else loads {it} first"
+        fix: give {binary} a run path to the folder of {name}
       several-gpus:
-        severity: warning
         message: "{library} {is} {how} by {binary} to use several GPUs, but cannot be found"
       through-host:
         fix: add {named} to requirements.host, which puts {package} in requirements.run with its pin
@@ -139,28 +137,22 @@ rules:
         fix: take {named} out of ignore_run_exports, so that {package} is in requirements.run
         recipe-line: ['ignore_run_exports', '^\s*run:']
       only-named:
-        severity: warning
         message: "{binary} names {library} and may open {it}, but would not find {it}"
         fix: if that feature is meant to work, depend on {package} and keep it within reach
         installed-fix: *get
       recommended:
-        severity: warning
         message: "{binary} recommends {library} in its .note.dlopen, but would not find {it}"
       left-to-machine:
-        severity: warning
         message: "{library} {is} asked for by {binary}, but no dependency or extra of the wheel provides {it}"
         fix: depend on {package}, if only under an extra, and load {it} from there
         installed-fix: install CUDA's libraries, such as {package}, and add their folders to LD_LIBRARY_PATH
       usual:
         message: "{subject} needs {library}, but no run dependency provides it"
       usual-several-gpus:
-        severity: warning
         message: "{subject} needs {library} to use several GPUs, but no run dependency provides it"
       needed-before:
-        severity: warning
         message: "the last published build needs {library}, but no run dependency provides it"
       suffix-unknown:
-        severity: warning
         message: >-
           only the versioned {library} {is} provided, and {binary} may ask for the bare name:
           its suffix cannot be read
@@ -267,7 +259,6 @@ rules:
           nix: use a cudaPackages set with {library} {floor} or later
         installed-fix: *newer
       several-gpus:
-        severity: warning
         message: "{library} is refused on machines with several GPUs: {found}, but {why}"
         fix: use {library} {floor} or later
         installed-fix: *newer

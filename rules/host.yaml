@@ -6,8 +6,8 @@ rules:
     severity: error
     summary: This Python has a JAX with no GPU backend, half a JAX, or nothing that uses a GPU.
     check: python-has-cuda-jax
-    with: &builds
-      oldest-gpu: {12: 50, 13: 75}
+    with:
+      oldest-gpu: &oldest {12: 50, 13: 75}
       default: 12
     message: "{subject} is a CPU-only build, so this JAX cannot use any GPU"
     fix:
@@ -27,9 +27,8 @@ rules:
   - id: host-framework-without-gpu
     severity: error
     summary: This Python has a CPU-only build of a framework other than JAX.
-    added-later: true
     check: framework-has-gpu
-    with: *builds
+    with: {oldest-gpu: *oldest, default: 12, but-not: [jaxlib, jax-*]}
     message: "{subject} is a CPU-only build, so this {framework} cannot use any GPU"
     fix: "{install}"
     cases:

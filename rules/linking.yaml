@@ -41,23 +41,18 @@ rules:
         fix: take {named} out of ignore_run_exports, so that {package} is in requirements.run
         recipe-line: ['ignore_run_exports', '^\s*run:']
       not-promised:
-        severity: warning
         message: "{library} {is} left to the machine by {binary}, and no manylinux tag promises {it}"
         fix: bundle {it} with `auditwheel repair`
         installed-fix: install {library} with the system's package manager, unless already there
       left-to-user:
-        severity: warning
         message: "{library} {is} {how} by {binary}, but the wheel does not depend on {package}"
         fix: depend on the versions of {package} that it was built for, or tell users to install one
       recommended:
-        severity: warning
         message: "{binary} recommends {library} in its .note.dlopen, but would not find {it}"
       accessory:
-        severity: warning
         message: "{library} cannot be found for {binary}, which the rest of the package does not need"
         fix: provide {it} if that plugin or program is meant to work, or leave it out
       inherited-run-path:
-        severity: warning
         message: "{library} {is} {how} by {binary}, and found only through the run path of the loading program"
         fix: give {binary} a run path to lib/, relative to $ORIGIN
         recipe-line: ['rpaths?:', 'LDFLAGS']
@@ -80,6 +75,7 @@ rules:
   - id: dependency-undeclared
     severity: error
     summary: A library resolves only through a package outside the dependency closure.
+    when: &listing {ecosystems: [conda, pip]}
     check: providers-declared
     message: "{library} {comes} from {package}, which {subject} does not depend on"
     fix:
@@ -89,14 +85,9 @@ rules:
       conda: run `conda install {package}`, so that it is not removed as unneeded
       pip: keep {package} among your own requirements
     cases:
-      wheel: {severity: warning}
-      unowned-default:
-        message: "{library} {comes} from a file that no package owns"
-        fix: depend on the package that provides {library}, and remove the stray file
-      unowned-wheel:
-        severity: warning
-        message: "{library} {comes} from a file that no package owns"
-        fix: depend on the package that provides {library}, and remove the stray file
+      unowned:
+        message: &unowned "{library} {comes} from a file that no package owns"
+        fix: &stray depend on the package that provides {library}, and remove the stray file
     recipe-line: ['^\s*run:']
     doctor: {skip: true}
     explanation: |
@@ -109,15 +100,17 @@ rules:
     severity: error
     summary: The channels cannot satisfy the package's dependencies.
     check: solvable
+    with:
+      blockers:
+        - 'they require conflicting versions of (\S+)'
+        - '(?m)No candidates were found for (.+?)(?: \*)?\.?$'
+        - '([\w.+-]+ [^,\n]*), for which no candidates'
     before-build: {}
     message: "{subject} cannot be installed: the channels cannot satisfy {blockers}"
     fix: correct the requirements, or name the channel that has them with -c
     cases:
       recipe:
         message: "{subject} cannot be built and installed: the channels cannot satisfy {blockers}"
-      wheel:
-        message: "{subject} cannot be installed: the indexes cannot satisfy {blockers}"
-        fix: correct the requirements, or name the index that has them in PIP_EXTRA_INDEX_URL
     recipe-line: ['^\s*run:']
     doctor: {skip: true}
     explanation: |
@@ -129,7 +122,7 @@ rules:
   - id: dependency-unbounded
     severity: warning
     summary: A linked library's provider has no upper bound that holds its ABI.
-    added-later: true
+    when: *listing
     check: linked-ranges-bounded
     with:
       libraries:
@@ -160,7 +153,6 @@ rules:
   - id: dependency-floor-too-low
     severity: error
     summary: The package fails with the oldest version of a dependency that its range allows.
-    added-later: true
     check: floors-work
     message: "{requirement} allows {package} {oldest}, with which {subject} fails"
     fix:
@@ -183,7 +175,6 @@ rules:
     severity: error
     summary: The package lacks a run dependency or a file that its own recipe declares.
     when: {ecosystems: conda}
-    added-later: true
     check: recipe-followed
     message: "the recipe gives {subject} the run dependency {name}, which the package lacks"
     fix: rebuild it from this recipe, without editing or repacking it afterwards
@@ -207,7 +198,6 @@ rules:
   - id: requirement-unmet
     severity: warning
     summary: An installed dependency is outside the range that the package declares.
-    added-later: true
     check: requirements-met
     message: "{installed} is installed, but {package} requires {requirement}"
     fix: install {requirement}
@@ -225,7 +215,7 @@ rules:
   - id: file-clobbered
     severity: error
     summary: Two installed packages own one library, and one has overwritten the other's.
-    added-later: true
+    when: *listing
     check: one-owner
     message: "{writer} has overwritten {binary} of {victim}"
     fix: uninstall both {writer} and {victim}, then install only the one that you need
@@ -291,7 +281,6 @@ rules:
         fix: link {binary} with {library}
         installed-fix: *other-build
       accessory:
-        severity: warning
         message: "nothing defines {symbols} for {binary}, which the rest of the package may not need"
       driver:
         message: "the driver's {library} does not define {symbols}, needed by {binary}"
@@ -385,3 +374,16 @@ rules:
       is registered twice. One definition is normal, and so are two with a registry each.
 
       To confirm: `nm BINARY | grep -E ' (FLAGS_|descriptor_table_)'` on both.
+
+variants:
+  # A wheel may leave out what is optional.
+  - rule: dependency-undeclared
+    when: &pip {ecosystems: pip}
+    cases:
+      default: {severity: warning}
+      unowned: {severity: warning, message: *unowned, fix: *stray}
+
+  - rule: dependencies-unsolvable
+    when: *pip
+    message: "{subject} cannot be installed: the indexes cannot satisfy {blockers}"
+    fix: correct the requirements, or name the index that has them in PIP_EXTRA_INDEX_URL

@@ -63,7 +63,6 @@ rules:
     severity: error
     summary: A binary in a Nix store reaches a copy of the kernel driver's libraries.
     when: {ecosystems: nix}
-    added-later: true
     check: driver-not-pinned
     with:
       names: *names
@@ -84,7 +83,6 @@ rules:
     severity: warning
     summary: The closure of a GPU build holds a compiler or an output for building, and nothing uses it.
     when: {ecosystems: nix, gpu: true}
-    added-later: true
     check: closure-lean
     with:
       names: ["*cuda_nvcc-*", "gcc-[0-9]*", "gfortran-[0-9]*", "clang-[0-9]*", "*-wrapper-[0-9]*", "*-static", "*-dev", "*-stubs"]
@@ -105,22 +103,29 @@ rules:
 variants:
   - rule: cuda-library-missing
     when: &nix {ecosystems: nix}
+    check: libraries-on-run-paths
+    with: {cuda: true, package-set: cudaPackages.}
     cases:
       linked:
         fix: add {packages} to buildInputs of {owner}, with autoPatchelfHook for a prebuilt binary
       opened:
         fix: add {folders} to appendRunpaths of {owner}, with autoPatchelfHook
-      loaded-first:
-        severity: warning
-        message: "{library} {is} {how} by {binary}, and out of reach unless something else loads {it} first"
       no-run-paths:
         message: "{owner} has no run path to any GPU library, and so {binary} cannot reach {library}"
         fix: >-
           add {folders} to appendRunpaths of {owner}, and autoAddDriverRunpath to its
           nativeBuildInputs. Run paths that are added in a check phase are lost with doCheck = false
 
+  - rule: interpreter-missing
+    when: *nix
+    with: {of-the-system: []}
+    message: "{binary} cannot start: {loader} is not in the closure"
+    fix: add autoPatchelfHook to nativeBuildInputs of {package}
+
   - rule: library-shadowed
     when: *nix
+    # A closure often holds two builds of one C library, which are made to replace each other.
+    with: {gpu-rivals-only: true}
     cases:
       import-order:
         message: "if {rival} is imported first, {name} gets {winner} instead of {loser}"

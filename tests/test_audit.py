@@ -20,11 +20,11 @@ from fixtures.packages import CondaPackage, write
 from recipe_lint.checks.engine.selection import builtin_folder
 from recipe_lint.commands.audit.run import Shard, run_audit
 from recipe_lint.commands.audit.saved import SavedReports
-from recipe_lint.commands.pipeline import Pipeline
 from recipe_lint.ecosystems.conda.channels.index import ChannelSpec, find_builds
 from recipe_lint.ecosystems.conda.channels.settings import load_settings
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import SubjectReport
+from recipe_lint.pipeline.flow import Pipeline
 from recipe_lint.support import download
 from recipe_lint.support.cache import cache_folder
 from recipe_lint.support.compression import zstd

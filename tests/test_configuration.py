@@ -159,8 +159,7 @@ def test_a_waiver_that_another_run_may_need_is_a_note(faulty, configure, conditi
 
 
 def test_a_useless_waiver_is_told_of_although_its_rule_is_partly_unchecked(package, configure):
-    source = '#include <dlfcn.h>\nvoid *get(void) { return dlopen("libnrt.so.1", 2); }'
-    library(with_error(package) / "lib/libopens.so", source)
+    library(with_error(package) / "lib/libopens.so", links=["libnrt.so.1"])
     configure(f"{WAIVE}    about: libnothing")
     result = lint(package.conda())
     assert result.unchecked(ERROR) and result.warnings == ["waiver-stale"]

@@ -11,7 +11,7 @@ from fixtures.channel import ChannelServer, write_channel
 from fixtures.cli import lint, run
 from fixtures.compiler import extension, library
 from fixtures.packages import SITE, CondaPackage, write
-from recipe_lint.output.diff.inventory import timeless
+from recipe_lint.commands.diff.inventory import timeless
 
 
 def diff(old, new, *options):

@@ -15,9 +15,9 @@ from fixtures.compiler import library
 from fixtures.machine import beyond_the_probe, doctor, installed_driver, machine
 from fixtures.packages import SITE, Wheel, empty_venv, files_in, write
 from fixtures.programs import need
-from recipe_lint.output.diagnosis import Anonymiser
-from recipe_lint.runtime.machine.interpreter import choose_python
-from recipe_lint.runtime.machine.search_paths import read_loader_cache
+from recipe_lint.commands.doctor.interpreter import choose_python
+from recipe_lint.commands.doctor.render import Anonymiser
+from recipe_lint.runtime.loader_cache import read_loader_cache
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from fixtures.compiler import library
 from fixtures.nix_flake import PROJECT, build_guides_test, flake_arguments, with_hook
 from fixtures.nix_outputs import DRIVER, build
 from fixtures.packages import write
-from recipe_lint.model.package import canonical
+from recipe_lint.model.requirement import canonical
 from recipe_lint.support.about import VERSION
 
 

@@ -12,7 +12,6 @@ import yaml
 
 from fixtures.cli import lint, run
 from fixtures.compiler import compile_c, library
-from fixtures.documented import ROOT
 from fixtures.faulty import with_error, with_warning
 from fixtures.interface import PARTS, RELEASED, released
 from fixtures.packages import SITE, CondaPackage, write
@@ -90,11 +89,10 @@ def test_the_documented_program(package, tmp_path):
     assert result.returncode == 1 and result.stdout.startswith("warning rpath-leak"), result
 
 
-def test_a_users_rule_wins_over_one_that_was_added_later(package, tmp_path):
-    released = (ROOT / "tests/released/rule-ids.txt").read_text().split()
-    later = [name for name in load_catalog().rules if name not in released]
-    later = [name for name in later if not name.startswith("host-")]
+def test_a_users_rule_replaces_a_built_in_one(package, tmp_path):
+    later = [name for name in load_catalog().rules if not name.startswith("host-")]
     fields = {"severity": "note", "summary": "s", "message": "mine", "fix": "f"}
+    fields |= {"added-later": True}  # A stored file may have this key.
     fields |= {"check": "required-files", "with": {"files": {"path": "absent"}}}
 
     def with_rules(names):
@@ -102,4 +100,4 @@ def test_a_users_rule_wins_over_one_that_was_added_later(package, tmp_path):
         return lint(package.extracted(), "--rules", write(tmp_path / "r.yaml", json.dumps(rules)))
 
     assert later and sorted(each["rule"] for each in with_rules(later).findings) == sorted(later)
-    assert "is already defined" in with_rules(["library-missing"]).err
+    assert "is already defined" in with_rules(["library-missing"] * 2).err

@@ -4,7 +4,7 @@ import pytest
 
 from fixtures.cli import lint
 from fixtures.packages import CondaPackage, write
-from recipe_lint.ecosystems.conda.metadata import parse_spec
+from recipe_lint.ecosystems.conda.specs import parse_spec
 from recipe_lint.ecosystems.pip.metadata import PythonRange
 
 RULE = """format: 1

@@ -12,7 +12,7 @@ system-libraries:
   # It has left glibc. conda-forge's sysroots still have it, but no manylinux list does.
   - {names: libcrypt.so.1, ecosystems: conda, symbols: "f?crypt|encrypt|setkey"}
   - {names: libcrypt.so.1, ecosystems: pip, symbols: "f?crypt|encrypt|setkey", promised: false}
-  # Common on machines, and outside every manylinux list.
+  # Outside every manylinux list. These entries only add symbols to the last one's names.
   - {names: libgomp.so.1*, ecosystems: pip, symbols: "GOMP_|GOACC_|omp_|acc_", promised: false}
   - {names: libquadmath.so.0, ecosystems: pip, symbols: '\w+q$|quadmath_|strtoflt128', promised: false}
   - {names: libnuma.so.1, ecosystems: pip, symbols: "numa_|mbind|[gs]et_mempolicy|m\\w+_pages", promised: false}
@@ -29,7 +29,6 @@ system-libraries:
     ecosystems: pip
     symbols: "(ZSTD|ZDICT|lzma|BZ2|uuid|gss|GSS)_|_?k?Brotli"
     promised: false
-  - {names: [libssl.so.3, libcrypto.so.3], ecosystems: pip, promised: false}
   # They belong to the network card's driver, as libcuda does to the GPU's.
   - {names: [libibverbs.so.1, librdmacm.so.1, libmlx5.so.1], ecosystems: pip, symbols: "_?(ibv|rdma|mlx5dv)_", promised: false}
   - {names: [libc.musl-*.so.1, ld-musl-*.so.1, libc.so], ecosystems: pip, musl: true}
@@ -53,6 +52,8 @@ system-libraries:
   - {names: libz.so.1, ecosystems: pip, symbols: "(de|in)flate|gz|crc32|adler32|(un)?compress|zlib|zError|get_crc"}
   - {names: libexpat.so.1, ecosystems: pip, symbols: XML_}
   - {names: [libglib-2.0.so.0, libgobject-2.0.so.0, libgthread-2.0.so.0], ecosystems: pip, symbols: "g_|glib_"}
+  # Whatever else a distribution has, a user can install.
+  - {names-file: distribution-libraries.txt, ecosystems: pip, promised: false}
 
 # By these exports, programs find their plugins, which take symbols from them in turn.
 plugin-entry-points:

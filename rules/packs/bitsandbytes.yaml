@@ -4,7 +4,6 @@ newest-known: {bitsandbytes: "0.51"}
 
 frameworks:
   - name: bitsandbytes
-    added-later: true
     packages: bitsandbytes
     # It loads the library that is named after PyTorch's CUDA version.
     alternatives:
@@ -30,7 +29,6 @@ rules:
     severity: error
     summary: bitsandbytes has no library for the CUDA version of the installed PyTorch.
     when: {framework: bitsandbytes, ecosystems: pip}
-    added-later: true
     check: selected-alternative-exists
     message: "{subject} will load {binary} for the installed PyTorch, and does not have it"
     fix: run `pip install --upgrade bitsandbytes`, or install a PyTorch for a CUDA version that it has

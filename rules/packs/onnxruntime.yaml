@@ -2,7 +2,6 @@ format: 1
 
 frameworks:
   - name: onnxruntime
-    added-later: true
     title: ONNX Runtime
     packages: [onnxruntime-gpu, onnxruntime]
     installs:

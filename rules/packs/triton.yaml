@@ -5,7 +5,6 @@ newest-known: {triton: "3.9"}
 frameworks:
   - name: triton
     title: Triton
-    added-later: true
     packages: [triton, pytorch-triton]
     core: triton/_C/libtriton.so
     backends: triton/_C/libtriton.so

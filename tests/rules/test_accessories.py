@@ -62,5 +62,5 @@ def test_not_if_it_is_all_that_there_is_for_the_gpu(wheel):
     ("name", "severity"), [("MPI.mpich.abi3", "warning"), ("MPI.abi3", "error")]
 )
 def test_an_extension_that_python_code_has_to_choose(wheel, name, severity):
-    extension(wheel / "demo/MPI.so", links=["libmpi.so.12"]).rename(wheel / f"demo/{name}.so")
+    extension(wheel / "demo/MPI.so", links=["libvendormpi.so.12"]).rename(wheel / f"demo/{name}.so")
     assert severities(wheel) == [severity]

@@ -111,14 +111,10 @@ def test_a_core_is_loaded_before_its_plugins_and_needs_its_compiler(env, wheel):
     lint(triton.install(env)).assert_clean("library-missing", "cuda-tool-missing")
 
 
-@pytest.mark.parametrize(("file", "errors"), [("_extra.so", []), ("_C.so", ["library-missing"])])
-def test_only_what_the_import_loads_has_to_find_a_strange_library(env, torch, file, errors):
+@pytest.mark.parametrize(("file", "severity"), [("_extra.so", "warning"), ("_C.so", "error")])
+def test_a_pack_says_which_extensions_its_import_loads(env, torch, file, severity):
     extension(torch / "torch" / file, links=["libstrange.so.0"])
-    found = lint(torch.install(env))
-    assert found.errors == errors
-    assert ("libstrange.so.0" in [each["name"] for each in found.report["left_out"]]) != bool(
-        errors
-    )
+    assert lint(torch.install(env)).finding("library-missing")["severity"] == severity
 
 
 @pytest.mark.parametrize("reaching", ["libtensorflow_cc.so.2", "libtensorflow_framework.so.2"])

@@ -170,7 +170,7 @@ def test_library_that_leaves_symbols_open_on_purpose(package, tmp_path):
 def test_plugin_takes_symbols_from_its_program(package, tmp_path):
     helper = library(package / "lib/libhelper.so")
     library(package / "lib/plugin.so", USER, links=[helper], rpath="$ORIGIN")
-    assert check(package.install(tmp_path / "alone")).errors == ["symbol-missing"]
+    assert check(package.install(tmp_path / "alone")).warnings == ["symbol-missing"]
     source = BOTH + " int main(void) { return 0; }"
     compile_c(package / "bin/host", source, program=True, flags=["-rdynamic"])
     check(package.install(tmp_path / "env")).assert_clean()
@@ -300,6 +300,7 @@ def test_noarch_toolchain_files_are_not_held_to_its_dependencies(package):
     ("soname", "severity"), [("transport_mpi.so.3", "warning"), ("libtransport.so.3", "error")]
 )
 def test_optional_plugin_is_only_a_warning(package, tmp_path, soname, severity):
+    library(package / "lib/libmain.so")
     library(package / "lib" / soname, links=["libmpi.so.40"])
     assert (
         check(package.install(tmp_path / "env")).finding("library-missing")["severity"] == severity

@@ -39,12 +39,12 @@ def test_a_malformed_note_does_not_stop_the_loader(package, text):
     lint(package.extracted()).assert_clean("binary-corrupt")
 
 
-def test_a_name_in_the_strings_is_unchecked_until_it_is_found(package):
+def test_a_name_in_the_strings_is_listed_until_it_is_found(package):
     library(package / "lib/libdemo.so", OPENS.format("libcodec.so.1"), rpath="$ORIGIN")
     found = lint(package.extracted())
-    assert found.findings == [] and "libcodec.so.1" in found.unchecked("library-missing")
+    assert found.findings == [] and found.report["left_out"][0]["name"] == "libcodec.so.1"
     library(package / "lib/libcodec.so.1")
-    lint(package.extracted()).assert_clean("library-missing")
+    assert lint(package.extracted()).report["left_out"] == []
 
 
 def test_a_name_in_a_binary_that_opens_nothing(package):
@@ -124,4 +124,4 @@ def test_a_library_that_is_only_named_but_has_lost_a_part(tmp_path, package, is_
     prefix = package.add("cuda-nvrtc").install(nvrtc.install(tmp_path / "env"))
     if not is_whole:
         (prefix / "lib" / part).unlink()
-    assert lint(prefix, "--package", "demo").errors == [CUDA] * (not is_whole)
+    assert lint(prefix, "--package", "demo").warnings == [CUDA] * (not is_whole)

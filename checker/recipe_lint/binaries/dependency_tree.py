@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from recipe_lint.binaries.stored_facts import StoredFacts, encode, shelf_for
+from recipe_lint.binaries.stored_facts import StoredFacts, encode, store_for
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
@@ -83,7 +83,7 @@ class DependencyTree(MemoryTree):
             return None
         if number not in self._facts and number not in (self._wanted or ()):
             dependency = self._dependencies[number]
-            if data := shelf_for(self._request_for(dependency)).load(dependency.digest):
+            if data := store_for(self._request_for(dependency)).load(dependency.digest):
                 log.debug("%s: its facts are in the cache", dependency.package)
                 self._facts[number] = StoredFacts(data, dependency.moved)
             elif self._wanted is None:
@@ -121,5 +121,5 @@ class DependencyTree(MemoryTree):
         except (CheckError, OSError) as error:
             problem = f"cannot read its dependency {dependency.package}: {describe(error)}"
             raise CheckError(problem) from None
-        shelf_for(request).save(dependency.digest, data)
+        store_for(request).save(dependency.digest, data)
         return data

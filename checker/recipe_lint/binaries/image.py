@@ -8,7 +8,6 @@ from typing import IO, Any, NamedTuple, cast
 
 from elftools.common.exceptions import ELFError
 from elftools.common.utils import struct_parse
-from elftools.elf.elffile import ELFFile
 from elftools.elf.structs import ELFStructs
 
 from recipe_lint.support import allowance as cost
@@ -49,25 +48,6 @@ class _RecordStream:
         self.read = io.BytesIO(self._content.read(offset, _LARGEST_RECORD)).read
 
 
-class _HeadersOnly(ELFFile):
-    """An ELFFile that gives the headers of segments and sections, and leaves their content alone.
-
-    ELFFile itself parses whole hash tables, and refuses faults in sections that the loader ignores.
-    """
-
-    def __init__(self, stream: IO[bytes], size: int, little_endian: bool, bits: int) -> None:
-        self.stream, self.stream_len = stream, size
-        self.little_endian, self.elfclass = little_endian, bits
-        self.structs = _structs(little_endian, bits)
-        self.header = struct_parse(self.structs.Elf_Ehdr, stream, 0)
-
-    def _make_segment(self, segment_header: Any) -> Any:
-        return segment_header
-
-    def _make_section(self, section_header: Any) -> Any:
-        return section_header
-
-
 @cache
 def _structs(little_endian: bool, bits: int) -> ELFStructs:
     """ELFFile would build these anew for each file, which takes a millisecond."""
@@ -78,7 +58,10 @@ def _structs(little_endian: bool, bits: int) -> ELFStructs:
 
 
 class Image:
-    """An ELF file, read piece by piece: no large file is mapped or held. Damage is an ELFError."""
+    """An ELF file, read piece by piece: no large file is mapped or held. Damage is an ELFError.
+
+    pyelftools' ELFFile would parse whole hash tables, and refuse faults that the loader ignores.
+    """
 
     def __init__(self, content: Extent, allowance: Allowance | None = None) -> None:
         self.spend = (allowance or Allowance()).spend
@@ -91,9 +74,8 @@ class Image:
         self.byte_order = "<" if order == 1 else ">"
         self.structs = _structs(order == 1, 32 * width)
         self.require(0, self.structs.Elf_Ehdr.sizeof(), "an ELF header")
-        stream = cast(IO[bytes], _RecordStream(self))
-        self._elf: Any = _HeadersOnly(stream, self.size, order == 1, 32 * width)
-        self.header = self._elf.header
+        self._stream = cast(IO[bytes], _RecordStream(self))
+        self.header: Any = struct_parse(self.structs.Elf_Ehdr, self._stream, 0)
 
     @property
     def machine(self) -> str:
@@ -132,7 +114,7 @@ class Image:
         """Consecutive records, parsed by one of pyelftools' `structs`."""
         size = layout.sizeof()
         self.require(offset, size * count)
-        return (struct_parse(layout, self._elf.stream, offset + n * size) for n in range(count))
+        return (struct_parse(layout, self._stream, offset + n * size) for n in range(count))
 
     def table(self, layout: str, offset: int, count: int) -> Iterator[tuple[int, ...]]:
         """The rows of a large table, by a `struct` format. This is far faster than `records`."""
@@ -163,11 +145,10 @@ class Image:
         header = self.header
         if header.e_phnum > 256:
             raise ELFError(f"it claims an implausible {header.e_phnum} segments")
-        if header.e_phnum:
-            if header.e_phentsize != self.structs.Elf_Phdr.sizeof():
-                raise ELFError("its program headers have the wrong size")
-            self.require(header.e_phoff, header.e_phnum * header.e_phentsize)
-        return list(self._elf.iter_segments())
+        if header.e_phnum and header.e_phentsize != self.structs.Elf_Phdr.sizeof():
+            raise ELFError("its program headers have the wrong size")
+        start = header.e_phoff if header.e_phnum else 0
+        return list(self.records(self.structs.Elf_Phdr, start, header.e_phnum))
 
     def _sections(self) -> list[Section]:
         header = self.header
@@ -175,11 +156,9 @@ class Image:
             return []
         self.require(header.e_shoff, header.e_shnum * header.e_shentsize, "the section table")
         # A wrong entry size is no damage, since the loader never reads it.
-        header["e_shentsize"] = self.structs.Elf_Shdr.sizeof()
-        self.require(header.e_shoff, header.e_shnum * header.e_shentsize)
+        rows = list(self.records(self.structs.Elf_Shdr, header.e_shoff, header.e_shnum))
         if header.e_shstrndx >= header.e_shnum:
             return []
-        rows = list(self._elf.iter_sections())
         table = rows[header.e_shstrndx]
         text = self.peek(table.sh_offset, min(table.sh_size, limits.MIB))
         names = (decode(text[row.sh_name : row.sh_name + 64].partition(b"\0")[0]) for row in rows)

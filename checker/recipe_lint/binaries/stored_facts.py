@@ -13,21 +13,21 @@ from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.source import ReadRequest
 from recipe_lint.model.tree import Entry
 from recipe_lint.support.about import VERSION
-from recipe_lint.support.store import Shelf
+from recipe_lint.support.store import Store
 
 # Raise it when an ecosystem reads the same archive into another tree.
 _FORMAT = 1
 
 
 @cache
-def shelf_for(request: ReadRequest) -> Shelf:
+def store_for(request: ReadRequest) -> Store:
     """Facts are as good as what was asked for, and as the code that read them."""
     code = {*Path(__file__).parent.glob("*.py"), Path(inspect.getfile(ElfFacts))}
     for scanner in request.elf.scanners:
         code.update(Path(inspect.getfile(scanner)).parent.glob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(code))).hexdigest()
     asked = request._replace(elf=request.elf._replace(scanners=()))
-    return Shelf("facts", repr((VERSION, _FORMAT, digest, asked)))
+    return Store("facts", repr((VERSION, _FORMAT, digest, asked)))
 
 
 def encode(tree: MemoryTree) -> dict[str, Any]:

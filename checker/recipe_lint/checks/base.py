@@ -1,20 +1,23 @@
 """What a check is given, what it may answer, and how it is registered."""
 
 import importlib
+import inspect
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
-from recipe_lint.ecosystems.interface import Ecosystem, Providers, ecosystems
+from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import SymbolQuery
 from recipe_lint.model.options import Options
-from recipe_lint.model.package import Package, Requirement
-from recipe_lint.model.report import Finding, Hit, StepResult, SubjectReport
-from recipe_lint.runtime.machine.facts import Machine
+from recipe_lint.model.package import Package
+from recipe_lint.model.report import CannotTell, Finding, Hit, StepResult, SubjectReport
+from recipe_lint.model.requirement import Requirement
+from recipe_lint.runtime.machine import Machine
 from recipe_lint.support.registry import import_from_each
+from recipe_lint.verdicts.judging import Verdicts, judge_absences
 
 # In `Hit.about`: it explains every finding of the rules that its own rule names.
 EVERYTHING = "*"
@@ -34,8 +37,11 @@ class Floors(NamedTuple):
     untraced: Sequence[Finding] = ()
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Context(Analysis):
+    """All that a check may read. Each step of the pipeline returns a copy with its own result."""
+
+    verdicts: Verdicts
     options: Options
     # The solver's explanation if the dependencies have no solution; "" if they have one.
     unsolvable: str | None = None
@@ -64,13 +70,19 @@ class Context(Analysis):
         expected = self.options.expected_platform
         return bool(expected) and not any(gpu.is_named(expected) for gpu in self.subject.platforms)
 
-    @property
-    def ecosystem(self) -> Ecosystem:
-        return ecosystems()[self.subject.ecosystem]
-
     def is_packaged(self, *paths: str) -> bool:
         """Whether a file, under any of its names, came with the packages and not the machine."""
-        return any(self.ecosystem.isolates(path) or self.environment.owner(path) for path in paths)
+        reader = ecosystems()[self.subject.ecosystem].reader
+        return any(reader.isolates(path) or self.environment.owner(path) for path in paths)
+
+    def with_runtime(self, runtime: Mapping[str, StepResult]) -> "Context":
+        tasks = (task for step in runtime.values() for task in step.tasks if task.outcome == "ok")
+        loaded = {path for task in tasks for path in task.mapped}
+        return replace(self, runtime=runtime, verdicts=self.verdicts.after_run(loaded))
+
+
+def make_context(analysis: Analysis, options: Options, **more: Any) -> Context:
+    return Context(**vars(analysis), verdicts=judge_absences(analysis), options=options, **more)
 
 
 class Examined(NamedTuple):
@@ -78,12 +90,6 @@ class Examined(NamedTuple):
 
     number: int
     noun: str
-
-
-class CannotTell(NamedTuple):
-    reason: str
-    # Where every target of its kind gets this answer: what would settle it, such as an option.
-    without: str | None = None
 
 
 NEEDS_DEPENDENCIES = CannotTell("needs --deep, or an installed environment", "--deep")
@@ -105,27 +111,33 @@ Answer = Hit | Examined | CannotTell | DoesNotApply
 Results = Iterator[Answer]
 # What a check reads, which decides when it can run. A "payload" need not hold any binary.
 Reads = Literal["metadata", "payload", "binaries", "runtime", "machine", "configuration"]
-P = TypeVar("P")
-Run = Callable[[Context, P], Results]
-Queries = Callable[[P], tuple[SymbolQuery, ...]]
+Run = Callable[..., Results]
+Queries = Callable[[Any], tuple[SymbolQuery, ...]]
 
 
 class Check(NamedTuple):
-    run: Run[Any]
+    function: Run
     parameters: type
     reads: Reads
-    symbols: Queries[Any] | None
+    symbols: Queries | None
+
+    def run(self, context: Context, parameters: Any) -> Results:
+        is_bare = self.parameters is NoParameters
+        return self.function(context) if is_bare else self.function(context, parameters)
 
 
 _CHECKS: dict[str, Check] = {}
 
 
-def check(
-    name: str, parameters: type[P], reads: Reads, symbols: Queries[P] | None = None
-) -> Callable[[Run[P]], Run[P]]:
-    """`parameters` is the record for a rule's `with`; `symbols` says what to read from .symtab."""
+def check(name: str, reads: Reads, symbols: Queries | None = None) -> Callable[[Run], Run]:
+    """A check's second argument, if it has one, is the record for a rule's `with`.
 
-    def register(function: Run[P]) -> Run[P]:
+    `symbols` says what to read from .symtab.
+    """
+
+    def register(function: Run) -> Run:
+        _, *others = inspect.signature(function).parameters.values()
+        parameters = others[0].annotation if others else NoParameters
         _CHECKS[name] = Check(function, parameters, reads, symbols)
         return function
 

@@ -3,18 +3,18 @@
 import re
 from typing import NamedTuple
 
-from recipe_lint.checks.base import CannotTell, Context, Examined, Results, check
-from recipe_lint.checks.releases import about, newer_framework
+from recipe_lint.checks.base import Context, Examined, Results, check
 from recipe_lint.model.recipe import COMPUTED, UNKNOWN, Command, Recipe
-from recipe_lint.model.report import Hit
+from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.support.records import Regex
 from recipe_lint.support.text import matches
 from recipe_lint.support.versions import ANY_VERSION, Versions, within
+from recipe_lint.verdicts.releases import about, newer_framework
 
 _LONGEST_COMMAND = 4096
 
 
-class Step(NamedTuple):
+class BuildStep(NamedTuple):
     # What the script then does, to follow "does not".
     what: str
     packages: tuple[str, ...]
@@ -27,14 +27,14 @@ class Step(NamedTuple):
     from_: tuple[str, ...] = ()
 
 
-class Steps(NamedTuple):
-    steps: tuple[Step, ...]
+class BuildSteps(NamedTuple):
+    steps: tuple[BuildStep, ...]
     # A release of the framework that is newer than `newest-known` may be built in another way.
     by_release: bool = False
 
 
-@check("script-takes-steps", Steps, "metadata")
-def script_takes_steps(context: Context, parameters: Steps) -> Results:
+@check("script-takes-steps", "metadata")
+def script_takes_steps(context: Context, parameters: BuildSteps) -> Results:
     package = context.subject.packages[0]
     steps = [
         step
@@ -59,12 +59,12 @@ def script_takes_steps(context: Context, parameters: Steps) -> Results:
         yield doubt
 
 
-def _candidates(step: Step, recipe: Recipe) -> list[tuple[Command, str]]:
+def _candidates(step: BuildStep, recipe: Recipe) -> list[tuple[Command, str]]:
     commands = [(each, each.text[:_LONGEST_COMMAND]) for each in recipe.script.commands]
     return [pair for pair in commands if re.search(step.command or "", pair[1])]
 
 
-def _is_taken(step: Step, recipe: Recipe) -> bool | CannotTell:
+def _is_taken(step: BuildStep, recipe: Recipe) -> bool | CannotTell:
     candidates = _candidates(step, recipe)
     found = [command for command, text in candidates if re.search(step.has, text)]
     if any(command.is_certain for command in found):

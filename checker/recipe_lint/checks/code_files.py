@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from recipe_lint.checks.base import CannotTell, Context
+from recipe_lint.checks.base import Context
 from recipe_lint.checks.evidence import name_of
 from recipe_lint.linking.code_files import code_files
 from recipe_lint.model.binary import ANY_ARCH, ElfFacts
-from recipe_lint.model.report import Hit
+from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.support.text import listing
 
 

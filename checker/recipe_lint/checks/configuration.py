@@ -1,11 +1,11 @@
-"""The checks of the configuration. One subject cannot decide them; see engine/idle_entries.py."""
+"""`waiver-stale` and `expectation-unmatched`, which engine/idle_entries.py decides for a run."""
 
-from recipe_lint.checks.base import Context, DoesNotApply, NoParameters, Results, check
+from recipe_lint.checks.base import Context, DoesNotApply, Results, check
 
 WAIVERS_CHECK, EXPECTATIONS_CHECK = "waivers-in-use", "expectations-in-use"
 
 
-@check(WAIVERS_CHECK, NoParameters, "configuration")
-@check(EXPECTATIONS_CHECK, NoParameters, "configuration")
-def entries_in_use(context: Context, _: NoParameters) -> Results:
+@check(WAIVERS_CHECK, "configuration")
+@check(EXPECTATIONS_CHECK, "configuration")
+def entries_in_use(context: Context) -> Results:
     yield DoesNotApply()

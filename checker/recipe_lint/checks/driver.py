@@ -1,4 +1,4 @@
-"""Whether a binary that opens the GPU driver will get the user's."""
+"""`driver-unreachable`, `driver-pinned` and `driver-stub`: which GPU driver a binary gets."""
 
 import posixpath
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from recipe_lint.checks.base import (
     Results,
     check,
 )
-from recipe_lint.checks.run_paths import run_paths_of
+from recipe_lint.checks.evidence import run_paths_of
 from recipe_lint.linking.bounded import BoundedProcess, loading_allowance
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.search import Candidate, expand_origin
@@ -40,7 +40,7 @@ class Driver(NamedTuple):
     meant_in: tuple[str, ...] = ()
 
 
-@check("driver-reachable", Driver, "binaries")
+@check("driver-reachable", "binaries")
 def driver_reachable(context: Context, driver: Driver) -> Results:
     requests = _requests(context, driver)
     if not requests or matches(posixpath.dirname(context.source.prefix), driver.other_stores):
@@ -60,7 +60,7 @@ def driver_reachable(context: Context, driver: Driver) -> Results:
         yield Hit(_values(lost, driver, context), files[0], tuple(lines), about=about, files=files)
 
 
-@check("driver-not-pinned", Driver, "binaries")
+@check("driver-not-pinned", "binaries")
 def driver_not_pinned(context: Context, driver: Driver) -> Results:
     requests = _requests(context, driver)
     yield Examined(len(requests), "driver request")
@@ -78,7 +78,7 @@ def driver_not_pinned(context: Context, driver: Driver) -> Results:
         )
 
 
-@check("driver-not-a-stub", Driver, "binaries")
+@check("driver-not-a-stub", "binaries")
 def driver_not_a_stub(context: Context, driver: Driver) -> Results:
     requests = _requests(context, driver)
     # The GPU's other libraries have stubs too, which only their folder gives away.
@@ -124,8 +124,7 @@ def _precedes_driver(lookup: Lookup, driver: Driver, context: Context) -> bool:
         return False
     folders = _folders_searched(lookup, context)
     ahead = folders[: folders.index(posixpath.normpath(posixpath.dirname(winner.path)))]
-    # Unless the target is hermetic, the driver is found only after every run path.
-    return not (context.source.is_hermetic and driver.folder in ahead)
+    return driver.folder not in ahead
 
 
 def _values(lookups: list[Lookup], driver: Driver, context: Context) -> dict[str, str]:
@@ -150,8 +149,8 @@ def _requests(context: Context, driver: Driver) -> list[Lookup]:
 
 def _by_name(context: Context, name: str, known: set[str]) -> Iterator[Lookup]:
     """Code that has no stub for the driver, such as a static GPU runtime, calls dlopen itself."""
-    allowance, is_meant = loading_allowance(), context.subject.claims or context.source.is_hermetic
-    for binary in context.subject.binaries.values() if is_meant else ():
+    allowance = loading_allowance()
+    for binary in context.subject.binaries.values():
         facts = binary.facts
         if binary.path in known or name not in facts.library_names or facts.soname == name:
             continue

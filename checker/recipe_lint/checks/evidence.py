@@ -8,6 +8,7 @@ from recipe_lint.checks.base import Context
 from recipe_lint.linking.environment import Via
 from recipe_lint.linking.loader import VERBS, Lookup
 from recipe_lint.linking.subject import Subject
+from recipe_lint.model.package import Package
 from recipe_lint.model.source import VIRTUAL_PREFIX
 from recipe_lint.model.tree import Found
 from recipe_lint.support.groups import grouped
@@ -87,3 +88,8 @@ def library_label(name: str, context: Context) -> str:
 
 def claims(subject: Subject) -> list[str]:
     return [f"{subject.gpu.name} is claimed: {claim.evidence}" for claim in subject.claims]
+
+
+def run_paths_of(package: Package | None) -> str:
+    """In `Hit.about`, for the faults that are all there because a package lost its run paths."""
+    return f"run paths of {package}"

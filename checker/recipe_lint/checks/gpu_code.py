@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from recipe_lint.checks.base import Answer, CannotTell, Context, Examined
+from recipe_lint.checks.base import Answer, Context, Examined
+from recipe_lint.model.report import CannotTell
 from recipe_lint.support.text import listing, matches
 
 

@@ -23,8 +23,8 @@ class _Clash(NamedTuple):
     symbols: tuple[str, ...] = ()
 
 
-def by_import_order(context: Context, reported: Collection[str]) -> Iterator[Hit]:
-    others = (rival for rival in rivals(context) if rival.ours[0].name not in reported)
+def by_import_order(context: Context, reported: Collection[str], gpu_only: bool) -> Iterator[Hit]:
+    others = (rival for rival in rivals(context, gpu_only) if rival.ours[0].name not in reported)
     clashes = filter(None, (_clash(rival, context) for rival in others))
 
     def cause(clash: _Clash) -> tuple[str, object]:

@@ -1,11 +1,10 @@
-"""What keeps any framework from this machine's GPU: a CPU-only build, or a variable."""
+"""`host-framework-without-gpu`, `host-devices-hidden` and `host-variable-harmful`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from recipe_lint.checks.base import Context, DoesNotApply, Examined, NoParameters, Results, check
-from recipe_lint.frameworks.interface import framework_of
+from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
 
@@ -15,18 +14,19 @@ class Builds(NamedTuple):
     oldest_gpu: Mapping[int, int] = {}
     # What to install where there is no driver to go by.
     default: int | None = None
+    # Shell patterns for the packages of a framework that has a rule of its own.
+    but_not: tuple[str, ...] = ()
 
     def best_major(self, context: Context) -> int | None:
         assert context.machine
         return context.machine.setup.newest_major(self.oldest_gpu) or self.default
 
 
-@check("framework-has-gpu", Builds, "machine")
+@check("framework-has-gpu", "machine")
 def framework_has_gpu(context: Context, builds: Builds) -> Results:
     assert context.machine
     subject, others = context.subject, context.machine.gpu_frameworks
-    # The first framework has a rule of its own.
-    if not subject.has_probe or framework_of(subject).is_first:
+    if not subject.has_probe or subject.package(*builds.but_not):
         yield DoesNotApply()
         return
     yield Examined(1, "build")
@@ -57,15 +57,15 @@ def for_other_vendor(context: Context) -> Hit | None:
     )
 
 
-@check("gpus-unmasked", NoParameters, "machine")
-def gpus_unmasked(context: Context, _: NoParameters) -> Results:
+@check("gpus-unmasked", "machine")
+def gpus_unmasked(context: Context) -> Results:
     assert context.machine
     yield Examined(1, "machine")
     yield from context.machine.setup.hiding(context.machine.variables)
 
 
-@check("variables-harmless", NoParameters, "machine")
-def variables_harmless(context: Context, _: NoParameters) -> Results:
+@check("variables-harmless", "machine")
+def variables_harmless(context: Context) -> Results:
     assert context.machine
     machine, environment = context.machine, context.environment
     yield Examined(1, "set of variables")

@@ -1,17 +1,17 @@
-"""Modules whose only extension is for another Python."""
+"""`python-abi-mismatch`: modules whose only extension is for another Python."""
 
 import posixpath
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import Context, Examined, NoParameters, Results, check
+from recipe_lint.checks.base import Context, Examined, Results, check
 from recipe_lint.linking.modules import for_other_python
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
 
 
-@check("python-abi-matches", NoParameters, "payload")
-def python_abi_matches(context: Context, _: NoParameters) -> Results:
+@check("python-abi-matches", "payload")
+def python_abi_matches(context: Context) -> Results:
     subject, source = context.subject, context.source
     others = {
         p: (each, twin) for each in subject.packages for p, twin in for_other_python(each).items()

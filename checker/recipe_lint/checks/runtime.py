@@ -1,26 +1,22 @@
-"""The runtime stage's results, as findings."""
+"""The runtime stage's results, as findings.
+
+The rules are `runtime-load-failed`, `runtime-compile-failed`, `runtime-device-failed`,
+`gpu-required` and `host-peer-copy-broken`.
+"""
 
 from typing import Literal, NamedTuple
 
-from recipe_lint.checks.base import (
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Examined,
-    NoParameters,
-    Results,
-    check,
-)
-from recipe_lint.model.report import Hit
+from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
+from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.support.text import listing, plural
 
 
-class Step(NamedTuple):
+class WhichStep(NamedTuple):
     step: Literal["load", "compile", "device"]
 
 
-@check("step-passes", Step, "runtime")
-def step_passes(context: Context, parameters: Step) -> Results:
+@check("step-passes", "runtime")
+def step_passes(context: Context, parameters: WhichStep) -> Results:
     for name, result in context.runtime.items():
         for failure in result.failures:
             # The load step also computes on the CPU, which fails as a compilation.
@@ -39,8 +35,8 @@ def step_passes(context: Context, parameters: Step) -> Results:
         yield from [CannotTell(result.left_out)] if result.left_out else ()
 
 
-@check("gpu-ran", NoParameters, "runtime")
-def gpu_ran(context: Context, _: NoParameters) -> Results:
+@check("gpu-ran", "runtime")
+def gpu_ran(context: Context) -> Results:
     result = context.runtime["device"]
     if not context.options.require_gpu:
         yield DoesNotApply()
@@ -51,8 +47,8 @@ def gpu_ran(context: Context, _: NoParameters) -> Results:
         yield Examined(len(result.tasks), "task")
 
 
-@check("pairs-work", NoParameters, "machine")
-def pairs_work(context: Context, _: NoParameters) -> Results:
+@check("pairs-work", "machine")
+def pairs_work(context: Context) -> Results:
     assert context.machine
     machine = context.machine
     if not machine.pairs:

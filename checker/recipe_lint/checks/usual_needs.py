@@ -1,28 +1,21 @@
-"""Without binaries: whether the dependencies provide what such a build usually opens and runs."""
+"""`cuda-library-missing` and `cuda-tool-missing` without binaries, by what such builds need."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.absences import Absence, judge_wanted, remedy, wanted_library, wanted_tool
-from recipe_lint.checks.base import (
-    NEEDS_BUILDING,
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Examined,
-    NoParameters,
-    Results,
-    check,
-)
-from recipe_lint.checks.releases import about, newer_framework, newer_platform
-from recipe_lint.ecosystems.interface import Wanted
+from recipe_lint.checks.absences import doubts, remedy
+from recipe_lint.checks.base import NEEDS_BUILDING, Context, DoesNotApply, Examined, Results, check
 from recipe_lint.linking.openings import usual_builds, usual_libraries
 from recipe_lint.model.facts import stem_of, suffix_of
-from recipe_lint.model.report import Hit
+from recipe_lint.model.report import CannotTell, Hit
+from recipe_lint.model.verdict import Use, Wanted
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing
 from recipe_lint.support.versions import within
+from recipe_lint.verdicts.judging import judge_unbuilt
+from recipe_lint.verdicts.releases import about, newer_framework, newer_platform
+from recipe_lint.verdicts.wanted import wanted_library, wanted_tool
 
 
 class _Need(NamedTuple):
@@ -32,9 +25,13 @@ class _Need(NamedTuple):
     why: str
     case: str = "usual"
 
+    @property
+    def use(self) -> Use:
+        return Use("certain" if self.case == "usual" else "possible", self.why)
 
-@check("usual-libraries-provided", NoParameters, "metadata")
-def usual_libraries_provided(context: Context, _: NoParameters) -> Results:
+
+@check("usual-libraries-provided", "metadata")
+def usual_libraries_provided(context: Context) -> Results:
     subject, needs = context.subject, []
     usual = usual_libraries(subject, context.catalog)
     for name in usual:
@@ -53,8 +50,8 @@ def usual_libraries_provided(context: Context, _: NoParameters) -> Results:
     yield from _unprovided(needs, context)
 
 
-@check("usual-tools-provided", NoParameters, "metadata")
-def usual_tools_provided(context: Context, _: NoParameters) -> Results:
+@check("usual-tools-provided", "metadata")
+def usual_tools_provided(context: Context) -> Results:
     subject, table, needs = context.subject, context.catalog.known_packages, []
     names = {name for build in usual_builds(subject) for name in build.tools}
     for tool in (tool for tool in subject.tools if tool.name in names):
@@ -87,18 +84,17 @@ def _unprovided(needs: list[_Need], context: Context) -> Iterator[Hit | CannotTe
     if doubt and needs:
         yield doubt
     absent = (need for need in needs if not _is_there(need.wanted, context))
-    verdicts = {need: judge_wanted(need.wanted, context) for need in absent}
-    for (verdict, case), same in grouped(verdicts, lambda n: (verdicts[n], n.case)).items():
-        names = [need.name for need in same]
-        if isinstance(verdict, CannotTell):
-            yield CannotTell(verdict.reason.replace("{names}", listing(names, 8)))
-        elif isinstance(verdict, Absence):
-            labels = listing(evidence.library_label(name, context) for name in names)
-            if doubt and case != "needed-before":
-                yield about(f"no dependency provides {labels}", doubt)
-                continue
-            edit = remedy(verdict, context)
-            values = {"library": labels, "tool": labels, "name": names[0], **edit.values}
-            keys = tuple(key for name in names for key in context.catalog.keys_of(name))
-            lines = tuple(need.why for need in same)
-            yield Hit(values, None, lines, case, keys, adds=edit.adds, fix_case=edit.case)
+    verdicts = {need: judge_unbuilt(need.wanted, need.use, context) for need in absent}
+    yield from doubts((need.name, verdict) for need, verdict in verdicts.items())
+    faults = (need for need in verdicts if verdicts[need].severity)
+    for (_, case), same in grouped(faults, lambda n: (verdicts[n].lack, n.case)).items():
+        names, verdict = [need.name for need in same], verdicts[same[0]]
+        labels = listing(evidence.library_label(name, context) for name in names)
+        if doubt and case != "needed-before":
+            yield about(f"no dependency provides {labels}", doubt)
+            continue
+        edit = remedy(verdict, context)
+        values = {"library": labels, "tool": labels, "name": names[0], **edit.values}
+        keys = tuple(key for name in names for key in context.catalog.keys_of(name))
+        hit = Hit(values, None, tuple(need.why for need in same), case, keys, adds=edit.adds)
+        yield hit._replace(fix_case=edit.case, severity=verdict.severity)

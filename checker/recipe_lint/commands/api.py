@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from recipe_lint.commands.destinations import plan_destinations
-from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.commands.targets import search
 from recipe_lint.model.options import Options, split_words
 from recipe_lint.model.report import NOTHING_CHECKED, Report
 from recipe_lint.output.rendering import render
 from recipe_lint.output.writing import complain, emit, wants_colour
+from recipe_lint.pipeline.flow import Pipeline
+from recipe_lint.pipeline.targets import search
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import suggest
 from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from recipe_lint.checks.engine.configuration import is_inside
-from recipe_lint.commands.targets import find_targets, folders_among
 from recipe_lint.model.source import Target
 from recipe_lint.output.rendering import FORMATS
 from recipe_lint.output.writing import is_standard_output
+from recipe_lint.pipeline.targets import find_targets, folders_among
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import suggest
 

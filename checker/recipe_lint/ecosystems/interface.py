@@ -1,4 +1,4 @@
-"""What the core asks of an ecosystem. Each folder's `ecosystem.py` has one as `ECOSYSTEM`."""
+"""What the core asks of an ecosystem, by job. Each folder's `ecosystem.py` has an `ECOSYSTEM`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,39 +6,31 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from pkgutil import resolve_name
+from typing import Any, Literal, NamedTuple, Protocol, cast
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place
-from recipe_lint.linking.analysis import Analysis
+from recipe_lint.linking.analysis import Situation
 from recipe_lint.linking.environment import Environment, dependency_closure
 from recipe_lint.linking.siblings import Siblings
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.memory_tree import MemoryTree
-from recipe_lint.model.package import Package, Requirement
+from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.report import Hit
+from recipe_lint.model.requirement import Requirement
 from recipe_lint.model.source import ReadRequest, Solution, Source, Target
 from recipe_lint.model.tree import FileTree
+from recipe_lint.model.verdict import Lack, Wanted
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.registry import import_from_each
 
 NEEDS_PROVIDERS = "rerun with --solve or --deep"
 # One published build, as its index has it: with "fn", "url", "version" and a hash.
 Build = dict[str, Any]
-
-
-class Wanted(NamedTuple):
-    """A library or tool that was not found."""
-
-    # Its usual place under a prefix, and the package to add for it.
-    path: str
-    provider: str | None
-    is_gpu: bool
-    # A GPU library's title, or a tool's name.
-    title: str = ""
 
 
 class Addition(NamedTuple):
@@ -67,10 +59,9 @@ class Providers(NamedTuple):
     solution: Solution | None = None
 
 
-class Ecosystem(ABC):
-    name: str
-    # The lowest is asked first whether a path is its own.
-    precedence: int
+class Reader(ABC):
+    """Recognises targets, and reads them."""
+
     # What its archives are called, such as "a wheel", and how their names end.
     archive_noun = ""
     archive_endings: tuple[str, ...] = ()
@@ -78,18 +69,6 @@ class Ecosystem(ABC):
     marks: tuple[str, ...] = ()
     # Folders that hold many packages, any of which may be part of a target.
     shared_folders: tuple[Path, ...] = ()
-    # Its installer adds packages to other ecosystems' environments, and then has the last word.
-    installs_into_others = False
-    # Its packages come with a list of their files, which may be wrong.
-    lists_files = True
-    # "partial" lists may leave out what is optional. "derived" ones cannot be wrong.
-    dependency_lists: Literal["exact", "partial", "derived"] = "exact"
-    # Its builds may open a library by its bare name, without the version.
-    opens_bare_names = False
-    # --solve finds the dependencies of its archives.
-    can_solve = False
-
-    # Recognising targets.
 
     @abstractmethod
     def recognise(self, place: Place) -> Target | None: ...
@@ -121,113 +100,9 @@ class Ecosystem(ABC):
         """The targets of a run, with those joined that are checked together."""
         return targets
 
-    # Recipes.
-
     def recipe_at(self, path: Path) -> Path | None:
         """The recipe's main file, if the path is that, its folder, or its repository's root."""
         return None
-
-    def recipe_targets(self, file: Path, variant_files: Sequence[Path]) -> list[Target]:
-        """One for each output of each variant."""
-        raise NotImplementedError
-
-    def recipe_for(
-        self, package: Package, file: Path, variant_files: Sequence[Path]
-    ) -> Recipe | None:
-        """The output that made a built package, or None if none has its name."""
-        raise NotImplementedError
-
-    def with_run_dependencies(
-        self, source: Source, catalog: Catalog, channels: Sequence[str] | None
-    ) -> Source:
-        """A recipe's output with all that its build would add. Raises UnsolvableError.
-
-        Without `channels`, the table has to do.
-        """
-        return source
-
-    def how_to_add(self, provider: str, analysis: Analysis) -> Addition:
-        return Addition("default", provider)
-
-    def glibc_requirement(self, version: str) -> tuple[str, ...]:
-        """The dependency by which a package asks for this glibc, if there is one."""
-        return ()
-
-    # Published builds.
-
-    def last_published(self, subject: Subject, channels: Sequence[str]) -> Build | None:
-        """The newest of the subject's name and platform, for the same major of the GPU platform."""
-        return None
-
-    def patch(self, builds: Sequence[tuple[Build, Sequence[str]]]) -> str:
-        """In the channel's own format: add these dependencies to these builds."""
-        raise NotImplementedError
-
-    def find_builds(self, spec: str) -> list[Build]:
-        """For `audit`: the published builds that match, oldest first."""
-        return []
-
-    def read_build(self, build: Build, request: ReadRequest, folder: Path | None) -> Source:
-        raise NotImplementedError
-
-    # Who provides what.
-
-    def gpu_claims(self, subject: Subject, catalog: Catalog) -> tuple[Claim, ...]:
-        """The subject's claims, with whatever this ecosystem's layout adds to them."""
-        return subject.claims
-
-    def solve(self, source: Source, providers: Providers) -> Solution | None:
-        """Of an archive or a recipe. Raises UnsolvableError. None if it cannot."""
-        return None
-
-    def blockers(self, explanation: str) -> list[str]:
-        """The requirements that the solver's explanation blames."""
-        return []
-
-    def versions_between(
-        self, source: Source, providers: Providers, need: Requirement, first: str, last: str
-    ) -> list[str]:
-        """The published versions of a dependency, in order and without local labels."""
-        raise NotImplementedError
-
-    def among(self, source: Source, solution: Solution, deep: FileTree | None) -> Source:
-        """An archive as it would be installed. `deep` has the dependencies' files, for --deep."""
-        assert isinstance(source.tree, MemoryTree)
-        paths = (path for package in solution.packages for path in package.paths)
-        tree = deep or source.tree.with_listed(paths)
-        packages = (*source.packages, *solution.packages)
-        return replace(source, tree=tree, packages=packages, alone=source, is_deep=bool(deep))
-
-    def surround(self, bare: Analysis, providers: Providers) -> Environment:
-        """The environment with its providers."""
-        closure = dependency_closure(bare.subject.packages, bare.source.packages)
-        return replace(bare.environment, closure=closure, python=bare.source.python)
-
-    def left_to_machine(self, analysis: Analysis) -> frozenset[str]:
-        """The GPU's libraries, by title, and the tools that the packages do not mean to bring."""
-        return frozenset()
-
-    def offers(self, wanted: Wanted, analysis: Analysis) -> bool:
-        """Whether the subject has a way, such as an extra, to bring what it leaves out."""
-        return True
-
-    def provider_of(self, path: str, known_as: str | None, analysis: Analysis) -> str | None:
-        """The package to add for a path under a prefix. `known_as` is a rule file's answer."""
-        return known_as
-
-    def may_still_come(self, wanted: Wanted, analysis: Analysis) -> str | None:
-        """Why a dependency that is not at hand may have it, with "{names}" standing for it."""
-        return None
-
-    def metadata_conflicts(self, package: Package, analysis: Analysis) -> Iterator[Hit]:
-        """Where the package's own metadata contradicts that of the Python package in it."""
-        return iter(())
-
-    # Running.
-
-    def install(self, source: Source, providers: Providers, scratch: Path) -> Source:
-        """Install an archive under `scratch`. Raises UnsolvableError or CannotRunHereError."""
-        raise NotImplementedError
 
     @abstractmethod
     def manages(self, prefix: str) -> bool:
@@ -242,16 +117,145 @@ class Ecosystem(ABC):
         return False
 
 
+class Provision:
+    """Says who provides what around a subject, and how a package gets one more provider."""
+
+    # Its builds may open a library by its bare name, without the version.
+    opens_bare_names = False
+
+    def gpu_claims(self, subject: Subject, catalog: Catalog) -> tuple[Claim, ...]:
+        """The subject's claims, with whatever this ecosystem's layout adds to them."""
+        return subject.claims
+
+    def among(self, source: Source, solution: Solution, deep: FileTree | None) -> Source:
+        """An archive as it would be installed. `deep` has the dependencies' files, for --deep."""
+        assert isinstance(source.tree, MemoryTree)
+        paths = (path for package in solution.packages for path in package.paths)
+        tree = deep or source.tree.with_listed(paths)
+        packages = (*source.packages, *solution.packages)
+        return replace(source, tree=tree, packages=packages, archive=source, is_deep=bool(deep))
+
+    def surround(self, bare: Situation, providers: Providers) -> Environment:
+        """The environment with its providers."""
+        closure = dependency_closure(bare.subject.packages, bare.source.packages)
+        return replace(bare.environment, closure=closure, python=bare.source.python)
+
+    def left_to_machine(self, situation: Situation) -> frozenset[str]:
+        """The GPU's libraries, by title, and the tools that the packages do not mean to bring."""
+        return frozenset()
+
+    def offers(self, wanted: Wanted, situation: Situation) -> bool:
+        """Whether the subject has a way, such as an extra, to bring what it leaves out."""
+        return True
+
+    def provider_of(self, path: str, known_as: str | None, situation: Situation) -> str | None:
+        """The package to add for a path under a prefix. `known_as` is a rule file's answer."""
+        return known_as
+
+    def why_unprovided(self, wanted: Wanted, situation: Situation) -> Lack | None:
+        """For what no package at hand has: any reason other than that nothing provides it."""
+        return None
+
+    def how_to_add(self, provider: str, situation: Situation) -> Addition:
+        return Addition("default", provider)
+
+    def glibc_requirement(self, version: str) -> tuple[str, ...]:
+        """The dependency by which a package asks for this glibc, if there is one."""
+        return ()
+
+    def metadata_conflicts(self, package: Package, situation: Situation) -> Iterator[Hit]:
+        """Where the package's own metadata contradicts that of the Python package in it."""
+        return iter(())
+
+
+class Solver(Protocol):
+    """Finds or installs the dependencies of an archive. Both raise UnsolvableError."""
+
+    def solve(self) -> Solution | None:
+        """None where it cannot solve for the archive's platform."""
+
+    def versions_between(self, need: Requirement, first: str, last: str) -> list[str]:
+        """The published versions of a dependency, in order and without local labels."""
+
+    def install(self, scratch: Path) -> Source:
+        """Under `scratch`. May raise CannotRunHereError."""
+
+
+class Recipes(Protocol):
+    """Renders recipes."""
+
+    def targets(self, file: Path, variant_files: Sequence[Path]) -> list[Target]:
+        """One for each output of each variant."""
+
+    def recipe_for(
+        self, package: Package, file: Path, variant_files: Sequence[Path]
+    ) -> Recipe | None:
+        """The output that made a built package, or None if none has its name."""
+
+    def with_run_dependencies(
+        self, source: Source, catalog: Catalog, channels: Sequence[str] | None
+    ) -> Source:
+        """A recipe's output with all that its build would add. Raises UnsolvableError.
+
+        Without `channels`, the table of packages has to do.
+        """
+
+
+class Channel(Protocol):
+    """Finds and reads published builds."""
+
+    def find_builds(self, spec: str) -> list[Build]:
+        """Those that match, oldest first."""
+
+    def last_published(self, subject: Subject, channels: Sequence[str]) -> Build | None:
+        """The newest of the subject's name and platform, for the same major of the GPU platform."""
+
+    def read_build(self, record: Build, request: ReadRequest, folder: Path | None) -> Source: ...
+
+    def patch(self, builds: Sequence[tuple[Build, Sequence[str]]]) -> str:
+        """In the channel's own format: add these dependencies to these builds."""
+
+
+class Ecosystem(NamedTuple):
+    name: str
+    # The lowest is asked first whether a path is its own.
+    precedence: int
+    reader: Reader
+    provision: Provision
+    # Its installer adds packages to other ecosystems' environments, and then has the last word.
+    installs_into_others: bool = False
+    # The jobs that it may lack, each as "module:class". They are slow to import, and seldom needed.
+    solver_class: str = ""
+    recipes_class: str = ""
+    channel_class: str = ""
+
+    def solver(self, source: Source, providers: Providers) -> Solver:
+        return cast(Solver, resolve_name(self.solver_class)(source, providers))
+
+    def recipes(self) -> Recipes:
+        return cast(Recipes, resolve_name(self.recipes_class)())
+
+    def channel(self) -> Channel:
+        return cast(Channel, resolve_name(self.channel_class)())
+
+
 @cache
 def ecosystems() -> Mapping[str, Ecosystem]:
     found = (module.ECOSYSTEM for module in import_from_each("ecosystem", "ecosystems"))
     return {each.name: each for each in sorted(found, key=lambda each: each.precedence)}
 
 
+def readers() -> list[Reader]:
+    return [each.reader for each in ecosystems().values()]
+
+
+def provision_of(subject: Subject) -> Provision:
+    return ecosystems()[subject.ecosystem].provision
+
+
 def recognise(place: Place) -> Target | None:
     """None for a folder that is no package or environment. Any other file is an error."""
-    everyone = ecosystems().values()
-    target = next(filter(None, (each.recognise(place) for each in everyone)), None)
+    target = next(filter(None, (each.recognise(place) for each in readers())), None)
     if target is None and not place.on_disk.is_dir():
-        raise place.refusal([each.archive_noun for each in everyone if each.archive_noun])
+        raise place.refusal([each.archive_noun for each in readers() if each.archive_noun])
     return target

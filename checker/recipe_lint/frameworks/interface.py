@@ -5,16 +5,11 @@ A framework that needs no scanner and no probe needs no code: a rule file descri
 
 from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
-from typing import TYPE_CHECKING, cast
 
 from recipe_lint.binaries.scanning import Scanner
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.subject import Subject
 from recipe_lint.support.registry import import_from_each
-
-if TYPE_CHECKING:
-    from recipe_lint.runtime.steps import Steps
 
 
 class Framework:
@@ -22,8 +17,6 @@ class Framework:
     name: str
     # Its probe is for every package that has no other.
     is_default = False
-    # `doctor` reports on it first, and advises it to whoever has no framework at all.
-    is_first = False
     # What its users import. The last is the package that holds its compiled code.
     modules: tuple[str, ...] = ()
     # The part of it that compiles GPU code.
@@ -37,12 +30,6 @@ class Framework:
     shown_variables: tuple[str, ...] = ()
     suspect_variables: tuple[str, ...] = ()
     probe_variables: Mapping[str, str | None] = {}
-
-    @property
-    def steps(self) -> "type[Steps]":
-        """Its module `steps` has them as `STEPS`. Most runs never need to import that."""
-        module = import_module(f"{type(self).__module__.rpartition('.')[0]}.steps")
-        return cast("type[Steps]", module.STEPS)
 
     def is_extended_by(self, subject: Subject) -> bool:
         """Whether its probe is also the one for this package of someone else's."""

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from recipe_lint.linking.loader import Load, Loaded
 from recipe_lint.model.binary import Import
+from recipe_lint.support.text import words_in
 
 _PYTHON_API = ("Py", "_Py")
 
@@ -96,14 +95,8 @@ def _defines(item: Loaded, symbol: Import) -> bool | None:
     if not item.system:
         return None if is_python_api(symbol) else False  # An assumed program.
     if item.system.symbols_file:
-        return symbol.name in _symbol_list(item.system.symbols_file)
+        return symbol.name in words_in(item.system.symbols_file)
     return bool(re.match(item.system.symbols, symbol.name)) if item.system.symbols else None
-
-
-@cache
-def _symbol_list(path: str) -> frozenset[str]:
-    lines = Path(path).read_text(encoding="utf-8").splitlines()
-    return frozenset(name for line in lines if not line.startswith("#") for name in line.split())
 
 
 def _missing_versions(item: Loaded) -> Iterator[tuple[str, str]]:

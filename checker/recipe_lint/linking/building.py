@@ -7,8 +7,8 @@ from recipe_lint.linking.alternatives import unused_alternatives
 from recipe_lint.linking.bounded import BoundedBinder, BoundedProcess, loading_allowance
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.graph import Binding, Edge, LibraryGraph
-from recipe_lint.linking.imports import Imports, Step
-from recipe_lint.linking.loader import Load, Loaded, Process
+from recipe_lint.linking.imports import EarlierLoad, Imports
+from recipe_lint.linking.loader import Load, Loaded, Process, Request
 from recipe_lint.linking.openings import Opening, find_tool, openings, other_names
 from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.model.binary import ElfFacts
@@ -28,7 +28,7 @@ class GraphBuilder:
         self._imports = imports
         allowance = loading_allowance()
         self._binder = BoundedBinder(allowance)
-        self._edges: dict[tuple[str, str, str, str | None], Edge] = {}
+        self._edges: dict[Request, Edge] = {}
         self._facts: dict[str, ElfFacts] = {}
         self._bindings: dict[Binding, None] = {}
         self._openings: dict[str, list[Opening]] = {}
@@ -112,7 +112,7 @@ class GraphBuilder:
 
         def is_at_hand(name: str) -> bool:
             # Code finds its own package's files by their paths.
-            owners = map(environment.owner, environment.listed_as(name))
+            owners = environment.owners_of(name)
             is_own = any(owner in self._subject.packages for owner in owners)
             return is_own or bool(environment.system_library(name)) or process.can_find(name, item)
 
@@ -201,7 +201,9 @@ class GraphBuilder:
         own = self._subject.framework
         return self._after(self._imports.of(own) if own else (), self._start_python(machine))
 
-    def _after(self, steps: Iterable[Step], process: Process, is_needed: bool = False) -> Process:
+    def _after(
+        self, steps: Iterable[EarlierLoad], process: Process, is_needed: bool = False
+    ) -> Process:
         """Python code ignores a preload that fails, and the loader undoes it.
 
         One that a binary cannot do without is kept, so that the graph shows why it failed.
@@ -230,7 +232,5 @@ class GraphBuilder:
             self._bindings.update((Binding(root, u), None) for u in self._binder.bind(load))
 
     def _add(self, edge: Edge) -> None:
-        lookup = edge.lookup
-        if (key := (lookup.requester, lookup.name, lookup.kind, lookup.path)) not in self._edges:
-            self._edges[key] = edge
-            log.debug("%s", lookup)
+        if self._edges.setdefault(edge.lookup.request, edge) is edge:
+            log.debug("%s", edge.lookup)

@@ -10,11 +10,11 @@ import networkx as nx
 
 from recipe_lint.model.binary import ElfFacts, ElfRequest
 from recipe_lint.model.facts import SystemLibraries
-from recipe_lint.model.package import Package, canonical
+from recipe_lint.model.package import Package
+from recipe_lint.model.requirement import canonical
 from recipe_lint.model.tree import FileTree, Found
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.groups import grouped
-from recipe_lint.support.text import matches
 
 
 class Via(NamedTuple):
@@ -94,7 +94,7 @@ class Environment:
         return self.is_complete and self.tree.all_contents_known()
 
     @property
-    def beyond_judging(self) -> frozenset[str]:
+    def left_to_unknown_machine(self) -> frozenset[str]:
         """What is left to a machine that is not being judged."""
         return frozenset() if self.includes_machine else self.left_to_machine
 
@@ -135,7 +135,15 @@ class Environment:
         return next((each for each in files if each[1].endswith(f"/{name}")), None)
 
     def system_library(self, name: str) -> SystemLibraries | None:
-        return next((group for group in self.system if matches(name, group.names)), None)
+        """Where a package brings its own copy, only a promised one may take that copy's place."""
+        group = next((group for group in self.system if group.include(name)), None)
+        if group and not group.promised and not self.closure.isdisjoint(self.owners_of(name)):
+            return None
+        return group
+
+    def owners_of(self, name: str) -> list[Package | None]:
+        """Of each listed file of this name."""
+        return list(map(self.owner, self.listed_as(name)))
 
     def read(self, path: str | None) -> tuple[Found, ElfFacts] | None:
         """The binary that a path leads to, if there is one and its contents are known."""

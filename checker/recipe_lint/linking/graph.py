@@ -9,7 +9,7 @@ import networkx as nx
 from recipe_lint.linking.binding import Unbound
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.binary import ElfFacts
-from recipe_lint.model.facts import NEEDS, Need, weaker
+from recipe_lint.model.facts import STATED_NEEDS, StatedNeed, weaker
 from recipe_lint.support.graphs import reachable
 
 # Why an optional library may still be missed: its requester has the name and calls dlopen, or
@@ -19,7 +19,7 @@ Hint = Literal["named", "recommended"]
 
 class Edge(NamedTuple):
     lookup: Lookup
-    need: Need = "required"
+    need: StatedNeed = "required"
     # Either the bare or the versioned name may be the one that is asked for.
     suffix_unknown: bool = False
     # The name says nothing of the binary: any major's would have done.
@@ -62,12 +62,16 @@ class LibraryGraph:
         self.network.add_nodes_from(roots)
         self.network.add_edges_from((e.lookup.requester, e.target, {"edge": e}) for e in edges)
         # For each node, how much the strongest chain that leads to it needs it.
-        self.needs: dict[str, Need] = {}
-        for rank, need in enumerate(NEEDS):
-            strong = [(e.lookup.requester, e.target) for e in edges if e.need in NEEDS[rank:]]
+        self.needs: dict[str, StatedNeed] = {}
+        for rank, need in enumerate(STATED_NEEDS):
+            strong = [
+                (e.lookup.requester, e.target) for e in edges if e.need in STATED_NEEDS[rank:]
+            ]
             self.needs |= dict.fromkeys(reachable(nx.DiGraph(strong), used), need)
         self.unfound_names = sorted({name for root, name in unfound_names if root in self.needs})
-        # In load order, each with its need lowered to that of its requester.
+        self.found_names = {edge.lookup.name for edge in edges if not edge.lookup.failed}
+        # Both are in load order. In `edges`, each has its need lowered to that of its requester.
+        self.requests = list(edges)
         self.edges = [
             edge._replace(need=weaker(edge.need, self.needs.get(edge.lookup.requester, "optional")))
             for edge in edges

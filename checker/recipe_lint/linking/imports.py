@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from recipe_lint.binaries.python_loads import CERTAIN, CONDITIONAL
+from recipe_lint.binaries.python_loads import CAUGHT, CERTAIN, CONDITIONAL, Certainty
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.openings import preloaded_paths
 from recipe_lint.linking.python_code import PythonCode
@@ -16,10 +16,11 @@ from recipe_lint.model.binary import Import, Symbols, is_library_name
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import FrameworkFacts
 from recipe_lint.model.package import Package
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import matches
 
 
-class Step(NamedTuple):
+class EarlierLoad(NamedTuple):
     path: str
     is_global: bool = False
     # Code exists that would load it, but is not known to run first.
@@ -37,15 +38,21 @@ class Imports:
         self.is_followed = not (subject.framework and subject.framework.core)
 
     @cached_property
-    def _on_import(self) -> list[tuple[Step, bool]]:
-        """Each with whether the import fails without it."""
+    def _on_import(self) -> list[tuple[EarlierLoad, Certainty]]:
         steps = []
         for load in self.code.on_import if self.is_followed else ():
             runs = load.certainty != CONDITIONAL
-            is_needed = load.certainty == CERTAIN and len(load.paths) == 1
+            # Of several alternatives, any one may be left unused.
+            certainty = load.certainty if len(load.paths) == 1 else CONDITIONAL
             paths = self.code.files_of(load)
-            steps += [(Step(path, load.is_global and runs, not runs), is_needed) for path in paths]
+            steps += [(EarlierLoad(p, load.is_global and runs, not runs), certainty) for p in paths]
         return steps
+
+    @cached_property
+    def _certainties(self) -> dict[str, set[Certainty]]:
+        """By a binary's real path: how surely each of the import's loads of it has to succeed."""
+        by_path = grouped(self._on_import, lambda each: self._real_path(each[0]))
+        return {path: {certainty for _, certainty in same} for path, same in by_path.items()}
 
     @cached_property
     def shares_symbols(self) -> bool:
@@ -70,30 +77,36 @@ class Imports:
 
     def needs(self, binary: Binary) -> bool:
         """Whether the import is certain to load it."""
-        return any(is_certain and self._is(step, binary) for step, is_certain in self._on_import)
+        return CERTAIN in self._certainties.get(binary.path, ())
 
-    def before(self, binary: Binary) -> tuple[Step, ...]:
+    def does_without(self, binary: Binary) -> bool:
+        """Whether the import tries to load it, and goes on if that fails."""
+        return self._certainties.get(binary.path) == {CAUGHT}
+
+    def before(self, binary: Binary) -> tuple[EarlierLoad, ...]:
         """What the import has loaded when it comes to the binary, or else when it ends."""
         steps = dict.fromkeys(step for step, _ in self._on_import)
-        return tuple(takewhile(lambda step: not self._is(step, binary), steps))
+        return tuple(takewhile(lambda step: self._real_path(step) != binary.path, steps))
 
-    def _is(self, step: Step, binary: Binary) -> bool:
+    def _real_path(self, step: EarlierLoad) -> str:
         found = self._environment.tree.find(step.path)
-        return found is not None and found.path == binary.path
+        return found.path if found else step.path
 
-    def hosts_of(self, binary: Binary) -> tuple[Step, ...]:
+    def hosts_of(self, binary: Binary) -> tuple[EarlierLoad, ...]:
         """A plugin is opened by code that its package's extensions have loaded."""
         subject = self._subject
-        if subject.is_entry_point(binary) or "-packages/" not in binary.path or self.needs(binary):
+        if subject.is_entry_point(binary) or not binary.is_in_site or self.needs(binary):
             return ()
-        return tuple(Step(each.opened_as) for each in subject.modules)
+        return tuple(EarlierLoad(each.opened_as) for each in subject.modules)
 
-    def of(self, framework: FrameworkFacts) -> Iterator[Step]:
+    def of(self, framework: FrameworkFacts) -> Iterator[EarlierLoad]:
         """What importing it loads, in order."""
         source = self._subject.source
         for preload in framework.preloads:
-            yield from (Step(path, preload.global_) for path in preloaded_paths(source, preload))
-        yield from (Step(path) for each in framework.core for path in source.in_site(each))
+            yield from (
+                EarlierLoad(path, preload.global_) for path in preloaded_paths(source, preload)
+            )
+        yield from (EarlierLoad(path) for each in framework.core for path in source.in_site(each))
 
     def frameworks_before(self, name: str) -> Iterator[FrameworkFacts]:
         """Those that a binary which cannot find this library counts on having been imported."""
@@ -104,7 +117,7 @@ class Imports:
             if is_other and (is_needed or matches(name, framework.own_libraries)):
                 yield framework
 
-    def by_path(self, names: Iterable[str]) -> list[Step]:
+    def by_path(self, names: Iterable[str]) -> list[EarlierLoad]:
         """The libraries that Python code loads itself, each after those that it links."""
         links: nx.DiGraph[str] = nx.DiGraph([("", "")])
         pending, steps = [("", name) for name in names], {}
@@ -117,7 +130,7 @@ class Imports:
                 steps[path] = step
         return [steps[path] for path in nx.dfs_postorder_nodes(links, "") if path]
 
-    def _find_copy(self, name: str) -> Step | None:
+    def _find_copy(self, name: str) -> EarlierLoad | None:
         """A copy of the library in site-packages that no run path has to lead to."""
         environment, catalog = self._environment, self._catalog
         # cuda-pathfinder searches every NVIDIA wheel, even those that are no dependency.
@@ -132,11 +145,11 @@ class Imports:
                 continue
             is_dependency = owner not in self._subject.packages
             if is_sought or (is_dependency and self._brings_in(owner, name, copy)):
-                return Step(copy)
+                return EarlierLoad(copy)
             if self.code.may_load(copy) or (
                 self.is_followed and self.code.could_load_on_import(copy)
             ):
-                return Step(copy, is_assumed=self.is_followed)
+                return EarlierLoad(copy, is_assumed=self.is_followed)
         return None
 
     def _brings_in(self, dependency: Package, name: str, copy: str) -> bool:

@@ -24,6 +24,8 @@ Kind = Literal["needed", "dlopen", "exec"]
 VERBS: Mapping[Kind, str] = {"needed": "links", "dlopen": "opens", "exec": "uses"}
 # "loaded": an object that is already in the process answers to the name.
 Outcome = Literal["found", "loaded", "system", "missing", "unloadable"]
+# Who asks, for which name and how, and the real path of the answer.
+Request = tuple[str, str, Kind, str | None]
 
 
 @dataclass(eq=False)
@@ -56,6 +58,10 @@ class Lookup(NamedTuple):
     search: Search
     # The binary that calls dlopen on the requester's behalf.
     caller: str | None = None
+
+    @property
+    def request(self) -> Request:
+        return self.requester, self.name, self.kind, self.path
 
     @property
     def failed(self) -> bool:

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from recipe_lint.model.package import Package, canonical
+from recipe_lint.model.package import Package
+from recipe_lint.model.requirement import canonical
 from recipe_lint.model.source import Source
 
 # Packages ship these by mistake.

@@ -12,7 +12,7 @@ from recipe_lint.linking.search import Attempt, Candidate, Search
 from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.model.binary import Declared, ElfFacts, Stub
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.facts import Need, Preload, Tool, UsualBuild, stem_of, suffix_of
+from recipe_lint.model.facts import Preload, StatedNeed, Tool, UsualBuild, stem_of, suffix_of
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found
@@ -24,7 +24,7 @@ from recipe_lint.support.versions import within
 class Opening(NamedTuple):
     # Any of them will do. There are several only where the exact name is not known.
     names: tuple[str, ...]
-    need: Need
+    need: StatedNeed
     # The binary may be asking for the bare name; its suffix could not be read.
     suffix_unknown: bool = False
     # Not even the major that it was built for is known, so the names are those of every major.

@@ -20,7 +20,10 @@ class PythonCode:
         self, packages: Sequence[Package], source: Source, environment: Environment
     ) -> None:
         self._packages, self._source, self._environment = packages, source, environment
-        self._own = module_files(packages, source)
+
+    @cached_property
+    def _own(self) -> dict[str, str]:
+        return module_files(self._packages, self._source)
 
     @cached_property
     def texts(self) -> dict[str, str]:

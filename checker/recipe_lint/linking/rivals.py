@@ -22,9 +22,10 @@ class Rival(NamedTuple):
     versions: frozenset[str]
 
 
-def rivals(analysis: Analysis) -> Iterator[Rival]:
+def rivals(analysis: Analysis, gpu_only: bool) -> Iterator[Rival]:
     subject, environment = analysis.subject, analysis.environment
     answered = (x for x in analysis.graph.lookups(True) if x.kind != "exec" and not x.failed)
+    answered = (x for x in answered if not gpu_only or analysis.is_for_gpu(x))
     ours = grouped(answered, lambda lookup: lookup.name)
     ours = {name: same for name, same in ours.items() if _may_have_rival(same[0], analysis)}
     if not ours or not any("-packages/" in path for path in subject.binaries):
@@ -54,9 +55,6 @@ def rivals(analysis: Analysis) -> Iterator[Rival]:
 def _may_have_rival(lookup: Lookup, analysis: Analysis) -> bool:
     """Reading every other package is slow, and most environments have one copy of everything."""
     environment, name = analysis.environment, lookup.name
-    # Such closures often hold two builds of one C library, which are made to replace each other.
-    if analysis.source.is_hermetic and not analysis.is_for_gpu(lookup):
-        return False
     copies = (x for x in environment.listed_as(name) if not analysis.catalog.is_inert(x))
     if any(found.path != lookup.path for found in filter(None, map(environment.tree.find, copies))):
         return True

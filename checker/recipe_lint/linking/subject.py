@@ -17,7 +17,8 @@ from recipe_lint.model.binary import (
 )
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import FrameworkFacts, Tool
-from recipe_lint.model.package import Package, Platform
+from recipe_lint.model.package import Package
+from recipe_lint.model.requirement import Platform
 from recipe_lint.model.source import Source
 from recipe_lint.model.tree import Found
 from recipe_lint.support.errors import log
@@ -31,6 +32,10 @@ class Binary(NamedTuple):
     opened_as: str
     facts: ElfFacts
     package: Package
+
+    @property
+    def is_in_site(self) -> bool:
+        return "-packages/" in self.path
 
     @property
     def is_extension(self) -> bool:

@@ -9,7 +9,8 @@ import networkx as nx
 
 from recipe_lint.model import facts
 from recipe_lint.model.facts import FrameworkFacts, GpuLibrary, SystemLibraries, stem_of
-from recipe_lint.model.package import Package, Requirement, canonical
+from recipe_lint.model.package import Package
+from recipe_lint.model.requirement import Requirement, canonical
 from recipe_lint.model.rule import Rule, Variant
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.graphs import reachable
@@ -54,30 +55,23 @@ def normal_id(name: str) -> str:
     return name.strip().lower().replace("_", "-")
 
 
-def _is_replaced(file: RuleFile, files: Sequence[RuleFile]) -> bool:
-    others = [each for other in files for each in other.frameworks if not each.added_later]
-    return any(
-        own.name == other.name or any(matches(name, other.packages) for name in own.packages)
-        for own in file.frameworks
-        for other in others
-        if own.added_later
-    )
-
-
 class Catalog:
     def __init__(self, files: Sequence[RuleFile]) -> None:
-        self._files = files = [file for file in files if not _is_replaced(file, files)]
+        """The user's files come last, so their rules and frameworks replace built-in ones."""
+        self._files = files
         self.rules: dict[str, Rule] = {}
         self.variants: list[Variant] = []
+        self.newest_known: dict[str, str] = {}
         for file in files:
             for rule in file.rules:
-                self._add(
-                    rule._replace(
-                        id=normal_id(rule.id), explains=tuple(map(normal_id, rule.explains))
-                    )
-                )
+                explains = tuple(map(normal_id, rule.explains))
+                self._add(rule._replace(id=normal_id(rule.id), explains=explains))
             self.variants += file.variants
-        self.frameworks = [item for file in files for item in file.frameworks]
+            for framework in file.frameworks:  # The limit of one that it replaces is not its own.
+                self.newest_known.pop(framework.name.lower(), None)
+            for name, newest in file.newest_known.items():
+                self.newest_known[name.lower()] = newest.parse(plain_release)
+        self.frameworks = list({x.name: x for file in files for x in file.frameworks}.values())
         self.gpu_libraries = [i for f in files for i in (*f.cuda_libraries, *f.gpu_libraries)]
         self.opens = [item for file in files for item in file.opens]
         self.gpu_packages = tuple(item for file in files for item in file.gpu_packages)
@@ -93,14 +87,12 @@ class Catalog:
         self.known_packages = {
             canonical(name): item for file in files for name, item in file.conda_packages.items()
         }
-        newest = (item for file in files for item in file.newest_known.items())
-        self.newest_known = {name.lower(): each.parse(plain_release) for name, each in newest}
         self._by_stem: dict[str, GpuLibrary | None] = {}
 
     def _add(self, rule: Rule) -> None:
         if earlier := self.rules.get(rule.id):
-            if not earlier.added_later:
-                raise rule.node.error(f"'{rule.id}' is already defined in {earlier.node.file}")
+            if earlier.node.file == rule.node.file:
+                raise rule.node.error(f"'{rule.id}' is already defined in this file")
             self.variants = [each for each in self.variants if each.rule != rule.id]
         self.rules[rule.id] = rule
 
@@ -121,7 +113,8 @@ class Catalog:
         return release(version)[: len(known)] > known
 
     def framework_of(self, name: str) -> FrameworkFacts | None:
-        return next((f for f in self.frameworks if matches(canonical(name), f.packages)), None)
+        latest_first = reversed(self.frameworks)
+        return next((f for f in latest_first if matches(canonical(name), f.packages)), None)
 
     def is_unknown_plugin(self, package: Package) -> bool:
         """Whether it is a framework's plugin for the devices of a vendor that no rule knows."""
@@ -184,13 +177,15 @@ class Catalog:
 
     @cached_property
     def system_libraries(self) -> list[SystemLibraries]:
-        """With `symbols_file` made absolute."""
+        """With their files' paths made absolute."""
+
+        def beside(file: RuleFile, name: str | None) -> str | None:
+            return name and str(Path(file.node.file).parent / name)
+
         return [
-            item._replace(symbols_file=str(Path(file.node.file).parent / item.symbols_file))
-            if item.symbols_file
-            else item
-            for file in self._files
-            for item in file.system_libraries
+            x._replace(symbols_file=beside(f, x.symbols_file), names_file=beside(f, x.names_file))
+            for f in self._files
+            for x in f.system_libraries
         ]
 
     def providers_of(self, path: str, major: int | None = None) -> list[str]:

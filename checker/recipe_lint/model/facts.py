@@ -4,17 +4,18 @@ import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from recipe_lint.model.package import EcosystemName
+from recipe_lint.model.requirement import EcosystemName
 from recipe_lint.support.records import Located, Regex
+from recipe_lint.support.text import matches, words_in
 from recipe_lint.support.versions import ANY_VERSION, Versions, release
 
 # How much a library's absence hurts.
-Need = Literal["optional", "several-gpus", "required"]
-NEEDS: tuple[Need, ...] = ("optional", "several-gpus", "required")
+StatedNeed = Literal["optional", "several-gpus", "required"]
+STATED_NEEDS: tuple[StatedNeed, ...] = ("optional", "several-gpus", "required")
 
 
-def weaker(first: Need, second: Need) -> Need:
-    return min(first, second, key=NEEDS.index)
+def weaker(first: StatedNeed, second: StatedNeed) -> StatedNeed:
+    return min(first, second, key=STATED_NEEDS.index)
 
 
 def stem_of(name: str) -> str:
@@ -38,7 +39,7 @@ class GpuLibrary(NamedTuple):
     # A function that all its users call. Whoever has this name among its strings looks it up.
     telltale: str | None = None
     # How much it is needed where it is opened at run time. A linked library is always required.
-    need: Need = "required"
+    need: StatedNeed = "required"
     # The ecosystems where it is missed although it is optional, since no user could add it.
     needed_in: tuple[EcosystemName, ...] = ()
     # It comes with the GPU driver, and so from the user's machine.
@@ -94,7 +95,7 @@ class Opens(NamedTuple):
     # Stems that are opened under their soname for the major that the build is for.
     libraries: tuple[str, ...] = ()
     # By default, as much as each library is needed in general.
-    need: Need | None = None
+    need: StatedNeed | None = None
     # Only if the opener holds GPU code, where the CPU build has a file of the same name.
     if_gpu_code: bool = False
 
@@ -172,7 +173,7 @@ class LibraryFloor(NamedTuple):
     refuses: str | None = None
     # Only together with other libraries in these versions, by title.
     beside: Mapping[str, Versions] = {}
-    need: Need = "required"
+    need: StatedNeed = "required"
 
 
 class UsualBuild(NamedTuple):
@@ -231,9 +232,6 @@ class FrameworkFacts(NamedTuple):
     opens_through: tuple[str, ...] = ()
     # Its backend compiles GPU code when it runs, and so need not hold any.
     compiles: bool = False
-    # It was not in the first release. So a user's own definition replaces its whole file, and
-    # where a command needs one subject, another framework comes first.
-    added_later: bool = False
     tools: tuple[Tool, ...] = ()
     tool_roots: tuple[ToolRoot, ...] = ()
     library_floors: tuple[LibraryFloor, ...] = ()
@@ -267,7 +265,9 @@ class KnownPackage(NamedTuple):
 class SystemLibraries(NamedTuple):
     """Libraries that the user's machine provides."""
 
-    names: tuple[str, ...]
+    names: tuple[str, ...] = ()
+    # A file of more names, beside the rule file. `libfoo` in it stands for each libfoo.so.N.
+    names_file: str | None = None
     # By default, all.
     ecosystems: tuple[EcosystemName, ...] = ()
     # The unversioned symbols that they define: a pattern, or a file of names beside the rule file.
@@ -277,3 +277,9 @@ class SystemLibraries(NamedTuple):
     promised: bool = True
     # Only for packages that are built for musl.
     musl: bool = False
+
+    def include(self, name: str) -> bool:
+        key = stem_of(name) if suffix_of(name) and "/" not in name else name
+        return matches(name, self.names) or bool(
+            self.names_file and key in words_in(self.names_file)
+        )

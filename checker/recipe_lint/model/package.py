@@ -1,50 +1,12 @@
 """A package's own account of itself, in the same terms for every ecosystem."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, NewType
+from typing import NamedTuple
 
-from recipe_lint.support.versions import VersionRange
-
-if TYPE_CHECKING:
-    from recipe_lint.model.recipe import Recipe
-
-# The name of a folder in `ecosystems/`. It is validated where a rule file gives one.
-EcosystemName = NewType("EcosystemName", str)
-
-
-def canonical(name: str) -> str:
-    """A package name as it is compared: `ml_dtypes` and `ML-Dtypes` are the same."""
-    return re.sub(r"(?<=[^_])[-_.]+", "-", name).lower()
-
-
-class Requirement(NamedTuple):
-    name: str
-    text: str
-    range: VersionRange
-    build: str = ""
-    # The extra that asks for it, and the extras of the other package that it asks for.
-    extra: str | None = None
-    extras: tuple[str, ...] = ()
-    # It has a condition that the package alone does not settle, such as Python's version.
-    is_conditional: bool = False
-
-    @property
-    def spelling(self) -> str:
-        """Its name as it is written, which is how conda's solver wants it."""
-        return re.split(r"[^\w.+-]", self.text.rpartition("::")[2].strip(), maxsplit=1)[0]
-
-
-class Platform(NamedTuple):
-    """Both fields are None for a package that runs anywhere."""
-
-    system: str | None = None
-    machine: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.system} on {self.machine}" if self.system else "any platform"
+from recipe_lint.model.recipe import Recipe
+from recipe_lint.model.requirement import Platform, Requirement, canonical
 
 
 class ListedFile(NamedTuple):
@@ -90,10 +52,10 @@ class Package:
     # The settings that it was built with, such as its compilers' versions.
     variant: Mapping[str, str] = field(default_factory=dict)
     download_size: int | None = None
-    read_recipe: Callable[[], "Recipe | None"] = lambda: None
+    read_recipe: Callable[[], Recipe | None] = lambda: None
 
     @cached_property
-    def recipe(self) -> "Recipe | None":
+    def recipe(self) -> Recipe | None:
         return self.read_recipe()
 
     @cached_property

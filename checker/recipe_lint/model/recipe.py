@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from recipe_lint.model.package import Platform, Requirement
 from recipe_lint.model.report import RecipeLine
+from recipe_lint.model.requirement import Platform, Requirement
 from recipe_lint.support.text import matches
 
 # In a script's words, what only the build can know stands as a name between two of these.

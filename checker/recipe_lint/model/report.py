@@ -277,3 +277,11 @@ class Hit(NamedTuple):
     adds: tuple[str, ...] = ()
     # A case whose fix and recipe line take the place of those of `case`.
     fix_case: str | None = None
+    # What the table of verdicts gives it. The rule's own severity stays the upper bound.
+    severity: Severity | None = None
+
+
+class CannotTell(NamedTuple):
+    reason: str
+    # Where every target of its kind gets this answer: what would settle it, such as an option.
+    without: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, NewType
 
-from recipe_lint.model.package import EcosystemName
+from recipe_lint.model.requirement import EcosystemName
 from recipe_lint.support.records import Regex
 from recipe_lint.support.versions import ANY_VERSION, Versions
 from recipe_lint.support.yaml_nodes import Node
@@ -112,8 +112,6 @@ class Rule(NamedTuple):
     decides: tuple[Demand, ...] = ()
     # Former ids.
     aliases: tuple[str, ...] = ()
-    # It was not in the first release, so a user's rule of the same id replaces it.
-    added_later: bool = False
     before_build: BeforeBuild | None = None
     doctor: Doctor = Doctor()
 

@@ -72,8 +72,8 @@ class Source:
     activation: Mapping[str, str] = field(default_factory=dict)
     # Its Python belongs to another installation, and takes libraries from there.
     borrows_python: bool = False
-    # Its loader never looks in the machine's folders, so even the driver needs a run path.
-    is_hermetic: bool = False
+    # Nothing can be installed into it, so every fix is a packager's.
+    is_read_only: bool = False
     # The archives, or the extracted package, that --runtime would install.
     archives: tuple[Path, ...] = ()
     # Whether only metadata and the file list were read.
@@ -88,7 +88,7 @@ class Source:
     # With --solve: the GPU libraries that its last published build needed, each with that build.
     needed_before: Mapping[str, str] = field(default_factory=dict)
     # Where its packages and its tree include its dependencies: the archive without them.
-    alone: "Source | None" = None
+    archive: "Source | None" = None
     # With --deep: those dependencies' files can be read.
     is_deep: bool = False
 

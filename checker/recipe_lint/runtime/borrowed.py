@@ -30,11 +30,10 @@ def borrowed_libraries(target: Analysis) -> Borrowed:
 
 
 def _of_driver(target: Analysis, folders: Sequence[Path]) -> dict[str, Path]:
-    if target.source.is_hermetic:
-        # Only the backend has a run path to the driver, and the probe asks the driver first.
-        entries = (e for backend in target.subject.backends for e in backend.facts.run_paths)
-        outside = (e for e in entries if e.startswith("/") and not target.source.tree.covers(e))
-        folders = [*folders, *(Path(each) for each in outside if os.access(each, os.R_OK))]
+    # In Nix only the backend has a run path to the driver, and the probe asks the driver first.
+    entries = (e for backend in target.subject.backends for e in backend.facts.run_paths)
+    outside = (e for e in entries if e.startswith("/") and not target.source.tree.covers(e))
+    folders = [*folders, *(Path(each) for each in outside if os.access(each, os.R_OK))]
     libraries: dict[str, Path] = {}
     for path in (each for folder in folders for each in folder.glob("lib*.so*")):
         if target.catalog.is_driver(path.name) and _facts(path):

@@ -1,4 +1,4 @@
-"""Starts the probe, isolated for `check` and with the user's variables for `doctor`."""
+"""Starts a probe, and collects the result of each of its tasks."""
 
 import json
 import os
@@ -10,8 +10,6 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recipe_lint.frameworks.interface import frameworks
-from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.report import TaskOutcome, TaskResult
 from recipe_lint.runtime.loader_log import LoaderLog
 from recipe_lint.runtime.probe.journal import FINISHED, NEEDS_SOCKETS
@@ -20,8 +18,6 @@ from recipe_lint.support import limits
 from recipe_lint.support.errors import log
 from recipe_lint.support.processes import Ending, run_child, tail
 from recipe_lint.support.registry import ROOT
-from recipe_lint.support.text import matches
-from recipe_lint.vendors.interface import vendors
 
 MOST_HANGS = 3
 _LARGEST_OUTPUT = 256 * limits.MIB
@@ -29,7 +25,6 @@ _LARGEST_OUTPUT = 256 * limits.MIB
 _LOADER_ERROR = re.compile(
     r"(?m)^/.*?: (?:error while loading shared libraries: |[a-z ]+ error: )?(.+)"
 )
-_SEPARATORS = {"LD_LIBRARY_PATH": "[:;]", "LD_PRELOAD": "[: ]", "PYTHONPATH": ":", "PATH": ":"}
 
 
 class ProbeRun(NamedTuple):
@@ -160,64 +155,3 @@ class Launcher:
         variables = {**variables, **self._loader.start()}
         with sandbox.prepared() if sandbox else nullcontext() as confine:
             return run_child(command, self._log, variables, keep_waiting, confine)
-
-
-def with_probe_defaults(variables: Mapping[str, str], scratch: Path) -> dict[str, str]:
-    """These keep any probe from writing into the environment."""
-    result: dict[str, str | None] = {**variables, "TMPDIR": str(scratch)}
-    # PYTHONSAFEPATH would keep Python from finding the probe.
-    result |= {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": None}
-    for framework in frameworks().values():
-        result |= framework.probe_variables
-    return {name: value for name, value in result.items() if value is not None}
-
-
-def isolated_variables(
-    target: Analysis, home: Path, libraries: Mapping[str, Path]
-) -> dict[str, str]:
-    """`libraries` are all that it keeps of LD_LIBRARY_PATH."""
-    # These say which GPUs we may use, or how this machine's hardware has to be driven.
-    vendor = vendors()[target.subject.gpu]
-    kept = (name for name in os.environ if matches(name, ("OPENBLAS_*", *vendor.kept_variables)))
-    variables = {n: os.environ[n] for n in kept if not matches(n, vendor.dropped_variables)}
-    variables |= {"HOME": str(home), "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
-    programs = [folder.path for folder in target.environment.program_path]
-    variables |= {"PATH": ":".join([*programs, os.defpath]), **target.source.activation}
-    if target.source.python_path:
-        variables["PYTHONPATH"] = ":".join(target.source.python_path)
-    # They are linked into one folder, which leaves their neighbours behind.
-    if libraries:
-        (folder := home / ".libraries").mkdir()
-        for name, path in libraries.items():
-            (folder / name).symlink_to(path)
-        variables["LD_LIBRARY_PATH"] = str(folder)
-    return with_probe_defaults(variables, home)
-
-
-def relevant(variables: Mapping[str, str], *names: str) -> dict[str, str]:
-    """No other variable ever appears in a report."""
-    shown = (*names, "LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")
-    return {name: variables[name] for name in shown if name in variables}
-
-
-def entries(variables: Mapping[str, str], name: str) -> list[str]:
-    """A list's entries, spelled so that they mean the same from any working folder."""
-    written = re.split(_SEPARATORS[name], variables[name]) if variables.get(name) else []
-    if name == "LD_PRELOAD":
-        return [_absolute(each) if "/" in each else each for each in dict.fromkeys(written) if each]
-    return [_absolute(each) for each in dict.fromkeys(written)]
-
-
-def for_probe(variables: Mapping[str, str], scratch: Path) -> dict[str, str]:
-    """All of the user's, but for those that every probe sets itself."""
-    lists = {name: ":".join(entries(variables, name)) for name in _SEPARATORS if name in variables}
-    return with_probe_defaults({**variables, **lists}, scratch)
-
-
-def _absolute(entry: str) -> str:
-    # Not `abspath`: ".." after a link leaves the link's target.
-    return entry if entry.startswith(("/", "$")) else os.path.join(os.getcwd(), entry)
-
-
-def without(variables: Mapping[str, str], *names: str) -> dict[str, str]:
-    return {name: value for name, value in variables.items() if name not in names}

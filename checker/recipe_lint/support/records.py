@@ -18,6 +18,8 @@ Regex = NewType("Regex", str)
 # For types that would be a `Literal`, if their words were known before the registries are read.
 LATE_CHOICES: dict[object, Collection[str]] = {}
 
+# Stored rule files may have these keys, which say what now always holds.
+_RETIRED_KEYS = ("added-later",)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -71,9 +73,9 @@ def decode_record(kind: type[T], node: Node) -> T:
     fields = {yaml_key(name): name for name in record._fields if name != "node"}
     values: dict[str, Any] = {"node": node} if "node" in record._fields else {}
     for key, (key_node, value) in (node.value or {}).items():
-        if key not in fields:
+        if key not in fields and key not in _RETIRED_KEYS:
             raise key_node.error(f"unknown key '{key}'; {suggest(key, fields)}")
-        if value.value is not None:
+        if key in fields and value.value is not None:
             values[fields[key]] = _decode(record.__annotations__[fields[key]], value)
     for key, name in fields.items():
         if name not in values and name not in record._field_defaults:

@@ -16,7 +16,7 @@ from recipe_lint.support.hashes import Record, digest_of
 _CHECKSUM_BYTES = 32
 
 
-class Shelf(NamedTuple):
+class Store(NamedTuple):
     """One folder of the cache. Each method takes None for a key that could be anything's."""
 
     folder: str

@@ -72,3 +72,10 @@ def size_text(size: int) -> str:
 def local_path(url: str) -> Path | None:
     parts = urlsplit(url)
     return Path(unquote(parts.path)) if parts.scheme == "file" else None
+
+
+@cache
+def words_in(path: str) -> frozenset[str]:
+    """Of a list that a rule file names. A line that starts with # is a comment."""
+    lines = Path(path).read_text(encoding="utf-8").splitlines()
+    return frozenset(word for line in lines if not line.startswith("#") for word in line.split())

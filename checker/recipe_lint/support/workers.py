@@ -5,8 +5,11 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from concurrent import futures
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from multiprocessing import get_context
+from multiprocessing.connection import Connection, Pipe, wait
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar, cast
 
 from recipe_lint.support.background import can_fork, start_thread
@@ -19,9 +22,6 @@ T = TypeVar("T")
 # Each job may hold a binary of a gigabyte.
 _MOST_JOBS = 4
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
-
-# Set in each worker, which inherits it by the fork: a closure cannot be pickled.
-_work: Callable[[int], Any]
 
 
 def default_jobs() -> int:
@@ -42,54 +42,64 @@ def map_in_processes(
     """
     if jobs < 2 or not items or not can_fork() or multiprocessing.current_process().daemon:
         return {}
-    pool = None
     tempfile.gettempdir()  # Finding it writes a trial file, which a killed worker would leave.
-    # The workers inherit the blocked signals, so a Ctrl-C reaches only us.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    workers: dict[Connection, BaseProcess] = {}
     try:
+        # The workers inherit the blocked signals, so a Ctrl-C reaches only us.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         try:
-            context, count = multiprocessing.get_context("fork"), min(jobs, len(items))
-            pool = futures.ProcessPoolExecutor(count, context, _prepare_worker, (work,))
-            submitted = {pool.submit(_run, item): item for item in items}
-        except (OSError, NotImplementedError):  # A limit on processes, or no semaphores.
+            for _ in range(min(jobs, len(items))):
+                ours, theirs = Pipe()
+                worker = get_context("fork").Process(target=_serve, args=(work, theirs))
+                with theirs:
+                    worker.start()
+                workers[ours] = worker
+        except OSError:  # A limit on processes.
             return {}
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        results = {}
-        with progress(
-            f"{verb} {plural(len(items), 'package')}", sum(map(size_of, items))
-        ) as advance:
-            for future in futures.as_completed(submitted):
-                results[submitted[future]] = future.result()
-                advance(size_of(submitted[future]))
+        results, label = {}, f"{verb} {plural(len(items), 'package')}"
+        with progress(label, sum(map(size_of, items))) as advance:
+            for item, result in _share_out(items, list(workers)):
+                results[item] = result
+                advance(size_of(item))
         return results
-    except futures.BrokenExecutor:
-        raise CheckError("a worker process was killed; if memory ran out, try --jobs 1") from None
     finally:
-        if pool:
-            _kill_workers(pool)
+        for each in workers.values():
+            each.kill()
+            each.join()
 
 
-def _prepare_worker(work: Callable[[int], Any]) -> None:
-    global _work
-    _work = work
+def _share_out(items: Sequence[int], idle: list[Connection]) -> Iterator[tuple[int, Any]]:
+    """The standard library's pools either cannot stop running work, or miss a worker's death."""
+    pending, busy = deque(items), dict[Any, int]()
+    while pending or busy:
+        try:
+            while pending and idle:
+                busy[pipe := idle.pop()] = pending.popleft()
+                pipe.send(busy[pipe])
+            idle.append(pipe := cast(Connection, wait(busy)[0]))
+            result, error = pipe.recv()
+        except (EOFError, OSError):
+            raise CheckError(
+                "a worker process was killed; if memory ran out, try --jobs 1"
+            ) from None
+        if error:
+            raise error
+        yield busy.pop(pipe), result
+
+
+def _serve(work: Callable[[int], Any], pipe: Connection) -> None:
     sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (the parent shows the progress)
     start_thread(_exit_with_parent)
+    while True:
+        try:
+            pipe.send((work(pipe.recv()), None))
+        except Exception as error:
+            pipe.send((None, error))
 
 
 def _exit_with_parent() -> None:
-    """The pool's workers would wait forever for a parent that was killed."""
-    cast(multiprocessing.Process, multiprocessing.parent_process()).join()
+    """A worker would otherwise outlive a parent that was killed."""
+    cast(BaseProcess, multiprocessing.parent_process()).join()
     os._exit(1)
-
-
-def _run(item: int) -> Any:
-    return _work(item)
-
-
-def _kill_workers(pool: Any) -> None:
-    """The pool has no public way to stop running work before Python 3.14."""
-    for worker in list(pool._processes.values()):
-        worker.kill()
-    pool._result_queue._writer.close()  # Or the pool waits for the rest of a half-sent result.
-    pool.shutdown()

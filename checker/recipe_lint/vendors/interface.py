@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from recipe_lint.binaries.scanning import Scanner
 from recipe_lint.linking.analysis import Analysis
@@ -13,12 +12,10 @@ from recipe_lint.model.binary import Claim, GpuArch, GpuPlatform
 from recipe_lint.model.facts import FrameworkFacts
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import StepResult
+from recipe_lint.runtime.launcher import Launcher
+from recipe_lint.runtime.machine import GpuSetup
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.registry import import_from_each
-
-if TYPE_CHECKING:
-    from recipe_lint.runtime.launcher import Launcher
-    from recipe_lint.runtime.machine.facts import GpuSetup
 
 
 class Vendor(ABC):
@@ -86,7 +83,7 @@ class Vendor(ABC):
 
     @abstractmethod
     def why_no_gpu(
-        self, subject: Subject, launcher: "Launcher", variables: Mapping[str, str]
+        self, subject: Subject, launcher: Launcher, variables: Mapping[str, str]
     ) -> StepResult | None:
         """The result of a device step that cannot run on this machine."""
 
@@ -104,8 +101,8 @@ class Vendor(ABC):
 
     @abstractmethod
     def examine(
-        self, analysis: Analysis, root: Path, launcher: "Launcher", variables: Mapping[str, str]
-    ) -> "GpuSetup":
+        self, analysis: Analysis, root: Path, launcher: Launcher, variables: Mapping[str, str]
+    ) -> GpuSetup:
         """For `doctor`: the driver and the GPUs, with /dev, /proc and /sys under `root`."""
 
 

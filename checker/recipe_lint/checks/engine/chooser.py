@@ -8,8 +8,9 @@ from recipe_lint.checks.engine.metapackages import with_contents
 from recipe_lint.checks.engine.subjects import Group, as_groups, make_subject, named
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.package import Package, canonical
+from recipe_lint.model.package import Package
 from recipe_lint.model.report import LeftOut
+from recipe_lint.model.requirement import canonical
 from recipe_lint.model.source import Source
 from recipe_lint.support.errors import NothingAppliesError
 from recipe_lint.support.text import matches

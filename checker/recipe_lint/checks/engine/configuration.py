@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from recipe_lint.ecosystems.interface import ecosystems
+from recipe_lint.ecosystems.interface import readers
 from recipe_lint.model.options import Options
 from recipe_lint.model.rule import Severity
 from recipe_lint.support.errors import CheckError
@@ -120,7 +120,7 @@ def _candidates(recipes: Sequence[Path]) -> Iterator[Path]:
     folders = [here / each for each in recipes]
     for folder in (here, *here.parents):
         # A feedstock's tools admit no file at its root, so it keeps this one beside the recipe.
-        files = (each.recipe_at(folder) for each in ecosystems().values())
+        files = (each.recipe_at(folder) for each in readers())
         folders += [folder, *(file.parent for file in files if file)]
     for folder in dict.fromkeys(folders):
         for name in FILE_NAMES:
@@ -129,7 +129,7 @@ def _candidates(recipes: Sequence[Path]) -> Iterator[Path]:
 
 
 def _is_untrusted(path: Path, root: Path | None, checked: Sequence[Path] | None) -> bool:
-    everyone = ecosystems().values()
+    everyone = readers()
     if checked is None:
         above, marks = _folders_above(path), [mark for each in everyone for mark in each.marks]
         checked = [each for each in above if any(os.path.exists(each / m) for m in marks)]

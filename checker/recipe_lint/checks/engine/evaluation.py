@@ -1,16 +1,23 @@
 """Every rule on one subject, and from their outcomes its report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.demands import undecided
-from recipe_lint.checks.engine.doctor import for_doctor
 from recipe_lint.checks.engine.findings import confirmed, without_effects
 from recipe_lint.checks.engine.judgement import Judgement, judge
 from recipe_lint.checks.engine.overview import gpu_support, left_out
 from recipe_lint.checks.engine.selection import BoundRule, for_subject
 from recipe_lint.checks.engine.waivers import NO_WAIVERS, Waivers
-from recipe_lint.model.report import DECIDED, Status, SubjectReport, Unchecked, by_severity, stages
+from recipe_lint.model.report import (
+    DECIDED,
+    Finding,
+    Status,
+    SubjectReport,
+    Unchecked,
+    by_severity,
+    stages,
+)
 from recipe_lint.model.rule import Effect
 from recipe_lint.support.errors import log
 
@@ -20,8 +27,10 @@ def evaluate(
     rules: Sequence[BoundRule],
     waivers: Waivers = NO_WAIVERS,
     installed: Context | None = None,
+    revise: Callable[[Sequence[Finding], Context, Sequence[BoundRule]], list[Finding]]
+    | None = None,
 ) -> SubjectReport:
-    """`installed` is the same subject as --runtime has installed it."""
+    """`installed` is the subject as --runtime has installed it. `revise` is `doctor`'s step."""
     subject, runtime, options = context.subject, context.runtime, context.options
     rules = [b for b in rules if b.is_selected or options.demands.keys() & b.rule.decides]
     rules = [for_subject(bound, context) for bound in rules]
@@ -40,10 +49,8 @@ def evaluate(
     findings, waived = waivers.split(confirmed(static, later))
     for name in {each.finding.rule for each in waived} - {each.rule for each in findings}:
         outcomes[name] = "waived"
-    if context.machine:
-        of_machine = {name for name in reads if reads[name] == "machine"}
-        sections = {bound.rule.id: bound.rule.doctor for bound in rules}
-        findings = for_doctor(by_severity(findings), context, sections, of_machine)
+    if revise:
+        findings = revise(by_severity(findings), context, rules)
         # The static stage is about the packages and their libraries, as it is for `check`.
         errors = (finding.rule for finding in findings if finding.severity == "error")
         has_error &= any(reads[name] not in ("machine", "runtime") for name in errors)

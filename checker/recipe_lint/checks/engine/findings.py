@@ -5,11 +5,14 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
+
+import networkx as nx
 
 from recipe_lint.checks.base import EVERYTHING, Context
 from recipe_lint.linking.subject import Subject
-from recipe_lint.model.package import canonical
 from recipe_lint.model.report import Finding, Hit
+from recipe_lint.model.requirement import canonical
 from recipe_lint.model.rule import SEVERITIES, Case, Effect, Fix, FixKey, Rule
 from recipe_lint.support.credentials import redact
 from recipe_lint.support.graphs import reachable
@@ -37,7 +40,7 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
         file = posixpath.join(posixpath.dirname(unbuilt.file), line.file) if line else unbuilt.file
     return Finding(
         rule=rule.id,
-        severity=case.severity or rule.severity,
+        severity=case.severity or max(rule.severity, hit.severity or "error", key=SEVERITIES.index),
         message=_clean(fill(case.message or rule.message, values)),
         file=file,
         line=(line.line if line else 1) if unbuilt else None,
@@ -55,7 +58,7 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
 def _for_user(texts: Rule | Case, values: Mapping[str, object], context: Context) -> str | None:
     """What to type in an environment. `doctor` has its own words."""
     source, subject = context.source, context.subject
-    if not source.installed or source.is_hermetic or context.machine or context.is_for_packager:
+    if not source.installed or source.is_read_only or context.machine or context.is_for_packager:
         return None
     # A command is pasted into a shell, where a package's own words must stay words.
     quoted = {name: shlex.quote(str(value)) for name, value in values.items()}
@@ -111,7 +114,7 @@ def without_effects(
             return False
         if effect.scope == "all" or EVERYTHING in cause.about:
             return True
-        linking = reachable(context.linked_by, cause.about) if effect.scope == "linking" else ()
+        linking = reachable(_linked_by(context), cause.about) if effect.scope == "linking" else ()
         added = (canonical(spec.split()[0]) for spec in cause.adds)
         return not {*cause.about, *linking, *context.catalog.brought_by(added)}.isdisjoint(
             finding.about
@@ -119,6 +122,14 @@ def without_effects(
 
     causes = [(cause, effect) for cause in findings for effect in effects_of(cause)]
     return [each for each in findings if not any(is_effect(each, *pair) for pair in causes)]
+
+
+@lru_cache(1)
+def _linked_by(context: Context) -> "nx.DiGraph[str]":
+    """From each library to those that link it, under the names that findings are about."""
+    keys = context.catalog.keys_of
+    links = (lookup for lookup in context.graph.lookups() if lookup.kind == "needed")
+    return nx.DiGraph([(a, b) for x in links for a in keys(x.name) for b in keys(x.requester)])
 
 
 def confirmed(static: list[Finding], from_runtime: list[Finding]) -> list[Finding]:

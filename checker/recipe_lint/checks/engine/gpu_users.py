@@ -12,8 +12,8 @@ from recipe_lint.support.text import matches
 def may_be_binary(path: str, source: Source) -> bool:
     if is_library_name(path) or "/bin/" in path:
         return True
-    # Where each package has a folder to itself, prebuilt programs stay wherever they came.
-    found = source.is_hermetic and "." not in path.rpartition("/")[2] and source.tree.find(path)
+    # A prebuilt program may lie anywhere.
+    found = "." not in path.rpartition("/")[2] and source.tree.find(path)
     return bool(found and found.entry.executable)
 
 

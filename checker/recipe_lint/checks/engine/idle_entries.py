@@ -40,10 +40,11 @@ def with_idle_entries(reports: Sequence[SubjectReport], setup: Setup) -> list[Su
         WAIVERS_CHECK: list(_waivers(checked, setup.waivers)),
         EXPECTATIONS_CHECK: list(_expectations(checked, setup.expectations)),
     }
-    for rule in (bound.rule for bound in setup.rules if bound.rule.check in idle):
+    for rule, level in ((b.rule, b.severity) for b in setup.rules if b.rule.check in idle):
         count, noun = entries[rule.check]
         for index, report in checked.items() if count else ():
             found = [_finding(rule, each) for each in idle[rule.check] if each.report == index]
+            found = [replace(each, severity=level or each.severity) for each in found]
             checked[index] = _with_findings(report, rule, found, plural(count, noun))
     return [checked.get(index, report) for index, report in enumerate(reports)]
 

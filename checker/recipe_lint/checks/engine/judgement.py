@@ -1,12 +1,12 @@
 """One rule on one subject: a check's answers, and the outcome that they earn."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from recipe_lint.checks.base import (
     NEEDS_BUILDING,
     NEEDS_PAYLOAD,
     Answer,
-    CannotTell,
     Context,
     DoesNotApply,
     Examined,
@@ -16,7 +16,7 @@ from recipe_lint.checks.engine.findings import make_finding
 from recipe_lint.checks.engine.selection import BoundRule, applies
 from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.linking.openings import usual_builds
-from recipe_lint.model.report import Finding, Hit, Outcome
+from recipe_lint.model.report import CannotTell, Finding, Hit, Outcome
 from recipe_lint.support.text import listing, plural
 
 _SILENCE = CannotTell("its check did not say what it examined")
@@ -51,6 +51,7 @@ def judge(bound: BoundRule, context: Context) -> Judgement:
     answers = list(_answers(bound, context)) or [_SILENCE]
     answers = [_told_once(each, bound.rule.id, context) for each in answers]
     findings = [make_finding(bound.rule, hit, context) for hit in answers if isinstance(hit, Hit)]
+    findings = [replace(each, severity=bound.severity or each.severity) for each in findings]
     doubts = list(dict.fromkeys(each for each in answers if isinstance(each, CannotTell)))
     examined = [each for each in answers if isinstance(each, Examined) and each.number]
     return Judgement(findings, doubts, listing(plural(*each) for each in examined))

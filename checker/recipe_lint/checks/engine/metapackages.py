@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from recipe_lint.model.binary import ElfRequest, is_library_name
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.package import Package, Requirement
+from recipe_lint.model.package import Package
+from recipe_lint.model.requirement import Requirement
 from recipe_lint.model.source import Source
 from recipe_lint.support.versions import comparable, release
 

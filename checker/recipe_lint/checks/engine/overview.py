@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from recipe_lint.checks.absences import Absence, judge_absence
 from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.metapackages import pinned
 from recipe_lint.checks.gpu_code import unknown_plugins
-from recipe_lint.checks.libraries import verdict_on
 from recipe_lint.linking.alternatives import unused_alternatives
 from recipe_lint.linking.modules import for_other_python
 from recipe_lint.model.binary import is_library_name
@@ -48,7 +46,8 @@ def _needs(context: Context) -> Iterator[Needed]:
         owner = next(filter(None, map(environment.owner, paths)), None)
         is_left = lookup.outcome == "system" or name in environment.left_to_machine
         provider, from_machine = owner.name if owner else None, is_left and not owner
-        is_missing = lookup.failed and isinstance(judge_absence(lookup, context), Absence)
+        verdict = context.verdicts.on(lookup)
+        is_missing = lookup.failed and bool(verdict and verdict.severity)
         kind: Literal["library", "tool"] = "tool" if lookup.kind == "exec" else "library"
         yield Needed(name, kind, provider, from_machine, is_missing)
 
@@ -77,16 +76,11 @@ def left_out(context: Context) -> tuple[LeftOut, ...]:
 
 
 def _optional_libraries(context: Context) -> Iterator[LeftOut]:
-    graph = context.graph
-    absent = [e for e in graph.edges if e.lookup.failed and e.lookup.requester in graph.needs]
-    names = {
-        edge.lookup.name
-        for edge in absent
-        if (edge.need == "optional" and verdict_on(edge, context) is None)
-        or judge_absence(edge.lookup, context) is None
-    }
-    yield from (LeftOut(name, "absent, and optional") for name in sorted(names))
-    for name in graph.unfound_names if context.subject.framework else ():
+    by_name = grouped(context.verdicts.requests.values(), lambda each: each[0].name)
+    for name, same in sorted(by_name.items()):
+        if all(verdict.level == "listed" and lookup.failed for lookup, verdict in same):
+            yield LeftOut(name, f"absent, and {same[0][1].use.why}")
+    for name in context.graph.unfound_names:
         yield LeftOut(name, "not found, and only named by a binary")
     for path in sorted(unused_alternatives(context.subject)):
         yield LeftOut(

@@ -15,8 +15,8 @@ from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.catalog import Catalog, RuleFile
 from recipe_lint.model.options import Options
-from recipe_lint.model.package import EcosystemName
-from recipe_lint.model.rule import FixKey, Rule, When
+from recipe_lint.model.requirement import EcosystemName
+from recipe_lint.model.rule import FixKey, Rule, Severity, When
 from recipe_lint.model.source import ReadRequest
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.records import LATE_CHOICES, decode_record, require_format, suggest
@@ -75,6 +75,8 @@ class BoundRule(NamedTuple):
     is_selected: bool = True
     # The same rule with the check that it has for a recipe.
     before_build: "BoundRule | None" = None
+    # The configured severity, which all its findings then have.
+    severity: Severity | None = None
 
 
 def bind_rules(catalog: Catalog) -> list[BoundRule]:
@@ -99,8 +101,9 @@ def for_subject(bound: BoundRule, context: Context) -> BoundRule:
             rule = variant.applied_to(rule)
     if rule is bound.rule:
         return bound
-    varied = _checked(rule, context.catalog)._replace(is_selected=bound.is_selected)
-    return _under_doctor(varied) if context.options.doctor else varied
+    varied = _checked(rule, context.catalog)
+    varied = _under_doctor(varied) if context.options.doctor else varied
+    return varied._replace(is_selected=bound.is_selected, severity=bound.severity)
 
 
 def applies(when: When, subject: Subject) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from string import digits
 from typing import NamedTuple
 
 from recipe_lint.checks.base import all_checks
@@ -16,7 +15,7 @@ from recipe_lint.checks.engine.waivers import Waivers
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.options import Options, split_words
 from recipe_lint.model.package import Package
-from recipe_lint.model.rule import Demand, Rule
+from recipe_lint.model.rule import Demand, Rule, Severity
 from recipe_lint.support.errors import log
 from recipe_lint.support.records import Located
 from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch
@@ -60,7 +59,7 @@ class Setup:
 
     def rules_for(self, options: Options) -> list[BoundRule]:
         rules = select_rules(self.catalog, options)
-        return [bound._replace(rule=self.with_severity(bound.rule)) for bound in rules]
+        return [bound._replace(severity=self.severity_of(bound.rule)) for bound in rules]
 
     def options_for(self, packages: Sequence[Package], exempt: Collection[Demand] = ()) -> Options:
         """With what is expected of these packages. `exempt` lifts no entry that names one."""
@@ -71,7 +70,7 @@ class Setup:
         expects = [each.expect for each in (by_name if "expect" in exempt else entries)]
         archs = [each.gpu_archs for each in (by_name if "gpu-arch" in exempt else entries)]
         written, given = next(filter(None, expects), None), options.expect
-        is_narrower = written and given and written.rstrip(digits) == given
+        is_narrower = given and Options(expect=written).expected_platform == given
         given_archs = () if "gpu-arch" in exempt else options.gpu_archs
         return replace(
             options,
@@ -80,15 +79,13 @@ class Setup:
             require_gpu=options.require_gpu and "require-gpu" not in exempt,
         )
 
+    def severity_of(self, rule: Rule) -> Severity | None:
+        """The configured one. It cannot soften what the command line demands."""
+        level = self._severities.get(rule.id)
+        return None if level != "error" and self.options.demands.keys() & rule.decides else level
+
     def with_severity(self, rule: Rule) -> Rule:
-        # The configuration cannot soften what the command line demands.
-        is_demanded = self.options.demands.keys() & rule.decides
-        if rule.id not in self._severities or (
-            is_demanded and self._severities[rule.id] != "error"
-        ):
-            return rule
-        cases = {name: case._replace(severity=None) for name, case in rule.cases.items()}
-        return rule._replace(severity=self._severities[rule.id], cases=cases)
+        return rule._replace(severity=self.severity_of(rule) or rule.severity)
 
     def _ids(self, names: Iterable[Located]) -> tuple[str, ...]:
         return tuple(name.parse(self.catalog.rule).id for name in _words(names))

@@ -4,13 +4,15 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
-from recipe_lint.ecosystems.interface import Providers, ecosystems
-from recipe_lint.linking.analysis import Analysis
+from recipe_lint.ecosystems.interface import Providers, ecosystems, provision_of
+from recipe_lint.linking.analysis import Situation
 from recipe_lint.linking.environment import Environment, Folder, Via
 from recipe_lint.linking.subject import Subject, inert_libraries, read_binaries
 from recipe_lint.model.binary import Claim, ElfRequest, GpuPlatform
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.package import Package, Platform, canonical
+from recipe_lint.model.options import Options
+from recipe_lint.model.package import Package
+from recipe_lint.model.requirement import Platform, canonical
 from recipe_lint.model.source import Source
 from recipe_lint.support.errors import log
 from recipe_lint.support.records import suggest
@@ -70,7 +72,7 @@ def make_subject(
     binaries, damaged = read_binaries(source, packages, catalog, request)
     native = {b.path: b for b in binaries if platform.machine in (None, b.facts.machine)}
     claims = {gpu: vendor.claims(packages, framework) for gpu, vendor in vendors().items()}
-    expected = (expect or "").rstrip("0123456789")
+    expected = Options(expect=expect).expected_platform
     held = {name for binary in native.values() for name in binary.facts.gpu_platforms}
     needed = {name for binary in native.values() for name in binary.facts.needed}
     links = {name: library for name in needed if (library := catalog.gpu_library(name))}
@@ -84,7 +86,7 @@ def make_subject(
     gpu = max(platforms or claims, key=lambda each: (evidence[each], each == preferred))
     everyone = (ecosystems()[package.ecosystem] for package in packages)
     ecosystem, label = max(everyone, key=lambda each: each.installs_into_others), source.label
-    if source.installed or not set((source.alone or source).packages) <= set(packages):
+    if source.installed or not set((source.archive or source).packages) <= set(packages):
         label += f" ({', '.join(map(str, packages))})"
     subject = Subject(
         label=label,
@@ -93,7 +95,7 @@ def make_subject(
         framework=framework,
         platform=platform,
         ecosystem=ecosystem.name,
-        opens_bare_names=ecosystem.opens_bare_names,
+        opens_bare_names=ecosystem.provision.opens_bare_names,
         gpu=gpu,
         platforms=tuple(platforms),
         claims=() if expect == "cpu" else tuple(claims[gpu]),
@@ -108,7 +110,7 @@ def make_subject(
         return subject
     # It has no major: that would replace the package's own, and with it what the rules look for.
     demand = Claim(f"--expect {expect}", is_demand=True)
-    inferred = ecosystems()[source.ecosystem].gpu_claims(subject, catalog)
+    inferred = ecosystems()[source.ecosystem].provision.gpu_claims(subject, catalog)
     return replace(subject, claims=(demand, *inferred) if expect else inferred)
 
 
@@ -122,7 +124,7 @@ def make_environment(
         tree=source.tree,
         # A dependency's GPU code and strings decide nothing, and reading them is slow.
         request=request._replace(contents=False),
-        is_complete=source.installed or source.alone is not None,
+        is_complete=source.installed or source.archive is not None,
         packages=source.packages,
         optional=frozenset(catalog.known_closure(optional)),
         program_path=(Folder(posixpath.join(source.prefix, "bin"), Via("variable", "PATH")),),
@@ -136,11 +138,9 @@ def make_environment(
         if not group.ecosystems or subject.ecosystem in group.ecosystems
         if is_musl or not group.musl
     ]
-    analysis = Analysis(subject, replace(bare, system=system, is_musl=is_musl), catalog)
-    around = ecosystems()[source.ecosystem].surround(analysis, providers or Providers())
+    situation = Situation(subject, replace(bare, system=system, is_musl=is_musl), catalog)
+    around = ecosystems()[source.ecosystem].provision.surround(situation, providers or Providers())
     log.debug("%s depends on: %s", subject.label, ", ".join(sorted(map(str, around.closure))))
-    ecosystem, analysis = ecosystems()[subject.ecosystem], Analysis(subject, around, catalog)
-    always = (
-        lib.title for lib in catalog.gpu_libraries if ecosystem.name in lib.left_to_machine_by
-    )
-    return replace(around, left_to_machine=ecosystem.left_to_machine(analysis).union(always))
+    left = provision_of(subject).left_to_machine(Situation(subject, around, catalog))
+    always = (x.title for x in catalog.gpu_libraries if subject.ecosystem in x.left_to_machine_by)
+    return replace(around, left_to_machine=left.union(always))

@@ -17,7 +17,7 @@ def render_patch(audit: Audit) -> str:
     comments += ["No change of dependencies mends these:", *left] if left else []
     comments += [] if mended else ["There is nothing to patch."]
     head = "".join(f"# {printable(line)}\n" for line in comments)
-    return head + (audit.ecosystem.patch(mended) if mended else "")
+    return head + (audit.channel.patch(mended) if mended else "")
 
 
 def _additions(row: Row) -> list[str]:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recipe_lint.commands.audit.saved import SavedReports
-from recipe_lint.commands.pipeline import Pipeline
-from recipe_lint.ecosystems.interface import Build, Ecosystem, ecosystems
+from recipe_lint.ecosystems.interface import Build, Channel, ecosystems
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import Report, SubjectReport
 from recipe_lint.model.source import Target
+from recipe_lint.pipeline.flow import Pipeline
 from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.credentials import redact, redact_url
 from recipe_lint.support.errors import CheckError, describe_fault
@@ -38,15 +38,15 @@ class Shard(NamedTuple):
         return f"{self.number}/{self.total}"
 
 
-def builds_of(spec: str, shard: Shard) -> tuple[Ecosystem, list[Build]]:
+def builds_of(spec: str, shard: Shard) -> tuple[Channel, list[Build]]:
     """Oldest first. They are dealt out in turn, so that no shard gets all the large ones."""
-    for ecosystem in ecosystems().values():
-        if not (builds := ecosystem.find_builds(spec)):
+    for channel in (each.channel() for each in ecosystems().values() if each.channel_class):
+        if not (builds := channel.find_builds(spec)):
             continue
         if shard.number > len(builds):
             in_all = plural(len(builds), "build")
             raise CheckError(f"nothing to check: shard {shard} is empty, with {in_all} in all")
-        return ecosystem, builds[shard.number - 1 :: shard.total]
+        return channel, builds[shard.number - 1 :: shard.total]
     raise CheckError(f"nothing to check: the channel has no build that matches {redact_url(spec)}")
 
 
@@ -58,7 +58,7 @@ class Row(NamedTuple):
 class Audit(NamedTuple):
     spec: str
     shard: Shard
-    ecosystem: Ecosystem
+    channel: Channel
     builds: Sequence[Build]
     # With one report for each build.
     report: Report
@@ -73,7 +73,7 @@ def run_audit(
 ) -> Audit:
     pipeline = Pipeline(options)
     saved = SavedReports(pipeline)
-    ecosystem, builds = builds_of(spec, shard)
+    channel, builds = builds_of(spec, shard)
     loaded = () if fresh else enumerate(map(saved.load, builds))
     reports = {number: report for number, report in loaded if report}
     if reports:
@@ -83,13 +83,13 @@ def run_audit(
     with scratch_folder() as scratch:
 
         def check(number: int) -> SubjectReport:
-            report = _check(ecosystem, builds[number], pipeline, scratch)
+            report = _check(channel, builds[number], pipeline, scratch)
             saved.save(builds[number], report)
             return report
 
         reports |= map_in_processes(check, pending, _jobs(options))
         ordered = [reports.get(number) or check(number) for number in range(len(builds))]
-    return Audit(spec, shard, ecosystem, builds, pipeline.finish(ordered))
+    return Audit(spec, shard, channel, builds, pipeline.finish(ordered))
 
 
 def _jobs(options: Options) -> int:
@@ -99,12 +99,12 @@ def _jobs(options: Options) -> int:
     return options.jobs or (_QUICK_JOBS if options.quick else default_jobs())
 
 
-def _check(ecosystem: Ecosystem, build: Build, pipeline: Pipeline, scratch: Path) -> SubjectReport:
+def _check(channel: Channel, build: Build, pipeline: Pipeline, scratch: Path) -> SubjectReport:
     before = tempfile.tempdir
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         tempfile.tempdir = folder  # The reader of range requests makes files of its own.
         try:
-            read = partial(ecosystem.read_build, build, folder=Path(folder))
+            read = partial(channel.read_build, build, folder=Path(folder))
             return pipeline.reports(Target(build["fn"], read))[0]
         except Exception as error:  # Even a fault of ours must not cost the other builds.
             return SubjectReport.failure(build["fn"], redact(describe_fault(error)))

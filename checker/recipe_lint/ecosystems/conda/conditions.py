@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 import rattler
 from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError, InvalidVersionSpecError
 
-from recipe_lint.model.package import Package, Platform, Requirement, canonical
+from recipe_lint.model.package import Package
+from recipe_lint.model.requirement import Platform, Requirement, canonical
 from recipe_lint.support.text import matches
 
 # In this order, `and` is the minimum and `or` the maximum.

@@ -1,38 +1,24 @@
-"""conda, as the core sees it. The channels are imported late, since `requests` is slow to load."""
+"""conda's targets. The channels are imported late, since `requests` is slow to load."""
 
 import bz2
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
 from recipe_lint.ecosystems.conda import archive
-from recipe_lint.ecosystems.conda.checks import python_conflicts
-from recipe_lint.ecosystems.conda.patches import repodata_patch
 from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
 from recipe_lint.ecosystems.conda.providers import (
-    addition,
-    around_archive,
-    in_prefix,
-    unknown_provider,
+    CondaProvision,
 )
-from recipe_lint.ecosystems.conda.recipes.exports import from_table, with_exports
-from recipe_lint.ecosystems.interface import Addition, Build, Ecosystem, Providers, Wanted
+from recipe_lint.ecosystems.interface import Ecosystem, Reader
 from recipe_lint.ecosystems.pip.installed import find_site_folders
-from recipe_lint.linking.analysis import Analysis
-from recipe_lint.linking.environment import Environment
-from recipe_lint.linking.subject import Subject
-from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.package import Package, Requirement
-from recipe_lint.model.recipe import Recipe
-from recipe_lint.model.report import Hit
-from recipe_lint.model.source import ReadRequest, Solution, Source, Target
-from recipe_lint.model.tree import FileTree
+from recipe_lint.model.package import Package
+from recipe_lint.model.source import Target
 from recipe_lint.support import limits
 from recipe_lint.support.compression import BZ2_MAGIC
 from recipe_lint.support.credentials import redact_url
@@ -41,19 +27,11 @@ from recipe_lint.support.text import listing
 
 # Where a folder has both, conda-forge builds the first.
 _RECIPES = ("recipe.yaml", "meta.yaml")
-# How the solver names what is at fault, the most telling first.
-_BLOCKERS = (
-    r"they require conflicting versions of (\S+)",
-    r"No candidates were found for (.+?)(?: \*)?\.?$",
-    r"([\w.+-]+ [^,\n]*), for which no candidates",
-)
 
 
-class Conda(Ecosystem):
-    name, precedence = "conda", 0
+class CondaReader(Reader):
     archive_noun, archive_endings = "a conda package", (".conda", ".tar.bz2")
     marks = ("conda-meta", "info/index.json")
-    opens_bare_names = can_solve = True
 
     def recognise(self, place: Place) -> Target | None:
         label, path = place.label, place.on_disk
@@ -103,104 +81,6 @@ class Conda(Ecosystem):
             (each for each in files if each.name in _RECIPES and os.path.isfile(each)), None
         )
 
-    def recipe_targets(self, file: Path, variant_files: Sequence[Path]) -> list[Target]:
-        from recipe_lint.ecosystems.conda.recipes.feedstock import recipe_targets
-
-        return recipe_targets(file, variant_files)
-
-    def recipe_for(
-        self, package: Package, file: Path, variant_files: Sequence[Path]
-    ) -> Recipe | None:
-        from recipe_lint.ecosystems.conda.recipes.given import recipe_for
-
-        return recipe_for(package, file, variant_files)
-
-    def with_run_dependencies(
-        self, source: Source, catalog: Catalog, channels: Sequence[str] | None
-    ) -> Source:
-        everyone = (*source.packages, *source.built_beside)
-
-        def by_table(package: Package) -> Package:
-            return with_exports(package, from_table(package, catalog), everyone)
-
-        if channels is None:
-            beside = tuple(map(by_table, source.built_beside))
-            return replace(source, packages=(by_table(everyone[0]),), built_beside=beside)
-        from recipe_lint.ecosystems.conda.channels.environments import solved_build
-
-        own, *others = (solved_build(package, everyone, channels) for package in everyone)
-        return replace(source, packages=(own,), built_beside=tuple(others))
-
-    def how_to_add(self, provider: str, analysis: Analysis) -> Addition:
-        return addition(provider, analysis)
-
-    def glibc_requirement(self, version: str) -> tuple[str, ...]:
-        return (f"__glibc >={version}",)
-
-    def last_published(self, subject: Subject, channels: Sequence[str]) -> Build | None:
-        from recipe_lint.ecosystems.conda.channels.published import published_builds
-
-        builds = reversed(published_builds(subject.packages[0], channels))
-        return next((r for each, r in builds if subject.major_of(each) == subject.gpu_major), None)
-
-    def patch(self, builds: Sequence[tuple[Build, Sequence[str]]]) -> str:
-        return repodata_patch(builds)
-
-    def find_builds(self, spec: str) -> list[Build]:
-        from recipe_lint.ecosystems.conda.channels.published import builds_matching
-
-        return builds_matching(spec)
-
-    def read_build(self, build: Build, request: ReadRequest, folder: Path | None) -> Source:
-        from recipe_lint.ecosystems.conda.channels.published import read_published
-
-        return read_published(build, request, folder)
-
-    def solve(self, source: Source, providers: Providers) -> Solution:
-        from recipe_lint.ecosystems.conda.channels.solving import Solver
-
-        return Solver(source, providers).solve()
-
-    def blockers(self, explanation: str) -> list[str]:
-        return next(filter(None, (re.findall(each, explanation, re.M) for each in _BLOCKERS)), [])
-
-    def versions_between(
-        self, source: Source, providers: Providers, need: Requirement, first: str, last: str
-    ) -> list[str]:
-        from recipe_lint.ecosystems.conda.channels.solving import Solver
-
-        return Solver(source, providers).versions_between(need.spelling, first, last)
-
-    def among(self, source: Source, solution: Solution, deep: FileTree | None) -> Source:
-        if not deep:
-            return source  # `surround` adds the names of their files.
-        python = f"{source.prefix}/bin/python"
-        return replace(
-            super().among(source, solution, deep),
-            site_folders=tuple(find_site_folders(deep, source.prefix)),
-            python=python if deep.find(python) else None,
-        )
-
-    def surround(self, bare: Analysis, providers: Providers) -> Environment:
-        if bare.source.has_dependencies:
-            return in_prefix(super().surround(bare, providers), bare.source, providers)
-        return around_archive(bare, providers)
-
-    def provider_of(self, path: str, known_as: str | None, analysis: Analysis) -> str | None:
-        return next(iter(analysis.catalog.providers_of(path, analysis.subject.likely_major)), None)
-
-    def may_still_come(self, wanted: Wanted, analysis: Analysis) -> str | None:
-        return unknown_provider(wanted, analysis)
-
-    def metadata_conflicts(self, package: Package, analysis: Analysis) -> Iterator[Hit]:
-        return python_conflicts(package, analysis)
-
-    def install(self, source: Source, providers: Providers, scratch: Path) -> Source:
-        from recipe_lint.ecosystems.conda.channels.solving import Solver
-
-        prefix = str(Solver(source, providers).install(scratch))
-        return read_conda_prefix(DiskTree("/", [prefix]), prefix, source.label)
-
     def manages(self, prefix: str) -> bool:
         return os.path.exists(f"{prefix}/conda-meta")
 
@@ -222,4 +102,12 @@ def _is_other_bzip2(place: Place) -> bool:
     return True
 
 
-ECOSYSTEM = Conda()
+ECOSYSTEM = Ecosystem(
+    "conda",
+    0,
+    CondaReader(),
+    CondaProvision(),
+    solver_class=f"{__package__}.channels.solving:CondaSolver",
+    recipes_class=f"{__package__}.outputs:CondaRecipes",
+    channel_class=f"{__package__}.channels.published:CondaChannel",
+)

@@ -1,32 +1,24 @@
 """conda's metadata, from an archive's `info/`, a `conda-meta` record or a channel's index."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
-import rattler
-from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError, InvalidVersionSpecError
-
 from recipe_lint.ecosystems.conda.conditions import settled
+from recipe_lint.ecosystems.conda.specs import RECIPE_FILE, parse_spec, platform_of
 from recipe_lint.model.binary import is_library_name
-from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
+from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.model.recipe import Recipe
+from recipe_lint.model.requirement import Platform, Requirement
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE
 from recipe_lint.support import limits
 from recipe_lint.support.allowance import Budget, safe_path
-from recipe_lint.support.errors import CheckError, log
+from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode
-from recipe_lint.support.versions import VersionRange, dotted
+from recipe_lint.support.versions import dotted
 
-_NAME = re.compile(r"\s*(?:\S*::)?([\w.+-]+)")
-_CONDITION = re.compile(r"[\[,]\s*when\s*=")
-_LONGEST_SPEC = 1024
-# The files of a recipe that are read.
-RECIPE_FILE = re.compile(r"(parent/)?[^/]+\.(yaml|template)|.+\.(sh|bash)")
 _LARGEST = {
     "info/index.json": limits.TEXT_BYTES,
     "info/hash_input.json": limits.TEXT_BYTES,
@@ -34,34 +26,6 @@ _LARGEST = {
     "info/paths.json": limits.METADATA_BYTES,
     "info/files": limits.METADATA_BYTES,
 }
-_MACHINES = {"64": "x86_64", "32": "i686", "arm64": "aarch64", "armv6l": "arm", "armv7l": "arm"}
-
-
-class CondaRange(VersionRange):
-    def __contains__(self, version: str) -> bool:
-        try:
-            return not self.text or self._spec.matches(rattler.Version(version))
-        except (InvalidVersionError, InvalidVersionSpecError, UnicodeError):
-            return False
-
-    @cached_property
-    def _spec(self) -> rattler.VersionSpec:
-        return rattler.VersionSpec(self.text)
-
-
-def parse_spec(text: str, where: str) -> Requirement:
-    name = _NAME.match(text) if len(text) < _LONGEST_SPEC else None
-    if not name:
-        raise CheckError(f"{where}: {text[:80]!r} is not a dependency")
-    is_conditional = bool(_CONDITION.search(text))
-    need = Requirement(canonical(name[1]), text, CondaRange(""), is_conditional=is_conditional)
-    try:
-        spec = rattler.MatchSpec(text)
-    except (InvalidMatchSpecError, UnicodeError):
-        # One odd spec in an old package must not make its whole environment unreadable.
-        log.debug("%s: only the name of the dependency %r is understood", where, text)
-        return need
-    return need._replace(range=CondaRange(spec.version or ""), build=spec.build or "")
 
 
 class Info:
@@ -107,7 +71,7 @@ class Info:
         return {k: str(v) for k, v in written.items() if isinstance(v, str | int | float)}
 
     def recipe(self) -> Recipe | None:
-        # The recipe's readers are slow to import, and themselves import this module.
+        # The recipe's readers are slow to import.
         from recipe_lint.ecosystems.conda.recipes.embedded import embedded_recipe
         from recipe_lint.ecosystems.conda.recipes.files import as_text
 
@@ -225,16 +189,3 @@ def _platform(index: Mapping[str, Any], where: str) -> Platform:
     if not isinstance(subdir, str) or len(subdir) > 255:
         raise CheckError(f"{where}: 'subdir' must be a short string")
     return platform_of(subdir)
-
-
-def platform_of(subdir: str) -> Platform:
-    system, _, machine = subdir.partition("-")
-    return Platform(system, _MACHINES.get(machine, machine)) if machine else Platform()
-
-
-def subdir_of(platform: Platform) -> str:
-    if platform.system is None:
-        return "noarch"
-    names = {"x86_64": "64", "i686": "32"}
-    names |= {"aarch64": "arm64"} if platform.system != "linux" else {}
-    return f"{platform.system}-{names.get(platform.machine or '', platform.machine)}"

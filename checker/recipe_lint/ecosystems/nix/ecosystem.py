@@ -10,17 +10,14 @@ from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place
-from recipe_lint.ecosystems.interface import Ecosystem, Providers
+from recipe_lint.ecosystems.interface import Ecosystem, Reader
 from recipe_lint.ecosystems.nix.closure import Store
-from recipe_lint.ecosystems.nix.providers import file_claims, in_store, reference_claims
+from recipe_lint.ecosystems.nix.providers import (
+    NixProvision,
+)
 from recipe_lint.ecosystems.nix.reader import by_package, output_of, read_store_path
-from recipe_lint.ecosystems.nix.store import StoreSource, store_path_of
+from recipe_lint.ecosystems.nix.store import store_path_of
 from recipe_lint.ecosystems.pip.installed import installed_distributions
-from recipe_lint.linking.analysis import Analysis
-from recipe_lint.linking.environment import Environment
-from recipe_lint.linking.subject import Subject
-from recipe_lint.model.binary import Claim
-from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import Target
 from recipe_lint.support.errors import CheckError, NothingAppliesError
@@ -79,19 +76,15 @@ class _Output(Target):
     path: str
 
 
-class Nix(Ecosystem):
-    name, precedence = "nix", 1
+class NixReader(Reader):
     shared_folders = (Path("/nix/store"),)
-    lists_files = False
-    # Whatever a store path refers to is in its closure.
-    dependency_lists = "derived"
 
     def recognise(self, place: Place) -> Target | None:
         output = store_path_of(place.path)
         if not output or not place.on_disk.is_dir():
             return None
         key = place.tree.root, os.path.dirname(output)
-        store = place.shared.setdefault((self.name, key), Store(*key))
+        store = place.shared.setdefault(("nix", key), Store(*key))
         read = partial(read_store_path, store, [output], place.label)
         return _Output(place.label, read, store=store, path=output)
 
@@ -134,17 +127,6 @@ class Nix(Ecosystem):
             raise CheckError("it is a whole store; give one of its paths, or a result link")
         return results_in(folder)
 
-    def gpu_claims(self, subject: Subject, catalog: Catalog) -> tuple[Claim, ...]:
-        if not isinstance(source := subject.source, StoreSource):
-            return subject.claims
-        claims = (*subject.claims, *file_claims(subject, catalog))
-        return claims or tuple(reference_claims(source, subject.packages, catalog))
-
-    def surround(self, bare: Analysis, providers: Providers) -> Environment:
-        if isinstance(bare.source, StoreSource):
-            return in_store(bare, bare.source)
-        return super().surround(bare, providers)
-
     def manages(self, prefix: str) -> bool:
         return self.isolates(os.path.realpath(prefix))
 
@@ -157,4 +139,4 @@ class Nix(Ecosystem):
         return store_path_of(path) is not None
 
 
-ECOSYSTEM = Nix()
+ECOSYSTEM = Ecosystem("nix", 1, NixReader(), NixProvision())

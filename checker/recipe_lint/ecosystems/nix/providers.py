@@ -4,9 +4,10 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from recipe_lint.ecosystems.interface import Providers, Provision
 from recipe_lint.ecosystems.nix.programs import wrapped_programs
-from recipe_lint.ecosystems.nix.store import StoreSource
-from recipe_lint.linking.analysis import Analysis
+from recipe_lint.ecosystems.nix.source import StoreSource
+from recipe_lint.linking.analysis import Situation
 from recipe_lint.linking.environment import FROM_DEFAULTS, Environment, Via, folders_of
 from recipe_lint.linking.search import expand_origin
 from recipe_lint.linking.subject import Subject
@@ -17,7 +18,20 @@ from recipe_lint.model.source import Source
 from recipe_lint.support.text import matches
 
 
-def file_claims(subject: Subject, catalog: Catalog) -> Iterator[Claim]:
+class NixProvision(Provision):
+    def gpu_claims(self, subject: Subject, catalog: Catalog) -> tuple[Claim, ...]:
+        if not isinstance(source := subject.source, StoreSource):
+            return subject.claims
+        claims = (*subject.claims, *_file_claims(subject, catalog))
+        return claims or tuple(_reference_claims(source, subject.packages, catalog))
+
+    def surround(self, bare: Situation, providers: Providers) -> Environment:
+        if isinstance(bare.source, StoreSource):
+            return _in_store(bare, bare.source)
+        return super().surround(bare, providers)
+
+
+def _file_claims(subject: Subject, catalog: Catalog) -> Iterator[Claim]:
     """A store name is the same with and without GPU support, but that leaves these traces.
 
     They name no major: a run path into the wrong version is a fault, not the intent.
@@ -41,7 +55,7 @@ def file_claims(subject: Subject, catalog: Catalog) -> Iterator[Claim]:
             break
 
 
-def reference_claims(
+def _reference_claims(
     source: StoreSource, packages: Sequence[Package], catalog: Catalog
 ) -> Iterator[Claim]:
     """Only direct references count: a CPU build may share a closure with a GPU build."""
@@ -58,7 +72,7 @@ def _gpu_library_in(folder: str, source: Source, catalog: Catalog) -> str | None
     return next((n for n in names if catalog.gpu_library(n) and not catalog.is_driver(n)), None)
 
 
-def in_store(bare: Analysis, source: StoreSource) -> Environment:
+def _in_store(bare: Situation, source: StoreSource) -> Environment:
     """Nothing comes from /usr/lib or ld.so.cache, and whatever is referred to may provide."""
     glibc = [group for group in bare.catalog.system_libraries if matches("libc.so.6", group.names)]
     # A backend that was built from source knows the toolkit that it was built with.

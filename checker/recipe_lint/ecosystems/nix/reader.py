@@ -11,10 +11,12 @@ import networkx as nx
 
 from recipe_lint.ecosystems.nix.closure import Store
 from recipe_lint.ecosystems.nix.programs import default_folders, find_python, loader_of, unwrap
-from recipe_lint.ecosystems.nix.store import StoreSource, StoreTree, store_path_of
+from recipe_lint.ecosystems.nix.source import StoreSource
+from recipe_lint.ecosystems.nix.store import StoreTree, store_path_of
 from recipe_lint.ecosystems.pip.installed import find_site_folders
 from recipe_lint.ecosystems.pip.metadata import read_distribution
-from recipe_lint.model.package import ListedFile, Package, canonical
+from recipe_lint.model.package import ListedFile, Package
+from recipe_lint.model.requirement import canonical
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.model.tree import FileTree, is_under
 from recipe_lint.support.errors import CheckError
@@ -102,7 +104,7 @@ def read_store_path(
         prefix=path,
         site_folders=tuple(sites),
         python=python,
-        is_hermetic=True,
+        is_read_only=True,
         quick=request.quick,
         linked=tuple(members),
         interpreter=wrapped.program,

@@ -13,9 +13,9 @@ from recipe_lint.support.download import borrowed, read_in_part, remote_zip
 from recipe_lint.support.hashes import Record, digest_of
 from recipe_lint.support.http import Session
 from recipe_lint.support.http_settings import HttpSettings
-from recipe_lint.support.store import Shelf
+from recipe_lint.support.store import Store
 
-_FILE_LISTS = Shelf("file-lists", "pip 1")
+_FILE_LISTS = Store("file-lists", "pip 1")
 
 
 def published_dependencies(records: Sequence[Record], settings: HttpSettings) -> list[Dependency]:

@@ -8,15 +8,22 @@ from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
-from recipe_lint.ecosystems.interface import NEEDS_PROVIDERS, Ecosystem, Providers, Wanted
+from recipe_lint.ecosystems.interface import (
+    NEEDS_PROVIDERS,
+    Ecosystem,
+    Provision,
+    Reader,
+)
 from recipe_lint.ecosystems.pip import gpu_wheels
 from recipe_lint.ecosystems.pip.installed import installed_distributions, read_venv
 from recipe_lint.ecosystems.pip.wheel_sets import installable_sets
 from recipe_lint.ecosystems.pip.wheels import read_wheels
-from recipe_lint.linking.analysis import Analysis
-from recipe_lint.model.package import Package, Requirement
-from recipe_lint.model.source import Solution, Source, Target
+from recipe_lint.linking.analysis import Situation
+from recipe_lint.model.package import Package
+from recipe_lint.model.source import Target
+from recipe_lint.model.verdict import Lack, Wanted, unknown
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.text import matches
 
 _WITHOUT_ENVIRONMENT = "check the wheels, or run `recipe-lint doctor` with it on PYTHONPATH"
 
@@ -26,13 +33,9 @@ class _Wheel(Target):
     path: Path = Path()
 
 
-class Pip(Ecosystem):
-    # Last, since the other ecosystems' environments have a site-packages too.
-    name, precedence = "pip", 9
+class PipReader(Reader):
     archive_noun, archive_endings = "a wheel", (".whl",)
     marks = ("pyvenv.cfg",)
-    installs_into_others = can_solve = True
-    dependency_lists = "partial"
 
     def recognise(self, place: Place) -> Target | None:
         label, path = place.label, place.on_disk
@@ -59,42 +62,6 @@ class Pip(Ecosystem):
         advice = f"check its environment, {inside[1] or '/'}" if inside else _WITHOUT_ENVIRONMENT
         return CheckError(f"it is a folder of installed Python packages; {advice}")
 
-    def solve(self, source: Source, providers: Providers) -> Solution | None:
-        from recipe_lint.ecosystems.pip.dependencies import published_dependencies
-        from recipe_lint.ecosystems.pip.resolving import Resolver
-
-        if any(package.platform.system not in (None, "linux") for package in source.packages):
-            return None
-        resolver = Resolver(source, providers)
-        return Solution(published_dependencies(resolver.resolve(), resolver.settings))
-
-    def versions_between(
-        self, source: Source, providers: Providers, need: Requirement, first: str, last: str
-    ) -> list[str]:
-        from recipe_lint.ecosystems.pip.resolving import Resolver
-
-        return Resolver(source, providers).versions_between(need.name, first, last)
-
-    def left_to_machine(self, analysis: Analysis) -> frozenset[str]:
-        return gpu_wheels.left_to_machine(analysis)
-
-    def offers(self, wanted: Wanted, analysis: Analysis) -> bool:
-        return gpu_wheels.is_offered(wanted.provider or "", analysis)
-
-    def may_still_come(self, wanted: Wanted, analysis: Analysis) -> str | None:
-        needs = [need for package in analysis.environment.closure for need in package.depends]
-        absent = {need.name for need in needs if not need.extra or need.name == wanted.provider}
-        absent -= {package.key for package in analysis.source.packages}
-        if wanted.provider in absent or (wanted.provider is None and absent):
-            return "{names} may be in a wheel that was not given; " + NEEDS_PROVIDERS
-        return None
-
-    def install(self, source: Source, providers: Providers, scratch: Path) -> Source:
-        from recipe_lint.ecosystems.pip.installing import install_wheels
-
-        prefix = str(install_wheels(source, providers, scratch))
-        return read_venv(DiskTree("/", [prefix]), prefix, source.label)
-
     def manages(self, prefix: str) -> bool:
         return True
 
@@ -102,4 +69,33 @@ class Pip(Ecosystem):
         return list(installed_distributions(tree, [folder]))
 
 
-ECOSYSTEM = Pip()
+class PipProvision(Provision):
+    left_to_machine = staticmethod(gpu_wheels.left_to_machine)
+    offers = staticmethod(gpu_wheels.is_offered)
+
+    def why_unprovided(self, wanted: Wanted, situation: Situation) -> Lack | None:
+        source, environment = situation.source, situation.environment
+        needs = [need for package in environment.closure for need in package.depends]
+        absent = {need.name for need in needs if not need.extra or need.name == wanted.provider}
+        absent -= {package.key for package in source.packages}
+        may_have_it = wanted.provider in absent if wanted.provider else absent
+        if may_have_it and not environment.is_complete:
+            return unknown("{names} may be in a wheel that was not given; " + NEEDS_PROVIDERS)
+        # An extension's wheel often leaves it to its user to choose a build of the framework.
+        for framework in () if source.installed else situation.catalog.frameworks:
+            if framework.core and matches(
+                wanted.path.removeprefix("lib/"), framework.own_libraries
+            ):
+                return Lack("fragile", "left-to-user", framework.name)
+        return None
+
+
+# Last, since the other ecosystems' environments have a site-packages too.
+ECOSYSTEM = Ecosystem(
+    "pip",
+    9,
+    PipReader(),
+    PipProvision(),
+    installs_into_others=True,
+    solver_class=f"{__package__}.solving:PipSolver",
+)

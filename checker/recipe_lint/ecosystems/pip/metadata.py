@@ -15,7 +15,8 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion
 
 from recipe_lint.model.binary import is_library_name
-from recipe_lint.model.package import ListedFile, Package, Platform, Requirement, canonical
+from recipe_lint.model.package import ListedFile, Package
+from recipe_lint.model.requirement import Platform, Requirement, canonical
 from recipe_lint.model.tree import FileTree
 from recipe_lint.support import limits
 from recipe_lint.support.allowance import Budget

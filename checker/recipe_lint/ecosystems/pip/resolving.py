@@ -16,7 +16,7 @@ from recipe_lint.ecosystems.interface import Providers
 from recipe_lint.ecosystems.pip.local_wheels import requirements_for
 from recipe_lint.ecosystems.pip.metadata import PythonRange, platform_of, wheel_tags
 from recipe_lint.ecosystems.pip.settings import load_settings
-from recipe_lint.model.package import canonical
+from recipe_lint.model.requirement import Requirement, canonical
 from recipe_lint.model.source import Source
 from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import CheckError, UnsolvableError, log
@@ -60,13 +60,13 @@ class Resolver:
         own = {package.key for package in source.packages}
         return [_record(each) for each in found if canonical(each["name"]) not in own]
 
-    def versions_between(self, name: str, first: str, last: str) -> list[str]:
+    def versions_between(self, need: Requirement, first: str, last: str) -> list[str]:
         """uv lists no versions, so it is asked for another until there is none."""
         versions = [first]
         # Other dependencies may have made `last` the older one.
         with scratch_folder(self.settings.has_secret) as scratch, suppress(UnsolvableError):
             while versions[-1] != last:
-                wanted = [f"{name}>={versions[-1]},!={versions[-1]},<={last}"]
+                wanted = [f"{need.name}>={versions[-1]},!={versions[-1]},<={last}"]
                 (found,) = self._compile(scratch, wanted, (), "--resolution=lowest", "--no-deps")
                 versions.append(found["version"].partition("+")[0])
         return versions

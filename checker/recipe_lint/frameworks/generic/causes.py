@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.report import Failure, TaskResult
-from recipe_lint.runtime import causes
+from recipe_lint.steps import causes
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing
 from recipe_lint.vendors.interface import vendors

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from recipe_lint.checks.absences import judge_absence
-from recipe_lint.checks.base import CannotTell, Context
+from recipe_lint.checks.base import Context
 from recipe_lint.frameworks.generic.modules import package_of
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.subject import Binary
 from recipe_lint.support.graphs import reachable
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import matches
+from recipe_lint.verdicts.programs import LoadingPrograms
 
 
 class Opening(NamedTuple):
@@ -33,7 +34,7 @@ class Opening(NamedTuple):
 
 class Openings:
     def __init__(self, context: Context) -> None:
-        self._context = context
+        self._context, self._programs = context, LoadingPrograms(context)
         links = (each for each in context.graph.lookups() if each.kind == "needed")
         self._links: nx.DiGraph[str] = nx.DiGraph()
         self._lookups: dict[str, list[Lookup]] = {}
@@ -62,7 +63,7 @@ class Openings:
             # An absent library whose version is unknown has a pattern for a name.
             if is_own or "*" in lookup.name:
                 continue
-            if not lookup.failed or judge_absence(lookup, context) is not None:
+            if not self._is_optional(lookup):
                 yield self._with_needs(lookup.opened_as or lookup.name, lookup.path or lookup.name)
 
     def _is_called_for(self, binary: Binary) -> bool:
@@ -77,13 +78,10 @@ class Openings:
 
     def _of_binary(self, binary: Binary) -> Opening:
         context = self._context
-        is_named = posixpath.basename(binary.opened_as) in context.programs.openers
-        is_plugin = is_named and not context.graph.is_asked_for(binary.path)
         return self._with_needs(binary.opened_as, binary.path)._replace(
             package=package_of(binary.opened_as, context.subject),
             needs_others=binary.path in self._left_to_others or self._is_in_doubt(binary.path),
-            is_accessory=context.accessories.include(binary.path)
-            or (is_plugin and not context.subject.is_entry_point(binary)),
+            is_accessory=context.verdicts.use_of(binary.path).need != "certain",
         )
 
     def _with_needs(self, opened_as: str, path: str) -> Opening:
@@ -98,9 +96,15 @@ class Openings:
 
     def optional_libraries(self) -> list[str]:
         context = self._context
-        absent = (x for x in context.graph.lookups() if x.failed and context.is_for_gpu(x))
-        optional = (lookup for lookup in absent if judge_absence(lookup, context) is None)
-        return sorted({context.catalog.library_key(lookup.name) for lookup in optional})
+        for_gpu = filter(context.is_for_gpu, context.graph.lookups())
+        by_title = grouped(for_gpu, lambda lookup: context.catalog.library_key(lookup.name))
+        return sorted(
+            title for title, same in by_title.items() if all(map(self._is_optional, same))
+        )
+
+    def _is_optional(self, lookup: Lookup) -> bool:
+        verdict = self._context.verdicts.on(lookup)
+        return lookup.failed and (not verdict or verdict.use.need == "none")
 
     def drivers_of(self, path: str) -> tuple[str, ...]:
         names = (lookup.name for lookup in self._lookups_of(path))
@@ -113,16 +117,14 @@ class Openings:
         return [x for node in self._linked_by(path) for x in self._lookups.get(node, ())]
 
     def _lacks_optional(self, path: str) -> bool:
-        """Of an accessory that lacks a library, the static stage has already warned."""
-        context = self._context
-        absent = (lookup for lookup in self._lookups_of(path) if lookup.failed)
-        is_accessory = context.accessories.include(path)
-        return any(is_accessory or judge_absence(lookup, context) is None for lookup in absent)
+        """Of a plugin that lacks a library, the static stage has already warned."""
+        verdicts = (self._context.verdicts.on(x) for x in self._lookups_of(path) if x.failed)
+        return any(not verdict or verdict.use.need != "certain" for verdict in verdicts)
 
     def _is_in_doubt(self, path: str) -> bool:
         context = self._context
         absent = (x for x in self._lookups_of(path) if x.failed and not context.is_for_gpu(x))
-        return any(isinstance(judge_absence(lookup, context), CannotTell) for lookup in absent)
+        return any(v and v.lack.supply == "unknown" for v in map(context.verdicts.on, absent))
 
     @cached_property
     def _left_to_others(self) -> set[str]:
@@ -130,7 +132,7 @@ class Openings:
         verdicts: dict[str, bool] = {}
         for root, unbound in self._context.graph.bindings:
             if unbound.symbols or unbound.undecided:
-                defines = self._context.programs.is_known_to_define(root, unbound)
+                defines = self._programs.is_known_to_define(root, unbound)
                 is_left = all(not each.version and defines(each) for each in unbound.symbols)
                 verdicts[root] = verdicts.get(root, True) and is_left
         return {root for root, is_left in verdicts.items() if is_left}

@@ -19,11 +19,10 @@ def link_each(
     if not (cpu := tiny_elf.this_cpu()):
         return ProbeRun((TaskResult("program", "not tried", "none can be made for this CPU"),), "")
     loader, rpath = cpu.loader, [f"{target.source.prefix}/lib"]
-    if target.source.is_hermetic:
-        # Its libraries have a glibc of their own, and count on no program's run path.
-        libc = next((x.path for x in target.graph.lookups() if x.name == "libc.so.6"), None) or ""
-        own = posixpath.join(posixpath.dirname(libc), posixpath.basename(loader))
-        loader, rpath = own if posixpath.isabs(own) else loader, []
+    libc = next((x.path for x in target.graph.lookups() if x.name == "libc.so.6"), None) or ""
+    if posixpath.isabs(libc):
+        # Libraries with a glibc of their own need its loader, and count on no program's run path.
+        loader, rpath = posixpath.join(posixpath.dirname(libc), posixpath.basename(loader)), []
     tasks: list[TaskResult] = []
     for path, libraries in links.items():
         if sum(task.outcome == "hang" for task in tasks) < MOST_HANGS:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
-from recipe_lint.checks.base import Context
 from recipe_lint.frameworks.generic import causes, modules
 from recipe_lint.frameworks.generic.driver_stubs import DriverStubs
 from recipe_lint.frameworks.generic.plans import Opening, Openings
@@ -16,7 +15,7 @@ from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import Failure, StepResult, TaskResult
 from recipe_lint.runtime.launcher import ProbeRun
-from recipe_lint.runtime.steps import NO_PYTHON, Steps
+from recipe_lint.steps.base import NO_PYTHON, Steps
 from recipe_lint.support.text import listing
 
 _STUB = "a stub made for this run"
@@ -174,7 +173,6 @@ class PackageSteps(Steps):
 
     @cached_property
     def _plan(self) -> Openings:
-        assert isinstance(self.target, Context)
         return Openings(self.target)
 
     @cached_property

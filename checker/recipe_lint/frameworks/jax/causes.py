@@ -4,21 +4,21 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from recipe_lint.checks.backend import GPU_BACKEND
+from recipe_lint.checks.cuda_backend_missing import GPU_BACKEND
 from recipe_lint.frameworks.jax.plans import plugin_of, plugin_stem, tool_lookup
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import GpuLibrary, stem_of
-from recipe_lint.model.package import canonical
 from recipe_lint.model.report import Failure, TaskResult
-from recipe_lint.runtime.causes import (
+from recipe_lint.model.requirement import canonical
+from recipe_lint.steps.causes import (
     describe,
     failure_of,
     merged,
     with_loader_cause,
     with_package_cause,
 )
-from recipe_lint.runtime.launcher import entries
+from recipe_lint.steps.variables import entries
 from recipe_lint.vendors.nvidia.floors import floors_of, refusals
 
 

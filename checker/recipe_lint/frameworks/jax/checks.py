@@ -1,21 +1,13 @@
-"""What keeps JAX from this machine's GPU: a CPU-only build, a variable, or a device node."""
+"""`host-jax-without-cuda`, and JAX's own causes of `host-devices-hidden`."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from recipe_lint.checks.base import (
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Examined,
-    NoParameters,
-    Results,
-    check,
-)
+from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
 from recipe_lint.checks.machine import Builds, gpus_unmasked
-from recipe_lint.model.report import Hit
+from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.model.rule import FaultPlace
-from recipe_lint.runtime.machine.facts import NO_GPU_VISIBLE
+from recipe_lint.runtime.machine import NO_GPU_VISIBLE
 from recipe_lint.support.text import listing, plural
 from recipe_lint.support.versions import Versions, within
 from recipe_lint.vendors.nvidia.setup import nvidia_setup
@@ -23,7 +15,7 @@ from recipe_lint.vendors.nvidia.setup import nvidia_setup
 _MODULES = ("jax", "jaxlib")
 
 
-@check("python-has-cuda-jax", Builds, "machine")
+@check("python-has-cuda-jax", "machine")
 def python_has_cuda_jax(context: Context, builds: Builds) -> Results:
     assert context.machine
     python, subject = context.machine.python, context.subject
@@ -56,10 +48,10 @@ class Visibility(NamedTuple):
     provided_by: Mapping[str, tuple[str, ...]] = {}
 
 
-@check("devices-visible", Visibility, "machine")
+@check("devices-visible", "machine")
 def devices_visible(context: Context, visibility: Visibility) -> Results:
     assert context.machine
-    yield from gpus_unmasked(context, NoParameters())
+    yield from gpus_unmasked(context)
     yield from _other_platform(context, visibility)
     if context.subject.gpu.is_default:
         yield from _nodes_absent(context, visibility.nodes)

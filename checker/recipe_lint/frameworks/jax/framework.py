@@ -17,7 +17,7 @@ _MEMORY_CHOICE = tuple(
 
 class Jax(Framework):
     name, compiler = "jax", "XLA"
-    is_first, toolkit_variable = True, "CUDA_ROOT"
+    toolkit_variable = "CUDA_ROOT"
     modules = ("jax", "jaxlib")
     scanners = (scan_stubs,)
     shown_variables = (

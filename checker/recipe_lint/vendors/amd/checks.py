@@ -1,8 +1,8 @@
-"""Whether this machine has AMD's kernel driver, and whether this user may use it."""
+"""`host-no-driver` and `host-driver-broken`, on a machine with AMD's GPUs."""
 
-from recipe_lint.checks.base import CannotTell, Context, Examined, NoParameters, Results, check
+from recipe_lint.checks.base import Context, Examined, Results, check
 from recipe_lint.checks.machine import for_other_vendor
-from recipe_lint.model.report import Hit
+from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.support.text import listing
 from recipe_lint.vendors.amd.setup import KFD, AmdSetup
 
@@ -23,8 +23,8 @@ def _state(setup: AmdSetup) -> tuple[str, ...]:
     )
 
 
-@check("kfd-present", NoParameters, "machine")
-def kfd_present(context: Context, _: NoParameters) -> Results:
+@check("kfd-present", "machine")
+def kfd_present(context: Context) -> Results:
     assert context.machine
     setup, kind = _setup(context), context.machine.system.kind
     has_kfd = KFD in setup.kernel.nodes
@@ -42,8 +42,8 @@ def kfd_present(context: Context, _: NoParameters) -> Results:
         yield Hit({}, None, _state(setup), case)
 
 
-@check("kfd-usable", NoParameters, "machine")
-def kfd_usable(context: Context, _: NoParameters) -> Results:
+@check("kfd-usable", "machine")
+def kfd_usable(context: Context) -> Results:
     setup = _setup(context)
     nodes = setup.kernel.nodes
     if KFD not in nodes:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from recipe_lint.linking.analysis import Analysis
-from recipe_lint.model.facts import LibraryFloor, Need, stem_of, suffix_of
+from recipe_lint.model.facts import LibraryFloor, StatedNeed, stem_of, suffix_of
 from recipe_lint.support.versions import comparable, dotted, release, within
 
 
@@ -16,7 +16,7 @@ class Refusal(NamedTuple):
     enough: str
     # What the framework says of it, such as "needs 12.1 or later".
     why: str
-    need: Need
+    need: StatedNeed
 
 
 def framework_version(analysis: Analysis) -> str:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from recipe_lint.model.report import Hit
-from recipe_lint.runtime.machine.facts import NO_GPU_VISIBLE, GpuSetup, Machine
+from recipe_lint.runtime.machine import NO_GPU_VISIBLE, GpuSetup, Machine
 from recipe_lint.support.text import plural
 from recipe_lint.support.versions import dotted
 

@@ -21,12 +21,12 @@ from recipe_lint.model.package import ListedFile
 from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.source import VIRTUAL_PREFIX, VIRTUAL_SITE, Dependency, ReadRequest, Source
 from recipe_lint.support.hashes import digest_of, file_digest
-from recipe_lint.support.store import Shelf
+from recipe_lint.support.store import Store
 from recipe_lint.support.text import decode
 from recipe_lint.support.versions import dotted, release
 
-_FILE_LISTS = Shelf("file-lists", "conda 2")
-_RECIPES, _RUN_EXPORTS = Shelf("recipes", "1"), Shelf("run-exports", "2")
+_FILE_LISTS = Store("file-lists", "conda 2")
+_RECIPES, _RUN_EXPORTS = Store("recipes", "1"), Store("run-exports", "2")
 
 
 def published_dependencies(
@@ -83,7 +83,7 @@ def _recipe(record: Record, settings: ChannelSettings) -> Recipe | None:
 
 
 def _from_each(
-    shelf: Shelf, read: Callable[[Info], Any], records: Sequence[Record], settings: ChannelSettings
+    shelf: Store, read: Callable[[Info], Any], records: Sequence[Record], settings: ChannelSettings
 ) -> list[Any]:
     return shelf.of_each(records, lambda record: read(_info(record, settings)))
 

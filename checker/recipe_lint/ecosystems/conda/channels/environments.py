@@ -8,9 +8,10 @@ from recipe_lint.ecosystems.conda.channels.dependencies import run_exports
 from recipe_lint.ecosystems.conda.channels.index import Record, ask, native_subdir
 from recipe_lint.ecosystems.conda.channels.settings import load_settings
 from recipe_lint.ecosystems.conda.channels.solving import virtual_packages
-from recipe_lint.ecosystems.conda.metadata import parse_spec, subdir_of
 from recipe_lint.ecosystems.conda.recipes.exports import Export, with_exports
-from recipe_lint.model.package import Package, Requirement, canonical
+from recipe_lint.ecosystems.conda.specs import parse_spec, subdir_of
+from recipe_lint.model.package import Package
+from recipe_lint.model.requirement import Requirement, canonical
 
 
 def solved_build(package: Package, beside: Sequence[Package], channels: Sequence[str]) -> Package:

@@ -11,8 +11,8 @@ from urllib.parse import unquote, urlsplit
 
 from recipe_lint.ecosystems.conda.channels.logins import LOGINS_VARIABLE, Login, login_in, logins_in
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
-from recipe_lint.ecosystems.conda.metadata import subdir_of
-from recipe_lint.model.package import Platform
+from recipe_lint.ecosystems.conda.specs import subdir_of
+from recipe_lint.model.requirement import Platform
 from recipe_lint.support import clock
 from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.credentials import redact

@@ -9,30 +9,21 @@ from recipe_lint.ecosystems.conda.channels import index
 from recipe_lint.ecosystems.conda.channels.index import ChannelSpec, Record
 from recipe_lint.ecosystems.conda.channels.remote_info import remote_info
 from recipe_lint.ecosystems.conda.channels.settings import load_settings
-from recipe_lint.ecosystems.conda.metadata import conda_package, subdir_of
-from recipe_lint.ecosystems.interface import recognise
-from recipe_lint.model.package import Package
+from recipe_lint.ecosystems.conda.metadata import conda_package
+from recipe_lint.ecosystems.conda.patches import repodata_patch
+from recipe_lint.ecosystems.conda.specs import subdir_of
+from recipe_lint.ecosystems.interface import Channel, recognise
+from recipe_lint.linking.subject import Subject
 from recipe_lint.model.source import ReadRequest, Source
 from recipe_lint.support.download import download
 from recipe_lint.support.errors import CheckError, log
 
 
-def builds_matching(text: str) -> list[Record]:
-    return index.find_builds(ChannelSpec.parse(text), load_settings())
-
-
 def read_spec(text: str, request: ReadRequest) -> Source:
     """The newest build that matches."""
-    if not (builds := builds_matching(text)):
+    if not (builds := CondaChannel().find_builds(text)):
         raise CheckError("the channel has no build that matches")
     return read_published(builds[-1], request)
-
-
-def published_builds(package: Package, channels: Sequence[str]) -> list[tuple[Package, Record]]:
-    """Those of its name and platform, oldest first."""
-    settings, subdirs = load_settings(), [subdir_of(package.platform)]
-    records = index.ask(settings, settings.expand(channels), subdirs, [package.name])
-    return [(conda_package(record, {}, record["fn"]), record) for record in records]
 
 
 def read_url(url: str, request: ReadRequest) -> Source:
@@ -54,3 +45,18 @@ def read_published(record: Record, request: ReadRequest, folder: Path | None = N
     if not is_conda_archive(place) and (other := recognise(place)):
         return other.read(request)
     return read_conda_archive(path, label, request, patched)
+
+
+class CondaChannel(Channel):
+    read_build = staticmethod(read_published)
+    patch = staticmethod(repodata_patch)
+
+    def find_builds(self, spec: str) -> list[Record]:
+        return index.find_builds(ChannelSpec.parse(spec), load_settings())
+
+    def last_published(self, subject: Subject, channels: Sequence[str]) -> Record | None:
+        package, settings = subject.packages[0], load_settings()
+        subdirs = [subdir_of(package.platform)]
+        records = index.ask(settings, settings.expand(channels), subdirs, [package.name])
+        builds = ((conda_package(each, {}, each["fn"]), each) for each in reversed(records))
+        return next((r for each, r in builds if subject.major_of(each) == subject.gpu_major), None)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.ecosystems.conda.channels.dependencies import (
     in_site_of,
     published_dependencies,
@@ -15,10 +16,12 @@ from recipe_lint.ecosystems.conda.channels.dependencies import (
 )
 from recipe_lint.ecosystems.conda.channels.index import SUBDIR, Record, ask, native_subdir
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings, load_settings
-from recipe_lint.ecosystems.conda.metadata import subdir_of
 from recipe_lint.ecosystems.conda.payload import compression_of
-from recipe_lint.ecosystems.interface import Providers
-from recipe_lint.model.package import Package, Requirement
+from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
+from recipe_lint.ecosystems.conda.specs import subdir_of
+from recipe_lint.ecosystems.interface import Providers, Solver
+from recipe_lint.model.package import Package
+from recipe_lint.model.requirement import Requirement
 from recipe_lint.model.source import Solution, Source
 from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.errors import CannotRunHereError, CheckError, UnsolvableError
@@ -30,7 +33,7 @@ _ANY_VERSION = "99"
 _LOCAL_CHANNEL = "recipe-lint-local"
 
 
-class Solver:
+class CondaSolver(Solver):
     """Solves a package against channels, with the packages built beside it as the first one."""
 
     def __init__(self, source: Source, providers: Providers) -> None:
@@ -57,13 +60,13 @@ class Solver:
             needed = [in_site_of(python, each) for each in needed]
         return Solution(needed, [each.package for each, record in found if record.get("optional")])
 
-    def versions_between(self, name: str, first: str, last: str) -> list[str]:
-        builds = ask(self._settings, self._channels, self._subdirs, [f"{name} >={first},<={last}"])
+    def versions_between(self, need: Requirement, first: str, last: str) -> list[str]:
+        spec = f"{need.spelling} >={first},<={last}"
+        builds = ask(self._settings, self._channels, self._subdirs, [spec])
         versions = (build["version"].partition("+")[0] for build in builds)
         return list(dict.fromkeys([first, *versions, last]))
 
-    def install(self, scratch: Path) -> Path:
-        """Returns the new prefix."""
+    def install(self, scratch: Path) -> Source:
         prefix, glibc = scratch / "prefix", platform.libc_ver()[1]
         try:
             self._ask(
@@ -79,7 +82,7 @@ class Solver:
             raise CannotRunHereError(
                 f"it needs a newer CPU or glibc than this machine's (glibc {glibc})"
             ) from None
-        return prefix
+        return read_conda_prefix(DiskTree("/", [str(prefix)]), str(prefix), self._source.label)
 
     def _optional(self) -> list[str]:
         specs = [need.text for need in self._package.constrains if not need.name.startswith("__")]

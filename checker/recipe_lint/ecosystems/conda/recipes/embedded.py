@@ -14,8 +14,8 @@ from recipe_lint.ecosystems.conda.recipes import fields, meta_yaml, recipe_yaml
 from recipe_lint.ecosystems.conda.recipes.fields import at, items, requirements, text_at, texts
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles
 from recipe_lint.ecosystems.conda.recipes.source import RecipeSource
-from recipe_lint.model.package import canonical
 from recipe_lint.model.recipe import Recipe
+from recipe_lint.model.requirement import canonical
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.yaml_nodes import parse_yaml, plain
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from recipe_lint.ecosystems.conda.metadata import parse_spec
+from recipe_lint.ecosystems.conda.specs import parse_spec
 from recipe_lint.model.catalog import Catalog
-from recipe_lint.model.package import Package, Requirement
+from recipe_lint.model.package import Package
+from recipe_lint.model.requirement import Requirement
 from recipe_lint.support.versions import release, within
 
 

@@ -6,17 +6,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from recipe_lint.ecosystems.conda.metadata import RECIPE_FILE
 from recipe_lint.ecosystems.conda.recipes.embedded import embedded_source, made_by
-from recipe_lint.ecosystems.conda.recipes.files import (
-    RecipeFiles,
-    as_text,
-)
+from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, as_text
 from recipe_lint.ecosystems.conda.recipes.rendering import NamedText
 from recipe_lint.ecosystems.conda.recipes.source import RecipeSource, Variant
+from recipe_lint.ecosystems.conda.specs import RECIPE_FILE
 from recipe_lint.model.memory_tree import MemoryTree
-from recipe_lint.model.package import Package, canonical
+from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Recipe, Unbuilt
+from recipe_lint.model.requirement import canonical
 from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest, Source, Target
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError, NothingAppliesError

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from recipe_lint.ecosystems.conda.metadata import parse_spec
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, code_lines
 from recipe_lint.ecosystems.conda.recipes.shell import ScriptText
 from recipe_lint.ecosystems.conda.recipes.shell_words import HAS_VARIANT, computed
-from recipe_lint.model.package import Requirement, canonical
+from recipe_lint.ecosystems.conda.specs import parse_spec
 from recipe_lint.model.recipe import Script
 from recipe_lint.model.report import RecipeLine
+from recipe_lint.model.requirement import Requirement, canonical
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 

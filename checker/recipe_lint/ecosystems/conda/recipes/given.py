@@ -6,8 +6,9 @@ from pathlib import Path
 from recipe_lint.ecosystems.conda.recipes.embedded import embedded_recipe, made_by
 from recipe_lint.ecosystems.conda.recipes.feedstock import recipe_source, texts_in
 from recipe_lint.ecosystems.conda.recipes.template_names import NO_HASH
-from recipe_lint.model.package import Package, canonical
+from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Recipe
+from recipe_lint.model.requirement import canonical
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import matches
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from recipe_lint.ecosystems.conda.metadata import platform_of
 from recipe_lint.ecosystems.conda.recipes import fields
 from recipe_lint.ecosystems.conda.recipes.fields import at, items, requirements, text_at, texts
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, child
 from recipe_lint.ecosystems.conda.recipes.rendering import Rendering
 from recipe_lint.ecosystems.conda.recipes.shell import ScriptText
 from recipe_lint.ecosystems.conda.recipes.template_names import LATER, NO_HASH
+from recipe_lint.ecosystems.conda.specs import platform_of
 from recipe_lint.model.recipe import Command, Recipe
 from recipe_lint.model.report import RecipeLine
 from recipe_lint.support.yaml_nodes import Node, parse_yaml, plain

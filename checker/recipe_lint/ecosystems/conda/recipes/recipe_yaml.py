@@ -8,16 +8,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from recipe_lint.ecosystems.conda.metadata import platform_of
 from recipe_lint.ecosystems.conda.recipes import fields
 from recipe_lint.ecosystems.conda.recipes.contents import declared_contents
 from recipe_lint.ecosystems.conda.recipes.fields import at, items, requirements, text_at, texts
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, child
 from recipe_lint.ecosystems.conda.recipes.rendering import render_scripts
 from recipe_lint.ecosystems.conda.recipes.shell import ScriptText
-from recipe_lint.model.package import Requirement
+from recipe_lint.ecosystems.conda.specs import platform_of
 from recipe_lint.model.recipe import Command, Recipe, Script
 from recipe_lint.model.report import RecipeLine
+from recipe_lint.model.requirement import Requirement
 from recipe_lint.support.yaml_nodes import Node, parse_yaml, plain
 
 _EXPRESSION = re.compile(r"\$\{\{([^{}]*)\}\}")

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from recipe_lint.checks.base import Context
 from recipe_lint.model.facts import GpuLibrary, LibraryFloor, stem_of
-from recipe_lint.model.package import Package, Requirement
+from recipe_lint.model.package import Package
 from recipe_lint.model.report import Hit
+from recipe_lint.model.requirement import Requirement
 from recipe_lint.support.versions import Versions, dotted, release, within
 from recipe_lint.vendors.nvidia.floors import (
     built_with,

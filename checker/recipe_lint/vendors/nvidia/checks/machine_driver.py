@@ -1,29 +1,21 @@
-"""Whether this machine has a driver, and whether that driver works."""
+"""`host-no-driver`, `host-driver-broken` and `driver-stub`, on a machine with NVIDIA's GPUs."""
 
 import posixpath
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from recipe_lint.checks.base import (
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Examined,
-    NoParameters,
-    Results,
-    check,
-)
+from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
 from recipe_lint.checks.machine import for_other_vendor
-from recipe_lint.checks.releases import newer_platform
 from recipe_lint.model.facts import stem_of
-from recipe_lint.model.report import Hit
+from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.model.rule import FaultPlace
-from recipe_lint.runtime.machine.facts import Machine
+from recipe_lint.runtime.machine import Machine
 from recipe_lint.support.text import listing
 from recipe_lint.support.versions import Release, dotted, release
 from recipe_lint.vendors.nvidia.archs import CudaArch
 from recipe_lint.vendors.nvidia.floors import version_of
 from recipe_lint.vendors.nvidia.setup import Call, Driver, HungCall, NvidiaSetup, nvidia_setup
+from recipe_lint.verdicts.releases import newer_platform
 
 
 class CudaError(NamedTuple):
@@ -39,8 +31,8 @@ class DriverFacts(NamedTuple):
     oldest_driver: Mapping[int, str]
 
 
-@check("driver-present", NoParameters, "machine")
-def driver_present(context: Context, _: NoParameters) -> Results:
+@check("driver-present", "machine")
+def driver_present(context: Context) -> Results:
     assert context.machine
     machine = context.machine
     yield Examined(1, "machine")
@@ -105,8 +97,8 @@ def _entry(driver: Driver) -> str:
     return path if driver.via == "LD_PRELOAD" else posixpath.dirname(path)
 
 
-@check("driver-is-no-stub", NoParameters, "machine")
-def driver_is_no_stub(context: Context, _: NoParameters) -> Results:
+@check("driver-is-no-stub", "machine")
+def driver_is_no_stub(context: Context) -> Results:
     assert context.machine
     if not isinstance(context.machine.setup, NvidiaSetup):
         yield DoesNotApply()
@@ -121,7 +113,7 @@ def driver_is_no_stub(context: Context, _: NoParameters) -> Results:
         yield Hit(values, None, lines, "host", fault_in=place)
 
 
-@check("driver-works", DriverFacts, "machine")
+@check("driver-works", "machine")
 def driver_works(context: Context, facts: DriverFacts) -> Results:
     assert context.machine
     machine, driver = context.machine, nvidia_setup(context.machine).driver

@@ -1,21 +1,14 @@
-"""Whether a recipe's CUDA variant is one, and whether only machines with a GPU get it."""
+"""`cuda-marker-missing`, and `cuda-backend-missing` before the build."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
-from recipe_lint.checks.base import (
-    NEEDS_BUILDING,
-    CannotTell,
-    Context,
-    DoesNotApply,
-    Examined,
-    Results,
-    check,
-)
-from recipe_lint.model.package import Package, canonical
+from recipe_lint.checks.base import NEEDS_BUILDING, Context, DoesNotApply, Examined, Results, check
+from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Recipe
-from recipe_lint.model.report import Hit
+from recipe_lint.model.report import CannotTell, Hit
+from recipe_lint.model.requirement import canonical
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import listing, matches
 from recipe_lint.vendors.interface import vendors
@@ -27,7 +20,7 @@ class Compilers(NamedTuple):
     cuda: tuple[str, ...]
 
 
-@check("recipe-uses-cuda", Compilers, "metadata")
+@check("recipe-uses-cuda", "metadata")
 def recipe_uses_cuda(context: Context, compilers: Compilers) -> Results:
     catalog, package = context.catalog, context.subject.packages[0]
     recipe = package.recipe
@@ -52,7 +45,7 @@ class Marker(NamedTuple):
     cpu_settings: Mapping[str, str]
 
 
-@check("cuda-marker-present", Marker, "metadata")
+@check("cuda-marker-present", "metadata")
 def cuda_marker_present(context: Context, marker: Marker) -> Results:
     package, catalog = context.subject.packages[0], context.catalog
     closure = context.environment.closure

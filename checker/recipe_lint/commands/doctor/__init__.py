@@ -1,0 +1,1 @@
+"""`recipe-lint doctor`."""

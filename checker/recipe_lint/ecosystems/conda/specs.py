@@ -1,0 +1,58 @@
+"""How conda spells requirements, platforms and the files of a recipe."""
+
+import re
+from functools import cached_property
+
+import rattler
+from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError, InvalidVersionSpecError
+
+from recipe_lint.model.requirement import Platform, Requirement, canonical
+from recipe_lint.support.errors import CheckError, log
+from recipe_lint.support.versions import VersionRange
+
+_NAME = re.compile(r"\s*(?:\S*::)?([\w.+-]+)")
+_CONDITION = re.compile(r"[\[,]\s*when\s*=")
+_LONGEST_SPEC = 1024
+# The files of a recipe that are read.
+RECIPE_FILE = re.compile(r"(parent/)?[^/]+\.(yaml|template)|.+\.(sh|bash)")
+_MACHINES = {"64": "x86_64", "32": "i686", "arm64": "aarch64", "armv6l": "arm", "armv7l": "arm"}
+
+
+class CondaRange(VersionRange):
+    def __contains__(self, version: str) -> bool:
+        try:
+            return not self.text or self._spec.matches(rattler.Version(version))
+        except (InvalidVersionError, InvalidVersionSpecError, UnicodeError):
+            return False
+
+    @cached_property
+    def _spec(self) -> rattler.VersionSpec:
+        return rattler.VersionSpec(self.text)
+
+
+def parse_spec(text: str, where: str) -> Requirement:
+    name = _NAME.match(text) if len(text) < _LONGEST_SPEC else None
+    if not name:
+        raise CheckError(f"{where}: {text[:80]!r} is not a dependency")
+    is_conditional = bool(_CONDITION.search(text))
+    need = Requirement(canonical(name[1]), text, CondaRange(""), is_conditional=is_conditional)
+    try:
+        spec = rattler.MatchSpec(text)
+    except (InvalidMatchSpecError, UnicodeError):
+        # One odd spec in an old package must not make its whole environment unreadable.
+        log.debug("%s: only the name of the dependency %r is understood", where, text)
+        return need
+    return need._replace(range=CondaRange(spec.version or ""), build=spec.build or "")
+
+
+def platform_of(subdir: str) -> Platform:
+    system, _, machine = subdir.partition("-")
+    return Platform(system, _MACHINES.get(machine, machine)) if machine else Platform()
+
+
+def subdir_of(platform: Platform) -> str:
+    if platform.system is None:
+        return "noarch"
+    names = {"x86_64": "64", "i686": "32"}
+    names |= {"aarch64": "arm64"} if platform.system != "linux" else {}
+    return f"{platform.system}-{names.get(platform.machine or '', platform.machine)}"

@@ -1,1 +1,0 @@
-"""What a new build lost or gained."""

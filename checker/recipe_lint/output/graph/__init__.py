@@ -1,1 +1,0 @@
-"""The library graph as a picture: a tree, DOT, JSON or a page."""

@@ -1,0 +1,1 @@
+"""From targets to reports. `flow.py` has the steps in order."""

@@ -1,1 +1,0 @@
-"""What `doctor` learns about this machine. It gathers facts; rules judge them."""

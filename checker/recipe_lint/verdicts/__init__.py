@@ -1,0 +1,1 @@
+"""Whether an absence is a fault. docs/verdicts.md explains need, supply and the table."""
