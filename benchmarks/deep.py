@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.survey import ENVIRONMENTS
 from fixtures import published
 from fixtures.compiler import library
 from fixtures.twins import check_both
@@ -60,7 +59,9 @@ def broken(scratch: Path, count: int) -> Archives:
 def survey(scratch: Path, count: int) -> Archives:
     """Those with libraries, in an order that nobody chose."""
     files = (
-        p for name in ENVIRONMENTS for p in published.environment(name).glob("conda-meta/*.json")
+        p
+        for name in ("conda-0.9.2", *published.OTHER_ENVIRONMENTS)
+        for p in published.environment(name).glob("conda-meta/*.json")
     )
     records = {path.stem: json.loads(path.read_text()) for path in files}
     names = [n for n, record in records.items() if any(".so" in file for file in record["files"])]

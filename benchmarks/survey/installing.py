@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import rattler
+import rattler.package
 
 _VIRTUAL = {"__unix": "0", "__linux": "5", "__glibc": "2.36", "__cuda": "13.9"}
 
@@ -19,8 +20,9 @@ def _gateway(caches: Path) -> rattler.Gateway:
 
 def install_conda(name: str, spec: str, prefix: Path, caches: Path) -> Path:
     """Returns the package alone, as it was extracted."""
+    build = rattler.package.BuildString("0")
     virtual = [
-        rattler.GenericVirtualPackage(rattler.PackageName(key), rattler.Version(version), "0")
+        rattler.GenericVirtualPackage(rattler.PackageName(key), rattler.Version(version), build)
         for key, version in _VIRTUAL.items()
     ]
 
