@@ -1,5 +1,6 @@
 """The rule reference and the JSON Schemas say what the code and the rules say."""
 
+import inspect
 import json
 
 import jsonschema
@@ -7,6 +8,7 @@ import pytest
 import yaml
 
 from fixtures.documented import ROOT, example
+from recipe_lint.checks.engine.selection import bind_rules, load_catalog
 from tools.generate import generated_files
 from tools.schemas import configuration_schema, rule_file_schema
 
@@ -41,3 +43,10 @@ def test_the_documented_configuration_fits_the_schema():
     assert errors(configuration_schema(), text) == []
     for right, wrong in [("reason:", "why:"), ("format: 1", "format: 2"), (": error", ": loud")]:
         assert errors(configuration_schema(), text.replace(right, wrong))
+
+
+def test_a_search_for_a_rules_id_finds_its_module_and_a_test():
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
+    for bound in bind_rules(load_catalog()):
+        assert f"`{bound.rule.id}`" in inspect.getmodule(bound.check.function).__doc__
+        assert f'"{bound.rule.id}"' in tests

@@ -38,7 +38,8 @@ def examined_libraries(context: Context, which: Which) -> Results:
     lookups = (x for x in context.graph.lookups(needed_only=True) if _is_judged(x, which, context))
     yield Examined(len({lookup.name for lookup in lookups}), "library")
     yield from doubts((lookup.name, verdict) for lookup, verdict in _absences(context, which))
-    if not which.cuda and context.imports.is_followed:
+    has_imported = "load" in context.runtime and context.runtime["load"].status == "passed"
+    if not which.cuda and context.imports.is_followed and not has_imported:
         yield from (_of_unfound(load, context) for load in context.imports.code.unfound())
 
 
