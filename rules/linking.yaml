@@ -221,6 +221,10 @@ rules:
     fix: uninstall both {writer} and {victim}, then install only the one that you need
     installed-fix:
       pip: run `pip uninstall {writer} {victim}`, then install only the one that you need
+    cases:
+      compatible:
+        severity: warning
+        message: "{binary} of {victim} leads to the library of {writer}, which has what is asked of it"
     explains: [library-missing, cuda-library-missing, symbol-missing, cuda-version-mismatch]
     explanation: |
       Installers let a later package write over an earlier one's files. The CPU and GPU wheels of

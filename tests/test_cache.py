@@ -84,8 +84,8 @@ def test_bad_input_removes_nothing(words, home):
     assert run("cache", *words).code == 2 and len(files_in(home)) == 6
 
 
-def test_a_folder_of_that_name_is_still_a_target(package, tmp_path):
+def test_a_folder_of_that_name_does_not_hide_the_command(package, tmp_path):
     write(package / "share/file")
     package.conda(tmp_path / "cache")
-    assert "demo-1.0" in run("cache", cwd=tmp_path).out
-    assert "limit" in run("cache", "show", cwd=tmp_path).out
+    assert "demo-1.0" in run("./cache", cwd=tmp_path).out
+    assert "limit" in run("cache", cwd=tmp_path).out

@@ -13,7 +13,7 @@ _INTRODUCTION = """\
 
 `recipe-lint explain RULE` prints the same text. A word in braces is filled in for each finding.
 [Configuration](configuration.md) shows how to leave a rule out, change its severity or waive a
-finding."""
+finding. For what is absent, [one table](verdicts.md) says when an error is only a warning."""
 
 _READS = {
     "payload": "binaries",

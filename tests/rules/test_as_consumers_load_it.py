@@ -167,19 +167,25 @@ def test_what_constrains_makes_optional_stays_so_when_installed(
     assert lint(package.install(tmp_path / "env"), "--package", "demo").code == code
 
 
-@pytest.mark.parametrize("has_own", [True, False])
-def test_two_owners_of_one_link(has_own, package, tmp_path):
+@pytest.mark.parametrize(
+    ("has_own", "called", "level"),
+    [(True, "since_3", "error"), (True, "always", "warning"), (False, "always", None)],
+)
+def test_two_owners_of_one_link(has_own, called, level, package, tmp_path):
     new, old = CondaPackage(tmp_path / "new", "new"), CondaPackage(tmp_path / "old", "old")
-    for each, name in ((new, "libdb.so.3.5"), (old, "libdb.so.0.8")):
-        link(each / "lib/libdb.so.0", name)
-        if has_own or each is old:
-            library(each / f"lib/{name}", soname="libdb.so.0")
-    library(
-        package.add("new <2", "old <2") / "lib/libdemo.so", links=["libdb.so.0"], rpath="$ORIGIN"
-    )
+    link(new / "lib/libdb.so.0", "libdb.so.3.5")
+    link(old / "lib/libdb.so.0", "libdb.so.0.8")
+    library(old / "lib/libdb.so.0.8", "void always(void) {}", soname="libdb.so.0")
+    if has_own:
+        both = "void always(void) {} void since_3(void) {}"
+        library(new / "lib/libdb.so.3.5", both, soname="libdb.so.0")
+    source = f"void {called}(void); void use(void) {{ {called}(); }}"
+    package.add("new <2", "old <2")
+    library(package / "lib/libdemo.so", source, links=["libdb.so.0"], rpath="$ORIGIN")
     prefix = new.install(package.install(tmp_path / "env"))
     (prefix / "lib/libdb.so.0").unlink()
-    assert lint(old.install(prefix), "--package", "demo").errors == ["file-clobbered"] * has_own
+    found = lint(old.install(prefix), "--package", "demo").findings
+    assert {x["rule"]: x["severity"] for x in found} == ({"file-clobbered": level} if level else {})
 
 
 @pytest.mark.parametrize(("bound", "warnings"), [(" <4", []), ("", ["dependency-unbounded"])])

@@ -33,14 +33,17 @@ def one_owner(context: Context) -> Results:
                 for each in ours
                 if _differ(each.files[path], writer.files[path])
             )
-    victims += _redirected_links(context)
+    redirected = list(_redirected_links(context))
+    victims += redirected
+    harmless = {link for victim, _, link in redirected if not _is_missed(victim, link, context)}
     for (victim, writer), same in grouped(victims, lambda each: each[:2]).items():
         paths = [path for _victim, _writer, path in same]
         lines = tuple(f"both list {source.show(p)}, and it is that of {writer}" for p in paths[:8])
         values = {"binary": listing(map(evidence.name_of, paths), 2)}
         values |= {"victim": victim.name, "writer": writer.name}
         about = (key for path in paths for key in context.catalog.keys_of(path))
-        yield Hit(values, paths[0], lines, about=tuple(dict.fromkeys(about)), files=paths)
+        case = "compatible" if harmless.issuperset(paths) else "default"
+        yield Hit(values, paths[0], lines, case, tuple(dict.fromkeys(about)), files=paths)
 
 
 def _redirected_links(context: Context) -> Iterator[tuple[Package, Package, str]]:
@@ -55,10 +58,24 @@ def _redirected_links(context: Context) -> Iterator[tuple[Package, Package, str]
         writer = next((each for each in owners if path in each.files), None)
         losers = (each for each in owners if path not in each.files and each in environment.closure)
         for other in losers:
-            stem = f"{link.rpartition('.so')[0]}.so."
-            has_own = any(x.startswith(stem) and not other.files[x].is_link for x in other.files)
-            if writer and has_own and other.key != writer.key:
+            if writer and _libraries_behind(link, other) and other.key != writer.key:
                 yield other, writer, link
+
+
+def _libraries_behind(link: str, package: Package) -> list[str]:
+    stem = f"{link.rpartition('.so')[0]}.so."
+    return [x for x, file in package.files.items() if x.startswith(stem) and not file.is_link]
+
+
+def _is_missed(victim: Package, link: str, context: Context) -> bool:
+    """Two libraries of one soname may both serve, unless only the victim's has a wanted symbol."""
+    libraries = filter(None, map(context.environment.read, _libraries_behind(link, victim)))
+    wanted = [each.symbol for each in context.verdicts.symbols]
+    return any(
+        facts.symbols.exports(x.name) or x.library == evidence.name_of(link)
+        for _, facts in libraries
+        for x in wanted
+    )
 
 
 def _differ(first: ListedFile, second: ListedFile) -> bool:

@@ -24,12 +24,6 @@ _COMMANDS |= {"rules": "rules", "explain": "rules", "audit": "audit.command", "c
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def _is_folder_named_cache(args: list[str]) -> bool:
-    """It was a target before there was a command of that name."""
-    is_action = not {"show", "trim", "clear", "-h", "--help"}.isdisjoint(args)
-    return args[0] == "cache" and os.path.exists("cache") and not is_action
-
-
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -43,9 +37,7 @@ class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[1:] and args[0] in ("-v", "--verbose") and args[1] in _COMMANDS:
             args = [args[1], args[0], *args[2:]]
-        if args and (
-            _is_folder_named_cache(args) or args[0] not in (*_COMMANDS, "-h", "--help", "--version")
-        ):
+        if args and args[0] not in (*_COMMANDS, "-h", "--help", "--version"):
             args = ["check", *args]
         return super().parse_args(ctx, args)
 
