@@ -1,4 +1,4 @@
-"""Blind spots: check each mutant statically, and ask jax itself whether it is broken.
+"""Blind spots: check each mutant statically and on a simulated GPU, and ask jax if it is broken.
 
 python -m benchmarks.mutation [file] [dependency] [older]
 """
@@ -57,8 +57,14 @@ def verdict(static: Run, is_broken: bool, healthy: Run | None = None) -> str:
     return "broken, unchecked" if doubts else "MISSED"
 
 
+def status_of_init(prefix: Path) -> str:
+    options = "--package", "jaxlib", "--runtime", "--select", "runtime-init-failed"
+    return lint(prefix, *options, "--gpu-arch", "sm_80").init[0]
+
+
 def main(kinds: list[str]) -> int:
     counts: Counter[str] = Counter()
+    started: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch:
         conda, pip = (
             published.linked_copy(published.environment(name), Path(scratch, name))
@@ -77,8 +83,12 @@ def main(kinds: list[str]) -> int:
             complaint = complaint_of_jax(mutant.prefix)
             counts[outcome := verdict(lint(mutant.target), bool(complaint))] += 1
             print(f"{outcome}: {mutant.name}", f"({complaint})" if complaint else "", flush=True)
+            if complaint:
+                started[status := status_of_init(mutant.prefix)] += 1
+                print(f"  init {status}", flush=True)
     print(f"\n{counts.total()} mutants: {dict(sorted(counts.items()))}")
-    return bool(counts["MISSED"])
+    print(f"the init step on the broken ones: {dict(started)}")
+    return bool(counts["MISSED"] or started["passed"])
 
 
 if __name__ == "__main__":

@@ -203,6 +203,9 @@ rules:
         fix:
           nix: link bin/ptxas and nvvm of cudaPackages.cuda_nvcc into jax_plugins/nvidia/cuda_nvcc
           any: reinstall {package}, or link it into one of the folders that were searched
+      not-packaged:
+        message: "{subject} runs {tool} to compile, and users do not have {it} there"
+        fix: "{remedy}"
       usual:
         message: "{subject} compiles with {tool}, which no run dependency provides"
     before-build: {check: usual-tools-provided, quick: true}
@@ -218,7 +221,7 @@ rules:
       XLA compiles every GPU program when it first runs, with `ptxas` and with the maths in
       `libdevice.10.bc`. A toolkit in /usr/local/cuda hides their absence on the packager's
       machine. Without ptxas the error that users see may be a failed `cuInit`. Triton needs its
-      ptxas too, and CuPy the headers of the CUDA runtime.
+      ptxas too, and `cuda.h` for its helper. CuPy needs the runtime's headers, and PyCUDA nvcc.
 
       To confirm: compile anything with `TF_CPP_MIN_LOG_LEVEL=0
       TF_CPP_VMODULE=subprocess_compilation=2,nvptx_libdevice_path=2`, which logs each place tried.

@@ -15,7 +15,8 @@ rules:
         message: "{summary}; the rest of the package may not need it"
         fix: repair that part if it is meant to work, or leave it out
       on-condition: {severity: warning, fix: "{remedy}"}
-      dependency:
+      activation: {fix: "activate the environment, or run your command through `conda run`"}
+      dependency: &dependency
         message: "{summary}; {package} {state}"
         fix: install {package} in a version that this {framework} supports, or another {framework}
       from-host: &from-host {fix: "depend on the package that provides it: users' machines may not have it"}
@@ -49,6 +50,28 @@ rules:
       driver only when it finds no ptxas.
 
       To confirm: `ptxas --version` in the environment, with no CUDA toolkit on `PATH`.
+
+  - id: runtime-init-failed
+    severity: error
+    summary: The backend does not start on a real or simulated GPU, or launches code that the GPU cannot run.
+    check: step-passes
+    with: {step: init}
+    decides: driver
+    message: "{summary}"
+    fix: do not publish this build; reproduce it with the command in `recipe-lint explain runtime-init-failed`
+    cases:
+      no-backend: {fix: "make the plugin's initialize() register the backend, and install the plugin where jax looks for it"}
+      no-code: {fix: "add that card's architecture to the build, or leave the card out of --gpu-arch"}
+      old-driver: {fix: "use a newer driver, or a build for an older {platform}"}
+      dependency: *dependency
+      from-host: *from-host
+    explanation: |
+      The init step does what a user does first, in a new process: it imports the framework, starts
+      its GPU backend with no fallback to the CPU, copies an array there and back, and launches a
+      kernel. An extension is imported before its framework starts. Without a GPU it runs on a
+      simulated one, which computes no number but refuses what a real one would.
+
+      To confirm: `JAX_PLATFORMS=cuda recipe-lint simulate -- python -c "import jax; print(jax.devices())"`.
 
   - id: runtime-device-failed
     severity: error

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from fixtures import small_jax
-from fixtures.cli import NO_FORK
+from fixtures.cli import NO_FORK, run
 from fixtures.packages import CondaPackage
 from fixtures.programs import MissingProgramError
 
@@ -51,6 +51,19 @@ def originals(tmp_path_factory):
     small_jax.conda_prefix(folder / "prefix", folder / "conda-parts")
     small_jax.venv(folder / "venv", folder / "pip-parts")
     return folder
+
+
+@pytest.fixture(scope="session")
+def cache_with_simulator(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("simulator")
+    assert run("simulate", "true", env={"RECIPE_LINT_CACHE": folder}).code == 0
+    return folder
+
+
+@pytest.fixture
+def built_simulator(quick_or_real, cache_with_simulator):
+    """The test's cache has it already."""
+    shutil.copytree(cache_with_simulator, os.environ["RECIPE_LINT_CACHE"], dirs_exist_ok=True)
 
 
 @pytest.fixture

@@ -105,6 +105,6 @@ def test_so_does_a_gpu_for_which_there_is_only_ptx(examine, env, tmp_path):
 
 def test_a_function_that_the_driver_lacks(examine, env, tmp_path):
     assert examine(simulator(tmp_path, env, ["cuInit"])).findings == []
-    run = examine(simulator(tmp_path, env, ["cuTensorMapEncodeTiled"]))
+    run = examine(simulator(tmp_path, env, ["cuOfALaterDriver"]))
     assert (run.code, run.warnings) == (0, ["symbol-missing"])
     assert "upgrade the driver" in run.findings[0]["fix"]

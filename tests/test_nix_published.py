@@ -36,6 +36,7 @@ def test_split_layout_loads_and_compiles(nix, expression):
     output = nix.build(expression)
     result = lint(output, "--runtime", env=NO_NIX)
     assert (result.code, result.stages[:3]) == (0, ("passed",) * 3), result
+    assert result.init[0] == "passed", result
     assert_closure_is_nixs(nix.store, output)
 
 

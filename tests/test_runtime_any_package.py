@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from fixtures.cli import lint
-from fixtures.compiler import compile_c, extension, library
+from fixtures.compiler import compile_c, extension, library, python_module
 from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, files_in, write
 from fixtures.programs import need
 from fixtures.stand_in_gpu import stand_in_driver
@@ -15,6 +15,12 @@ from recipe_lint.frameworks.generic import tiny_elf
 
 def constructor(body):
     return f"__attribute__((constructor)) static void start(void) {{ {body}; }}"
+
+
+def with_own_python(prefix):
+    """As a conda prefix has."""
+    script = f'#!/bin/sh\nPYTHONPATH={prefix / SITE} exec {sys.executable} "$@"'
+    write(prefix / "bin/python", script, True)
 
 
 class Subject:
@@ -121,10 +127,10 @@ def test_what_is_optional_or_a_programs_is_listed(tmp_path):
 
 
 def test_a_plugin_that_its_package_opens_is_only_suspected(demo):
-    library(demo.folder / "libpart.so", constructor("abort()"))
+    library(demo.folder / "part.so", constructor("abort()"))
     library(
         demo.folder / "libmain.so",
-        'void *dlopen(); void *f(void) { return dlopen("libpart.so", 2); }',
+        'void *dlopen(); void *f(void) { return dlopen("part.so", 2); }',
     )
     run = demo.run()
     assert (run.code, run.warnings) == (0, ["runtime-load-failed"]), run
@@ -156,10 +162,66 @@ def test_stray_modules_are_not_imported(wheel):
 
 def test_a_library_that_python_code_loads_first_is_loaded_first(wheel):
     helper = library(wheel.folder / "vendor/libhelper.so.1")
-    extension(wheel.folder / "part/_fast.so", links=[helper])
+    python_module(wheel.folder / "part/_fast.so", links=[helper])
     code = "import ctypes\nctypes.CDLL(__path__[0] + '/../vendor/libhelper.so.1')"
     write(wheel.folder / "part/__init__.py", code)
     wheel.run().assert_clean("runtime-load-failed")
+
+
+@pytest.mark.parametrize(
+    ("on_import", "level", "words"),
+    [
+        ("", None, ""),
+        ("raise(11)", "error", "crashed with SIGSEGV"),
+        ('PyErr_SetString(PyExc_ValueError, "odd"); return 0', "warning", "ValueError: odd"),
+        ('PyImport_ImportModule("not_a_dependency"); return 0', None, ""),
+    ],
+)
+def test_an_extension_that_nothing_imports_is_imported(on_import, level, words, wheel):
+    python_module(wheel.folder / "_core.abi3.so", on_import, "extern void *PyExc_ValueError;")
+    run = wheel.run()
+    assert [each["severity"] for each in run.findings] == [level] * bool(level), run
+    assert all(words in each["message"] for each in run.findings)
+
+
+@pytest.mark.parametrize(("code", "status"), [("", 1), ("CDLL(__path__[0] + '/_core.abi3.so')", 0)])
+def test_a_misnamed_init_function_unless_it_is_opened_as_a_library(code, status, wheel):
+    library(wheel.folder / "_core.abi3.so", "void *PyInit_core(void) { return 0; }")
+    write(wheel.folder / "__init__.py", "from ctypes import CDLL\ndef load(): " + (code or "..."))
+    assert wheel.run().code == status
+
+
+def test_nothing_is_loaded_on_the_packages_behalf(wheel):
+    helper = library(wheel.folder / "vendor/libhelper.so.1")
+    python_module(wheel.folder / "_core.so", links=[helper])
+    write(wheel.folder / "tools.py", "import ctypes\ndef load(): ctypes.CDLL('libhelper.so.1')")
+    assert "libhelper.so.1 could not be" in wheel.run().finding("runtime-load-failed")["message"]
+
+
+@pytest.mark.parametrize("is_loaded", [True, False])
+def test_a_run_that_reached_a_library_outranks_the_model(is_loaded, wheel, tmp_path):
+    helper = library(wheel.folder / "vendor/libhelper.so.1")
+    python_module(wheel.folder / "_core.so", links=[helper])
+    # No reading of the source can tell that this loads anything.
+    hidden = f"import ctypes; ctypes.CDLL(__path__[0] + '/vendor/{helper.name}')".encode().hex()
+    write(wheel.folder / "__init__.py", f"exec(bytes.fromhex('{hidden}'))" * is_loaded)
+    only = "--package", "demo"
+    for target in wheel.package.pack(tmp_path), wheel.package.install(wheel.prefix):
+        assert lint(target, *only).errors == ["library-missing"]
+        assert lint(target, *only, "--runtime").errors == ["library-missing"] * (not is_loaded)
+
+
+@pytest.mark.parametrize("variable", ["CONDA_PREFIX", "DEMO_HOME", "NEVER_SET", "HOME"])
+def test_an_import_that_needs_activation(variable, package, tmp_path):
+    write(package / SITE / "demo/__init__.py", f"import os\nos.environ['{variable}']")
+    write(package / "etc/conda/activate.d/demo.sh", "export DEMO_HOME=$CONDA_PREFIX OTHER=1")
+    prefix = package.install(empty_venv(tmp_path / "env"))
+    with_own_python(prefix)
+    run = lint(prefix, "--package", "demo", "--runtime", "--no-sandbox")
+    expected = {"NEVER_SET": ["error"], "HOME": []}.get(variable, ["warning"])
+    assert [each["severity"] for each in run.findings] == expected, run
+    if run.warnings:
+        assert run.findings[0]["message"].startswith(f"without {variable}, which activating")
 
 
 @pytest.mark.parametrize(
@@ -173,12 +235,7 @@ def test_the_recipes_imports_are_made(name, tests, package, tmp_path):
     write(package / SITE / "demo/__init__.py")
     write(package / SITE / "demo/part.py", "1 / 0")
     prefix = package.install(empty_venv(tmp_path / "env"))
-    # A conda prefix has a Python of its own.
-    write(
-        prefix / "bin/python",
-        f'#!/bin/sh\nPYTHONPATH={prefix / SITE} exec {sys.executable} "$@"',
-        True,
-    )
+    with_own_python(prefix)
     options = prefix, "--package", "demo", "--runtime", "--no-sandbox"
     assert lint(*options).stages[1] == "passed"
     recipe = write(

@@ -129,6 +129,7 @@ def test_a_healthy_environment_passes_and_is_left_alone(name, has_jax, toolkit_v
     before = snapshot(prefix)
     run = lint(prefix, "--runtime", env=toolkit_variables)
     assert (run.code, run.stages) == (0, ("passed", "passed", "passed", "skipped")), run
+    assert run.init[0] == ("passed" if has_jax else "skipped"), run
     origins = run.report["origins"]
     assert {"ptxas", "libdevice"} <= set(origins["compile"])
     assert not [path for step in origins.values() for path in step.values() if path[0] == "/"]

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from fixtures.cli import lint, run
-from fixtures.compiler import extension, library
+from fixtures.compiler import library, python_module
 from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, files_in, link, write
 from recipe_lint.runtime import sandbox
 from recipe_lint.runtime.launcher import Launcher
@@ -38,7 +38,7 @@ ONLY_LOAD = "--package", "demo", "--runtime", "--select", "runtime-load-failed"
 def demo(folder, code):
     wheel = Wheel(folder / "demo", "demo")
     write(wheel / "demo/__init__.py", code)
-    extension(wheel / "demo/core.so")
+    python_module(wheel / "demo/core.so")
     return wheel
 
 

@@ -10,8 +10,8 @@ conda-packages:
   cuda-pathfinder: {depends: python}
   cupy-core: {depends: [python, cuda-pathfinder, libgcc, libstdcxx]}
   cuda-cudart: {files: libcudart.so.*, cuda: ">=12", depends: [libgcc, libstdcxx]}
-  cuda-cudart-dev: {files: [libcudart.so, include/cuda_fp16.h], cuda: ">=12", depends: cuda-cudart, exports: cuda-cudart}
-  cuda-cudart-dev_linux-64: &headers {files: include/cuda_fp16.h, cuda: ">=12"}
+  cuda-cudart-dev: {files: [libcudart.so, include/cuda_fp16.h, include/cuda.h], cuda: ">=12", depends: cuda-cudart, exports: cuda-cudart}
+  cuda-cudart-dev_linux-64: &headers {files: [include/cuda_fp16.h, include/cuda.h], cuda: ">=12"}
   cuda-cudart-dev_linux-aarch64: *headers
   cuda-cudart-dev_linux-ppc64le: *headers
   cuda-cupti: {files: libcupti.so.*, cuda: ">=12", depends: [libgcc, libstdcxx]}
@@ -41,7 +41,7 @@ conda-packages:
   cuda-nvcc-tools: {files: [bin/ptxas, nvvm/libdevice/libdevice.10.bc], cuda: ">=12", depends: cuda-nvvm-tools}
   cuda-nvvm-tools: {files: nvvm/libdevice/libdevice.10.bc, cuda: ">=12"}
   cuda-nvcc-impl: {depends: [cuda-nvcc-tools, cuda-cudart-dev]}
-  cuda-nvcc: {depends: [cuda-nvcc-impl, gcc_linux-64]}
+  cuda-nvcc: {files: bin/nvcc, cuda: ">=12", depends: [cuda-nvcc-impl, gcc_linux-64]}
   cuda-nvcc_linux-64: &nvcc {depends: cuda-nvcc-impl, exports: cuda-version, exports-strongly: true}
   cuda-nvcc_linux-aarch64: *nvcc
   cuda-nvcc_linux-ppc64le: *nvcc

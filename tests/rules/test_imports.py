@@ -92,6 +92,16 @@ def test_a_preload_in_python_is_followed(env, wheel, cublas, code, requires, is_
     assert bool(found.unchecked("cuda-library-missing")) != is_followed
 
 
+@pytest.mark.parametrize("finder", [["cuda-pathfinder"], []])
+def test_a_dependency_has_a_finder_for_what_it_links(env, wheel, cublas, finder):
+    core = wheel("core", "1.0", ["nvidia-cublas-cu12", *finder])
+    libcore = library(core / "core/libcore.so", links=["libcublas.so.12"])
+    demo = wheel("demo", "1.0", ["core"])
+    extension(demo / "demo/_core.so", links=[libcore], rpath="$ORIGIN/../core")
+    found = lint(demo.install(core.install(cublas.install(env))), "--package", "demo")
+    assert found.errors == ["cuda-library-missing"] * (not finder), found
+
+
 @pytest.mark.parametrize("links", [["libarrow.so"], []])
 def test_a_dependency_loads_the_library_that_its_extension_links(env, wheel, links):
     library((arrow := wheel("arrow")) / "arrow/libarrow.so")

@@ -7,7 +7,7 @@ import pytest
 from fixtures import generated
 from fixtures.cli import lint, run
 from fixtures.compiler import compile_c, extension, library
-from fixtures.packages import Wheel, empty_venv, link, write
+from fixtures.packages import CondaPackage, Wheel, empty_venv, link, write
 
 GONE = {"links": ["libgone.so.1"]}
 MAIN = "int main(void) { return 0; }"
@@ -114,3 +114,10 @@ def test_a_run_clears_the_doubt_about_what_it_loaded(tmp_path):
     prefix = generated.install(layout, tmp_path / "generated")[1]
     assert "libhelper" in lint(prefix, "--package", "demo").unchecked("library-missing")
     lint(prefix, "--package", "demo", "--runtime").assert_clean("library-missing")
+
+
+def test_a_link_to_what_the_tables_say_that_the_package_provides(tmp_path):
+    package = CondaPackage(tmp_path / "cudart", "cuda-cudart", "12.9.79")
+    link(package / "lib/libcudart.so.12", "../targets/x86_64-linux/lib/libcudart.so.12.9.79")
+    result = lint(package.add("cuda-cudart_linux-64").conda())
+    assert not result.findings and "was not read" in result.unchecked("binary-corrupt")

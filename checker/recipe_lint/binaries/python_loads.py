@@ -108,10 +108,8 @@ class Follower:
 
     def _parse(self, text: str, path: str) -> list[ast.stmt]:
         self._spend(len(text) // 8)
-        if len(text) <= limits.PYTHON_BYTES and not _ENDLESS_NAME.search(text):
-            with suppress(SyntaxError, ValueError, MemoryError), warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return ast.parse(text).body
+        if module := _parsed(text):
+            return module.body
         # Perhaps it is for a newer Python than ours. It may load whatever it names.
         if any(word in text for word in LOADERS):
             self.loads.append(PythonLoad((values.UNKNOWN,), False, path, CONDITIONAL))
@@ -381,3 +379,20 @@ def _last_name(node: ast.expr) -> str:
 
 def _file_of(scope: Scope) -> str:
     return next(values.strings(scope.maps[-1]["__file__"]), "")
+
+
+def _parsed(text: str) -> ast.Module | None:
+    if len(text) <= limits.PYTHON_BYTES and not _ENDLESS_NAME.search(text):
+        with (
+            suppress(SyntaxError, ValueError, MemoryError, RecursionError),
+            warnings.catch_warnings(),
+        ):
+            warnings.simplefilter("ignore")
+            return ast.parse(text)
+    return None
+
+
+def strings_in(text: str) -> set[str]:
+    """The string constants of Python source."""
+    nodes = ast.walk(module) if (module := _parsed(text)) else ()
+    return {x.value for x in nodes if isinstance(x, ast.Constant) and isinstance(x.value, str)}

@@ -15,6 +15,7 @@ from recipe_lint.model.options import Options
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import CannotTell, Finding, Hit, StepResult, SubjectReport
 from recipe_lint.model.requirement import Requirement
+from recipe_lint.model.source import Source
 from recipe_lint.runtime.machine import Machine
 from recipe_lint.support.registry import import_from_each
 from recipe_lint.verdicts.judging import Verdicts, judge_absences
@@ -75,10 +76,21 @@ class Context(Analysis):
         reader = ecosystems()[self.subject.ecosystem].reader
         return any(reader.isolates(path) or self.environment.owner(path) for path in paths)
 
-    def with_runtime(self, runtime: Mapping[str, StepResult]) -> "Context":
+    def with_runtime(
+        self, runtime: Mapping[str, StepResult], ran_in: Source | None = None
+    ) -> "Context":
+        """`ran_in` is where an archive was installed for the run."""
         tasks = (task for step in runtime.values() for task in step.tasks if task.outcome == "ok")
-        loaded = {path for task in tasks for path in task.mapped}
-        return replace(self, runtime=runtime, verdicts=self.verdicts.after_run(loaded))
+        place, tree = ran_in or self.source, self.source.tree
+        mapped = {path for task in tasks for path in task.mapped}
+        loaded = {place.site_relative(path) for path in mapped if place.tree.covers(path)}
+
+        def was_loaded(path: str) -> bool:
+            found = tree.find(path)
+            return bool(found and self.source.site_relative(found.path) in loaded)
+
+        verdicts = self.verdicts.after_run(was_loaded, self.environment.copies)
+        return replace(self, runtime=runtime, verdicts=verdicts)
 
 
 def make_context(analysis: Analysis, options: Options, **more: Any) -> Context:

@@ -59,9 +59,14 @@ def _dangling_sonames(context: Context) -> Iterator[Hit | CannotTell]:
             if environment.owner(target) or not environment.tree.covers(target):
                 continue
             lack = of_unprovided(wanted_library(evidence.name_of(target), context), context)
-            has_others = subject.needs_beyond(subject.packages)
-            if lack.supply == "unknown" and any(name[:2] != "__" for name in has_others):
-                yield CannotTell(lack.doubt.replace("{names}", evidence.name_of(target)))
+            has_others = any(name[:2] != "__" for name in subject.needs_beyond(subject.packages))
+            # By the tables a package also provides what it only links to, as cuda-cudart does.
+            is_unread = lack.supply == "broken" and not environment.contents_known
+            if has_others and (is_unread or lack.supply == "unknown"):
+                doubt = (
+                    "{names} may be in a dependency that was not read" if is_unread else lack.doubt
+                )
+                yield CannotTell(doubt.replace("{names}", evidence.name_of(target)))
                 continue
             reason = f"it is a link to {entry.target}, which is not there"
             values = {"binary": evidence.name_of(path), "reason": reason, "package": package.name}

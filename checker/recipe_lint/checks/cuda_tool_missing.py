@@ -35,4 +35,6 @@ def _hit(group: list[Absence], context: Context) -> Hit:
         **({"provider": package} if package else {}),
     }
     hit = Hit(values, lookups[0].requester, tuple(dict.fromkeys(lines)), verdict.case, names)
+    if fix := next((x.fix for x in context.subject.tools if x.name == names[0]), None):
+        hit = hit._replace(values=values | {"remedy": fix}, case="not-packaged")
     return hit._replace(adds=remedy(verdict, context).adds, severity=verdict.severity)

@@ -1,38 +1,55 @@
 """The runtime stage's results, as findings.
 
-The rules are `runtime-load-failed`, `runtime-compile-failed`, `runtime-device-failed`,
-`gpu-required` and `host-peer-copy-broken`.
+The rules are `runtime-load-failed`, `runtime-compile-failed`, `runtime-init-failed`,
+`runtime-device-failed`, `gpu-required` and `host-peer-copy-broken`.
 """
 
 from typing import Literal, NamedTuple
 
 from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
-from recipe_lint.model.report import CannotTell, Hit
+from recipe_lint.model.report import CannotTell, Failure, Hit
 from recipe_lint.support.text import listing, plural
 
 
 class WhichStep(NamedTuple):
-    step: Literal["load", "compile", "device"]
+    step: Literal["load", "compile", "init", "device"]
 
 
 @check("step-passes", "runtime")
 def step_passes(context: Context, parameters: WhichStep) -> Results:
+    if parameters.step not in context.runtime:
+        yield DoesNotApply()
+        return
     for name, result in context.runtime.items():
         for failure in result.failures:
             # The load step also computes on the CPU, which fails as a compilation.
-            if ("compile" if failure.kind == "cpu" else name) == parameters.step:
+            is_ours = ("compile" if failure.kind == "cpu" else name) == parameters.step
+            if is_ours and name == "init" and (other := _step_behind(failure, context)):
+                yield CannotTell(f"it fails, as the {other} step does")
+            elif is_ours:
                 values = {"summary": failure.summary, **failure.values}
                 hit = Hit(values, failure.file, failure.evidence, failure.kind, failure.about)
                 yield hit._replace(fault_in=failure.fault_in)
     result = context.runtime[parameters.step]
     has_gpu_steps = context.subject.uses_gpu and context.subject.has_probe
-    if result.status == "skipped" and parameters.step != "load" and not has_gpu_steps:
+    if (
+        result.status == "skipped"
+        and parameters.step != "load"
+        and not (has_gpu_steps or result.gpu)
+    ):
         yield DoesNotApply()
     elif result.status not in ("passed", "failed"):
         yield CannotTell(result.detail or "the step did not run")
     else:
         yield Examined(len(result.tasks), "task")
         yield from [CannotTell(result.left_out)] if result.left_out else ()
+
+
+def _step_behind(failure: Failure, context: Context) -> str | None:
+    """The init step repeats parts of the others. A failure that names no cause is then theirs."""
+    failed = (name for name, result in context.runtime.items() if result.status == "failed")
+    names_cause = failure.about or failure.kind != "default"
+    return None if names_cause else next((name for name in failed if name != "init"), None)
 
 
 @check("gpu-ran", "runtime")

@@ -14,7 +14,7 @@ from recipe_lint.pipeline.flow import Pipeline
 from recipe_lint.pipeline.targets import search
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import suggest
-from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch
+from recipe_lint.vendors.interface import parse_driver, parse_expectation, parse_gpu_arch
 
 StrPath = str | os.PathLike[str]
 Names = str | Iterable[str] | None
@@ -36,6 +36,7 @@ class Choices(TypedDict, total=False):
     package: Names
     expect: str | None
     gpu_arch: Names
+    driver: str | int | None
     root: StrPath | None
     variant_config: Paths
     recipe: StrPath | None
@@ -68,7 +69,7 @@ def check(target: StrPath | Iterable[StrPath], **choices: Unpack[Choices]) -> Re
 def make_options(**choices: Unpack[Choices]) -> Options:
     for name in choices.keys() - Choices.__optional_keys__:
         raise TypeError(f"there is no option '{name}'; {suggest(name, Choices.__optional_keys__)}")
-    expect, timeout = choices.get("expect"), choices.get("timeout")
+    expect, timeout, driver = choices.get("expect"), choices.get("timeout"), choices.get("driver")
     options = Options(
         quick=bool(choices.get("quick")),
         solve=bool(choices.get("solve") or choices.get("deep")),
@@ -82,6 +83,7 @@ def make_options(**choices: Unpack[Choices]) -> Options:
         packages=_words(choices.get("package", ())),
         expect=None if expect is None else parse_expectation(expect),
         gpu_archs=tuple(map(parse_gpu_arch, _words(choices.get("gpu_arch", ())))),
+        driver=None if driver is None else parse_driver(str(driver)),
         root=_path(choices.get("root")),
         variant_config=tuple(map(Path, _paths(choices.get("variant_config")))),
         recipe=_path(choices.get("recipe")),
@@ -105,6 +107,8 @@ def _require_sense(options: Options) -> None:
         raise CheckError(f"there is no resolution '{options.resolution}': use highest or lowest")
     if options.resolution == "lowest" and not (options.solve or options.runtime):
         raise CheckError("--resolution lowest needs --deep, --runtime or --solve")
+    if options.driver and not options.runtime:
+        raise CheckError("--driver needs --runtime, which simulates it")
     if options.fail_on not in (None, "error", "warning"):
         raise CheckError(f"cannot fail on '{options.fail_on}': use error or warning")
     if not options.timeout > 0:

@@ -16,6 +16,7 @@ from recipe_lint.support.registry import import_from_each
 @switch("--runtime", "Also start the backend. This runs the package's code, confined.")
 @switch("--require-gpu", "As --runtime, and fail unless a GPU ran it.")
 @switch("--no-sandbox", "Give that code your files and the network.")
+@option("--driver RELEASE", "With --runtime: the driver to simulate, such as 535.")
 @option("--timeout SECONDS", "The limit for each runtime task.", type=float, default=TASK_SECONDS)
 @flags.subject_options
 @flags.recipe_options

@@ -90,7 +90,7 @@ rule_options = _together(
 )
 
 
-def command(name: str) -> Decorator:
+def command(name: str, **more: Any) -> Decorator:
     """A command, with the `-v` that every one takes."""
 
     def start_log(context: click.Context, parameter: click.Parameter, is_wanted: bool) -> None:
@@ -100,7 +100,7 @@ def command(name: str) -> Decorator:
 
     meaning = "Log what is read, searched, chosen and skipped, to standard error."
     verbose = switch("-v --verbose", meaning, expose_value=False, callback=start_log)
-    return _together(click.command(name), verbose)
+    return _together(click.command(name, **more), verbose)
 
 
 targets_argument = click.argument(

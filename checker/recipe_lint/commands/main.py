@@ -21,6 +21,7 @@ from recipe_lint.support.errors import CheckError, describe, describe_fault
 # Each with its module, which is imported only when it runs.
 _COMMANDS = {"check": "check", **{name: f"{name}.command" for name in ("doctor", "graph", "diff")}}
 _COMMANDS |= {"rules": "rules", "explain": "rules", "audit": "audit.command", "cache": "cache"}
+_COMMANDS |= {"simulate": "simulate"}
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 

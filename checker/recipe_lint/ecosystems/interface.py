@@ -108,6 +108,10 @@ class Reader(ABC):
     def manages(self, prefix: str) -> bool:
         """Whether a Python's prefix on this machine is of this ecosystem."""
 
+    def activation(self, prefix: str) -> Mapping[str, str]:
+        """The variables that activating such a prefix sets."""
+        return {}
+
     @abstractmethod
     def installed_in(self, tree: DiskTree, prefix: str, folder: str) -> Sequence[Package] | None:
         """The packages behind a folder that Python imports from; None if it is another's."""

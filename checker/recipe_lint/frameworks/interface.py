@@ -19,6 +19,8 @@ class Framework:
     is_default = False
     # What its users import. The last is the package that holds its compiled code.
     modules: tuple[str, ...] = ()
+    # In site-packages: what only its GPU builds have. An extension is tried with such a build.
+    gpu_files: tuple[str, ...] = ()
     # The part of it that compiles GPU code.
     compiler = "its compiler"
     # The variable by which a user tells it of the machine's GPU toolkit.
@@ -39,7 +41,11 @@ class Framework:
         """What keeps it to the target's own tools. Raises CannotRunHereError."""
         return {}
 
-    def toolkits_in(self, variables: Mapping[str, str]) -> dict[str, str | None]:
+    def toolkit_setting(self, subject: Subject) -> str:
+        """What its user sets to a toolkit's root."""
+        return self.toolkit_variable
+
+    def toolkits_in(self, variables: Mapping[str, str], subject: Subject) -> dict[str, str | None]:
         """By variable: the GPU toolkit that the user tells it to use."""
         return {self.toolkit_variable: variables.get(self.toolkit_variable)}
 

@@ -9,13 +9,12 @@ from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.graph import Binding, Edge, LibraryGraph
 from recipe_lint.linking.imports import EarlierLoad, Imports
 from recipe_lint.linking.loader import Load, Loaded, Process, Request
-from recipe_lint.linking.openings import Opening, find_tool, openings, other_names
+from recipe_lint.linking.openings import Opening, asks_for, find_tool, openings, other_names
 from recipe_lint.linking.subject import Binary, Subject
 from recipe_lint.model.binary import ElfFacts
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.facts import stem_of, suffix_of
 from recipe_lint.support.errors import log
-from recipe_lint.support.versions import within
 
 
 class GraphBuilder:
@@ -51,8 +50,13 @@ class GraphBuilder:
         readers = {None, *map(self._catalog.library_key, found)}
         for backend in subject.backends:
             for tool in subject.tools:
-                if within(subject.packages[0].version, tool.versions) and tool.read_by in readers:
-                    self._add(Edge(find_tool(self._environment, subject, backend, tool)))
+                if tool.read_by in readers and asks_for(subject, tool):
+                    edge = Edge(find_tool(self._environment, subject, backend, tool))
+                    self._add(
+                        edge._replace(need="optional", hint="recommended")
+                        if tool.optional
+                        else edge
+                    )
         facts = self._facts | {path: binary.facts for path, binary in subject.binaries.items()}
         roots, bindings = list(subject.binaries), list(self._bindings)
         unused = unused_alternatives(subject)

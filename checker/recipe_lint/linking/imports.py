@@ -134,7 +134,7 @@ class Imports:
         """A copy of the library in site-packages that no run path has to lead to."""
         environment, catalog = self._environment, self._catalog
         # cuda-pathfinder searches every NVIDIA wheel, even those that are no dependency.
-        is_sought = bool(catalog.gpu_library(name)) and self._has_finder
+        is_sought = bool(catalog.gpu_library(name)) and (self._has_finder or self._is_sought(name))
         for copy in environment.copies(name):
             owner = environment.owner(copy)
             if "-packages/" not in copy or not owner:
@@ -151,6 +151,19 @@ class Imports:
             ):
                 return EarlierLoad(copy, is_assumed=self.is_followed)
         return None
+
+    def _is_sought(self, name: str) -> bool:
+        """Whether a dependency links the library and has a finder for it, as libcudf does."""
+        finders, environment = self._catalog.library_finders, self._environment
+        seekers = (
+            x
+            for x in environment.closure
+            if any(matches(n.name, finders) for n in x.depends if not n.extra)
+        )
+        paths = (path for each in seekers for path in each.paths if is_library_name(path))
+        return self.is_followed and any(
+            name in facts.needed for _, facts in filter(None, map(environment.read, paths))
+        )
 
     def _brings_in(self, dependency: Package, name: str, copy: str) -> bool:
         return self._code_of(dependency).may_load(copy) or self._is_linked_in(dependency, name)

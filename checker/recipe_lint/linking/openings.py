@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from recipe_lint.binaries.python_loads import strings_in
 from recipe_lint.linking.environment import Environment, Folder, Via
 from recipe_lint.linking.graph import Hint
 from recipe_lint.linking.loader import Lookup
@@ -186,6 +187,15 @@ def preloaded_paths(source: Source, preload: Preload) -> Iterator[str]:
         ]
     for pattern in dict.fromkeys(patterns):
         yield from source.in_site(pattern)
+
+
+def asks_for(subject: Subject, tool: Tool) -> bool:
+    is_needed = within(subject.packages[0].version, tool.versions)
+    if not (is_needed and (named := tool.if_named)):
+        return is_needed
+    texts = (subject.source.tree.text(path) or "" for path in subject.source.in_site(named.module))
+    strings = {each for text in texts for each in strings_in(text)}
+    return named.string in strings and not any(matches(each, named.unless) for each in strings)
 
 
 def find_tool(environment: Environment, subject: Subject, backend: Binary, tool: Tool) -> Lookup:

@@ -100,6 +100,14 @@ class Opens(NamedTuple):
     if_gpu_code: bool = False
 
 
+class NamedIn(NamedTuple):
+    """A Python module under site-packages that has a string, and none that fits `unless`."""
+
+    module: str
+    string: str
+    unless: tuple[str, ...] = ()
+
+
 class Tool(NamedTuple):
     """A file that a backend runs or reads, and the folders in which it looks."""
 
@@ -117,6 +125,12 @@ class Tool(NamedTuple):
     cuda: Versions = ANY_VERSION
     # The title of the GPU library that reads it. Where that is absent, this is not asked for.
     read_by: str | None = None
+    # It is asked for only by code that packagers may have patched.
+    if_named: NamedIn | None = None
+    # Parts of the package work without it, so its absence is a warning.
+    optional: bool = False
+    # What to do, where no package is to be added.
+    fix: str | None = None
 
 
 class ToolRoot(NamedTuple):

@@ -28,6 +28,8 @@ class Options:
     # "cpu", or a GPU platform's name in lower case, with or without a major.
     expect: str | None = None
     gpu_archs: tuple[GpuArch, ...] = ()
+    # The release of the driver that the init step simulates.
+    driver: int | None = None
     root: Path | None = None
     # The variant files of a recipe, and the recipe of a built package that has none.
     variant_config: tuple[Path, ...] = ()
@@ -62,6 +64,8 @@ class Options:
             demands["expect-major"] = f"--expect {self.expect}"
         if self.gpu_archs and not self.doctor:
             demands["gpu-arch"] = f"--gpu-arch {','.join(map(str, self.gpu_archs))}"
+        if self.driver:
+            demands["driver"] = f"--driver {self.driver}"
         if self.require_gpu:
             demands["require-gpu"] = "--require-gpu"
         return demands

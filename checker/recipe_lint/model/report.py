@@ -9,7 +9,8 @@ from recipe_lint.model.rule import SEVERITIES, FaultPlace, Rule, Severity
 from recipe_lint.support.groups import grouped
 
 Status = Literal["passed", "failed", "skipped", "inconclusive", "not-run"]
-STEPS = ("load", "compile", "device")
+STEPS = ("load", "compile", "init", "device")
+KindOfGpu = Literal["real", "simulated"]
 TaskOutcome = Literal["ok", "zeros", "wrong", "hang", "crash", "error", "not tried"]
 Outcome = Literal["passed", "failed", "not-applicable", "unchecked", "waived"]
 DECIDED: tuple[Outcome, ...] = ("passed", "failed", "waived")
@@ -47,7 +48,18 @@ class TaskResult(NamedTuple):
 
 
 FailureKind = Literal[
-    "default", "cpu", "several-gpus", "accessory", "on-condition", "from-host", "dependency", "tool"
+    "default",
+    "cpu",
+    "several-gpus",
+    "accessory",
+    "on-condition",
+    "from-host",
+    "dependency",
+    "tool",
+    "no-code",
+    "old-driver",
+    "no-backend",
+    "activation",
 ]
 
 
@@ -76,6 +88,8 @@ class StepResult(NamedTuple):
     # What a step that ran had to leave out.
     left_out: str = ""
     tasks: tuple[TaskResult, ...] = ()
+    # What the init step ran on.
+    gpu: KindOfGpu | None = None
 
 
 def all_steps(status: Status, detail: str) -> dict[str, StepResult]:
@@ -195,6 +209,7 @@ class SubjectReport:
     # For an output of a recipe: the recipe's file, and the variant's name.
     recipe_file: str | None = None
     variant: str | None = None
+    init_gpu: KindOfGpu | None = None
 
     @classmethod
     def failure(cls, target: str, error: str) -> "SubjectReport":

@@ -15,7 +15,7 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 FixKey = NewType("FixKey", str)
 Fix = Mapping[FixKey, str] | str
 # What a user can demand of a subject: a GPU platform, its major, GPU architectures, a run on a GPU.
-Demand = Literal["expect", "expect-major", "gpu-arch", "require-gpu"]
+Demand = Literal["expect", "expect-major", "gpu-arch", "driver", "require-gpu"]
 FaultPlace = Literal["packages", "machine", "variables", "undecided"]
 
 

@@ -70,6 +70,7 @@ class Source:
     python_path: tuple[str, ...] = ()
     # The variables by which code knows that this environment is the active one.
     activation: Mapping[str, str] = field(default_factory=dict)
+    activation_scripts: tuple[str, ...] = ()
     # Its Python belongs to another installation, and takes libraries from there.
     borrows_python: bool = False
     # Nothing can be installed into it, so every fix is a packager's.

@@ -20,6 +20,7 @@ def subject_as_json(report: SubjectReport) -> dict[str, Any]:
     return {
         "target": report.target,
         "stages": dict(report.stages),
+        "init_gpu": report.init_gpu,
         "findings": [finding_as_json(finding) for finding in report.findings],
         "waived": [_waived_as_json(each) for each in report.waived],
         "unchecked": [each._asdict() for each in report.unchecked],

@@ -29,6 +29,8 @@ def _suite(subject: SubjectReport, report: Report) -> Element:
     for rule, outcome in subject.outcomes.items():
         if outcome != "not-applicable":
             _judge(_case(suite, rule), rule, subject, report)
+    if subject.init_gpu == "simulated":
+        SubElement(suite, "system-out").text = printable(f"init: {subject.details['init']}")
     _count(suite, failures="failure", errors="error", skipped="skipped")
     return suite
 

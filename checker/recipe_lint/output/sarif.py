@@ -81,6 +81,11 @@ def _notifications(report: Report) -> Iterator[Json]:
                 "message": message,
                 "associatedRule": {"id": waived.finding.rule},
             }
+        if each.init_gpu == "simulated":
+            yield {
+                "level": "note",
+                "message": _message(f"{each.target}: init: {each.details['init']}"),
+            }
         for line in left_out_lines(each.left_out):
             yield {"level": "note", "message": _message(f"{each.target}: {line}")}
         for rule, reason in each.unchecked:

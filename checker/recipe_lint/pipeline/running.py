@@ -45,4 +45,5 @@ def _run(context: Context, surroundings: Surroundings, scratch: Path) -> Ran:
     except CheckError as error:
         # What the static stage found still stands.
         results = all_steps("inconclusive", str(error))
-    return context.with_runtime(results), installed and installed.with_runtime(results)
+    ran_in = (installed or context).source
+    return context.with_runtime(results, ran_in), installed and installed.with_runtime(results)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -102,6 +103,10 @@ class Launcher:
         (path := self._folder / name).unlink(missing_ok=True)
         path.write_bytes(content)
         return os.path.realpath(path)
+
+    def new_folder(self) -> Path:
+        """An empty one, in which a probe may read and write files, but replace none."""
+        return Path(tempfile.mkdtemp(dir=self._folder)).resolve()
 
     def start(self, name: str, command: Sequence[str], variables: Mapping[str, str]) -> TaskResult:
         """Run a program as one task."""

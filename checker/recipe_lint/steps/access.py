@@ -67,7 +67,7 @@ def _toolkits(target: Analysis) -> Iterator[str]:
     """The machine's, wherever the user keeps them. Some installs leave their tools to these."""
     subject = target.subject
     yield from vendors()[subject.gpu].toolkits
-    yield from filter(None, framework_of(subject).toolkits_in(os.environ).values())
+    yield from filter(None, framework_of(subject).toolkits_in(os.environ, subject).values())
     yield from filter(None, (shutil.which(tool.name) for tool in subject.tools))
 
 

@@ -1,10 +1,11 @@
-"""The runtime stage's three steps, as far as they are the same for every framework."""
+"""The runtime stage's steps, as far as they are the same for every framework."""
 
 import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from typing import Any, cast
 
@@ -44,6 +45,23 @@ class Steps(ABC):
     def compile_for(self, gpus: Sequence[GpuArch]) -> StepResult:
         return StepResult("skipped", "its probe cannot compile without a GPU")
 
+    @property
+    def is_framework(self) -> bool:
+        """The subject is the framework itself, and not only its C libraries or an extension."""
+        return True
+
+    def own_modules(self) -> list[str]:
+        """Of an extension: what its users import."""
+        return []
+
+    def why_no_init(self) -> str | None:
+        """A subclass that has `first_use` gives None, unless something is in its way."""
+        return "its probe has no init step"
+
+    def first_use(self, imports: Sequence[str]) -> ProbeRun:
+        """The run of the init step, which imports these modules first."""
+        raise NotImplementedError
+
     def run_on_gpus(self) -> StepResult:
         return StepResult("skipped", "its probe has nothing to run on a GPU")
 
@@ -80,26 +98,33 @@ class Steps(ABC):
 
         `doctor` asks for this machine's, and then no other matters.
         """
-        subject = self.target.subject
-        built = [arch.gpu for backend in subject.backends for arch in backend.facts.gpu_archs]
-        vendor = vendors()[subject.gpu]
-        built, asked = ([a for a in each if vendor.parse_arch(str(a))] for each in (built, asked))
-        built = built or [vendor.common_gpu]
-        gpus = {arch.gpu for arch in asked}
+        vendor = vendors()[self.target.subject.gpu]
+        built = self.built_gpus or [vendor.common_gpu]
+        gpus = {arch.gpu for arch in asked if vendor.parse_arch(str(arch))}
         if not (gpus and self.target.environment.includes_machine):
             gpus |= {min(built), max(built)}
         return self._unless_for_gpu() or self.compile_for(sorted(gpus))
 
-    def device(self) -> StepResult:
+    @property
+    def built_gpus(self) -> list[GpuArch]:
         subject = self.target.subject
-        vendor = vendors()[subject.gpu]
-        obstacle = self._unless_for_gpu() or vendor.why_no_gpu(
-            subject, self.launcher, self.variables
-        )
+        built = (arch.gpu for backend in subject.backends for arch in backend.facts.gpu_archs)
+        return [gpu for gpu in built if vendors()[subject.gpu].parse_arch(str(gpu))]
+
+    @cached_property
+    def why_no_gpu(self) -> StepResult | None:
+        subject = self.target.subject
+        return vendors()[subject.gpu].why_no_gpu(subject, self.launcher, self.variables)
+
+    def device(self) -> StepResult:
+        obstacle = self._unless_for_gpu() or self.why_no_gpu
         if obstacle and obstacle.status == "inconclusive" and self.launcher.sandbox:
             obstacle = obstacle._replace(detail=f"{obstacle.detail}; {_WITHOUT_SANDBOX}")
-        result = obstacle or self.run_on_gpus()
-        # The machine may still fail a step that its driver has let begin.
+        return self.without_machine_faults(obstacle or self.run_on_gpus())
+
+    def without_machine_faults(self, result: StepResult) -> StepResult:
+        """The machine may still fail a step that its driver has let begin."""
+        vendor = vendors()[self.target.subject.gpu]
         faults = {
             task.name: why
             for task in result.tasks

@@ -71,6 +71,8 @@ def describe(task: TaskResult, target: Analysis) -> tuple[str, tuple[str, ...]]:
     described = {
         "backend": (f"starting the {gpu.name} backend", ()),
         "kernel": (f"a compiled kernel on GPU {name}", about),
+        "transfer": ("copying an array to the GPU and back", ()),
+        "launch": ("launching a first kernel", ()),
         "copy": (f"a copy from GPU {pair}", ()),
         "collective": (
             f"a collective{through} over GPUs {pair}".replace("GPUs all", "all GPUs"),

@@ -33,7 +33,7 @@ def isolated_variables(
     variables = {n: os.environ[n] for n in kept if not matches(n, vendor.dropped_variables)}
     variables |= {"HOME": str(home), "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
     programs = [folder.path for folder in target.environment.program_path]
-    variables |= {"PATH": ":".join([*programs, os.defpath]), **target.source.activation}
+    variables["PATH"] = ":".join([*programs, os.defpath])
     if target.source.python_path:
         variables["PYTHONPATH"] = ":".join(target.source.python_path)
     # They are linked into one folder, which leaves their neighbours behind.

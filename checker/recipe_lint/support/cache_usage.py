@@ -19,6 +19,7 @@ FOLDERS = {
     "run-exports": "the run exports of host packages",
     "index": "the channels' indexes",
     "audit": "the results of audit",
+    "simulator": "the compiled simulator",
     "downloads": "archives that were targets",
     "packages": "extracted dependencies, for --runtime",
 }

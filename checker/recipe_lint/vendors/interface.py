@@ -1,5 +1,6 @@
 """What the core asks of a GPU vendor. Each folder's `vendor.py` has one as `VENDOR`."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -14,7 +15,8 @@ from recipe_lint.model.package import Package
 from recipe_lint.model.report import StepResult
 from recipe_lint.runtime.launcher import Launcher
 from recipe_lint.runtime.machine import GpuSetup
-from recipe_lint.support.errors import CheckError
+from recipe_lint.runtime.simulation import SimulatedMachine, Simulation
+from recipe_lint.support.errors import CannotRunHereError, CheckError
 from recipe_lint.support.registry import import_from_each
 
 
@@ -87,6 +89,18 @@ class Vendor(ABC):
     ) -> StepResult | None:
         """The result of a device step that cannot run on this machine."""
 
+    def arch_of_card(self, name: str) -> GpuArch | None:
+        """For a name such as A100."""
+        return None
+
+    def simulated_gpus(self, driver: int | None) -> Sequence[GpuArch]:
+        """Those that `simulate` can play with this release of the driver."""
+        return ()
+
+    def simulate(self, machine: SimulatedMachine, folder: Path) -> Simulation:
+        """`folder` is empty, and gets its files. Raises CannotRunHereError."""
+        raise CannotRunHereError(f"there is no simulator of {self.platform.name}")
+
     def wants_gpu(self, error: str) -> bool:
         """Whether an error says no more than that there is no driver or no GPU."""
         return False
@@ -120,10 +134,17 @@ def find_arch(text: str) -> GpuArch | None:
 
 
 def parse_gpu_arch(text: str) -> GpuArch:
-    if arch := find_arch(text):
+    named = (vendor.arch_of_card(text) for vendor in vendors().values())
+    if arch := find_arch(text) or next(filter(None, named), None):
         return arch
     examples = " or ".join(vendor.arch_examples for vendor in vendors().values())
     raise CheckError(f"'{text}' is not a GPU architecture: write it like {examples}")
+
+
+def parse_driver(text: str) -> int:
+    if match := re.fullmatch(r"[rR]?([1-9]\d\d)(?:\.\d+)*", text.strip()):
+        return int(match[1])
+    raise CheckError(f"'{text}' is not a driver's release: write it like 535 or 535.104.05")
 
 
 def parse_expectation(text: str) -> str:

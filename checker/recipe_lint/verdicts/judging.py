@@ -1,6 +1,6 @@
 """The verdict on each library, tool and symbol that a subject lacks. All else only reads them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_lint.linking.analysis import Analysis, Situation
@@ -42,18 +42,27 @@ class Verdicts(NamedTuple):
         levels = (Verdict(self.use_of(path), _BROKEN).level for path in paths)
         return "error" if "error" in levels else "warning"
 
-    def after_run(self, loaded: Collection[str]) -> "Verdicts":
-        """A file that really loaded has found what it links, so no doubt about that remains."""
-        requests = {
-            request: (lookup, verdict)
-            for request, (lookup, verdict) in self.requests.items()
-            if (lookup.kind, verdict.level) != ("needed", "unchecked")
-            or lookup.requester not in loaded
-        }
+    def after_run(
+        self, was_loaded: Callable[[str], bool], copies: Callable[[str], Iterable[str]]
+    ) -> "Verdicts":
+        """A file that really loaded has found what it links, so no doubt about that remains.
+
+        Nor is a library out of its reach, if the run took one of the target's `copies`.
+        """
+
+        def is_cleared(lookup: Lookup, verdict: Verdict) -> bool:
+            if lookup.kind != "needed" or not was_loaded(lookup.requester):
+                return False
+            is_reached = verdict.lack.supply == "broken" and lookup.failed
+            return verdict.level == "unchecked" or (
+                is_reached and any(map(was_loaded, copies(lookup.name)))
+            )
+
+        requests = {key: each for key, each in self.requests.items() if not is_cleared(*each)}
         symbols = [
             each
             for each in self.symbols
-            if each.verdict.level != "unchecked" or each.importer not in loaded
+            if each.verdict.level != "unchecked" or not was_loaded(each.importer)
         ]
         return self._replace(requests=requests, symbols=symbols)
 

@@ -21,6 +21,7 @@ def exemptions(options: Options, subjects: Sequence[Subject]) -> list[set[Demand
     concerns: dict[Demand, Callable[[Subject], object]] = {
         "expect": lambda each: each.likely_major if options.expected_major else each.uses_gpu,
         "gpu-arch": lambda each: each.gpu_code_holders,
+        "driver": lambda each: each.has_probe and each.uses_gpu,
         "require-gpu": lambda each: each.has_probe and each.uses_gpu,
     }
     exempt: list[set[Demand]] = [set() for _ in subjects]

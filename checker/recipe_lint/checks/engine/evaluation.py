@@ -85,6 +85,7 @@ def evaluate(
         decided_nothing=not (decided or is_excused or has_passed_step),
         recipe_file=unbuilt.file if (unbuilt := context.source.unbuilt) else None,
         variant=unbuilt.variant if unbuilt else None,
+        init_gpu=runtime["init"].gpu if "init" in runtime else None,
     )
 
 

@@ -148,10 +148,11 @@ class _Examination:
             )
         trials = Trials(framework, context, self._launcher, self._variables)
         gpus = context.options.gpu_archs or [vendors()[subject.gpu].common_gpu]
+        # No init step: only this machine's GPU matters, and the device step starts it.
         results = in_turn(
-            partial(trials.attempt, lambda steps: steps.load()),
-            partial(trials.attempt, lambda steps: steps.compile(gpus)),
-            lambda: self._obstacle(context) or trials.device(setup),
+            load=trials.load,
+            compile=partial(trials.attempt, lambda steps: steps.compile(gpus)),
+            device=lambda: self._obstacle(context) or trials.device(setup),
         )
         machine = machine._replace(pairs=trials.pairs, harms=tuple(trials.harms))
         context = replace(context.with_runtime(results), machine=machine)

@@ -104,5 +104,5 @@ def _remedy(finding: Finding, section: Doctor, context: Context) -> str:
     )
     texts = filter(None, (fix_for(fix, context.subject.ecosystem) for fix in fixes))
     values = {"packages": " ".join(absent), "libraries": listing(finding.about)}
-    values["toolkit"] = framework_of(context.subject).toolkit_variable
+    values["toolkit"] = framework_of(context.subject).toolkit_setting(context.subject)
     return fill(next(texts, ""), subject_values(context.subject) | values)

@@ -99,13 +99,15 @@ def read_installation(python: Interpreter) -> Source:
                 packages.append(package)
             else:
                 hidden.update(package.paths)
+    manager = next(each for each in everyone if each.reader.manages(python.prefix))
     return _Imported(
         label=python.path,
-        ecosystem=next(each.name for each in everyone if each.reader.manages(python.prefix)),
+        ecosystem=manager.name,
         tree=tree,
         packages=tuple(packages),
         prefix=python.prefix,
         site_folders=python.folders,
         python=python.executable,
+        activation=manager.reader.activation(python.prefix),
         hidden=frozenset(hidden.difference(*(package.paths for package in packages))),
     )

@@ -24,7 +24,7 @@ def with_machine(
     # An isolated glibc reads neither the machine's cache nor its default folders, only its own.
     is_isolated = any(each.isolates(python.executable) for each in readers())
     own = folders_of(filter(None, [python.libc_folder]), FROM_DEFAULTS)
-    given = framework.toolkits_in(variables).items()
+    given = framework.toolkits_in(variables, subject).items()
     environment = replace(
         alone.environment,
         includes_machine=True,

@@ -9,6 +9,7 @@ from recipe_lint.frameworks.interface import Framework
 from recipe_lint.model.report import StepResult, TaskOutcome, TaskResult
 from recipe_lint.runtime.launcher import Launcher
 from recipe_lint.runtime.machine import GpuSetup, Harm, Pair
+from recipe_lint.steps import activation
 from recipe_lint.steps.base import Steps, steps_of
 from recipe_lint.steps.variables import without
 
@@ -22,9 +23,25 @@ class Trials:
         self._steps = partial(steps_of(framework), target, launcher)
         # What LD_LIBRARY_PATH breaks, the loader model explains.
         self._suspects = (*framework.suspect_variables, "LD_PRELOAD")
-        self._variables = given
+        self._variables, self._activation = given, target.source.activation
         self.harms: list[Harm] = []
         self.pairs: tuple[Pair, ...] = ()
+
+    def load(self) -> StepResult:
+        """An environment that is used without activation may lack a variable that it needs."""
+        result = self.attempt(lambda steps: steps.load())
+        unset = {n: value for n, value in self._activation.items() if n not in self._variables}
+
+        def load_with(added: Mapping[str, str]) -> StepResult:
+            return self._steps({**self._variables, **added}).load()
+
+        if activation.may_need_activation(result) and (
+            cure := activation.cure_for(result, unset, load_with)
+        ):
+            self._variables = {**self._variables, **cure.variables}
+            failure = activation.as_failure(cure)._replace(kind="activation", fault_in="variables")
+            return result._replace(failures=(failure, *cure.result.failures))
+        return result
 
     def attempt(self, step: Callable[[Steps], StepResult]) -> StepResult:
         """Run the load or compile step, and again without each variable that may have broken it."""

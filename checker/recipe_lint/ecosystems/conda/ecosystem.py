@@ -3,7 +3,7 @@
 import bz2
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from pathlib import Path
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
 from recipe_lint.ecosystems.conda import archive
-from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
+from recipe_lint.ecosystems.conda.prefix import activation_of, read_conda_prefix
 from recipe_lint.ecosystems.conda.providers import (
     CondaProvision,
 )
@@ -83,6 +83,9 @@ class CondaReader(Reader):
 
     def manages(self, prefix: str) -> bool:
         return os.path.exists(f"{prefix}/conda-meta")
+
+    def activation(self, prefix: str) -> Mapping[str, str]:
+        return activation_of(prefix)
 
     def installed_in(self, tree: DiskTree, prefix: str, folder: str) -> Sequence[Package] | None:
         is_own = self.manages(prefix) and folder in find_site_folders(tree, prefix)

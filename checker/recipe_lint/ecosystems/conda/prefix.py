@@ -42,10 +42,15 @@ def read_conda_prefix(
         prefix=prefix,
         site_folders=tuple(sites),
         python=python if tree.find(python) else None,
-        activation={"CONDA_PREFIX": prefix},
+        activation=activation_of(prefix),
+        activation_scripts=tuple(sorted(tree.glob(prefix, "etc/conda/activate.d/*.sh"))),
         left_out=left_out,
         quick=bool(request and request.quick),
     )
+
+
+def activation_of(prefix: str) -> dict[str, str]:
+    return {"CONDA_PREFIX": prefix}
 
 
 def _without(from_pip: list[Package], package: Package) -> Package:

@@ -8,6 +8,7 @@ from recipe_lint.linking.analysis import Analysis
 
 class CuPy(Framework):
     name, modules = "cupy", ("cupy",)
+    gpu_files = ("cupy_backends/cuda",)
     shown_variables = ("CUDA_PATH", "CUDA_HOME")
     toolkit_variable = "CUDA_PATH"
 

@@ -16,7 +16,7 @@ _IMPORTER = re.compile(r"(/[^:\n]+): undefined symbol|\(required by (/[^)\n]+)\)
 
 
 def excuse(task: TaskResult, target: Analysis, needs_others: bool, is_further: bool) -> str | None:
-    """`is_further` is for an import other than the main one."""
+    """`is_further` is for all but the main import."""
     absent = causes.unopened_library(task)
     if absent and target.environment.system_library(absent):
         return f"needs {absent}, which is left to the machine, and this one has none"
@@ -28,6 +28,9 @@ def excuse(task: TaskResult, target: Analysis, needs_others: bool, is_further: b
         return "needs a newer CPU than this machine's"
     if needs_others and not task.died and causes.has_loader_cause(task):
         return "needs what a program or Python code loads before it"
+    # Such a PyInit is there only for the linker, as in libraries of PyTorch's operators.
+    if is_further and "failed without raising an exception" in task.error:
+        return "its PyInit makes no module"
     top = (task.absent_module or "").partition(".")[0]
     if is_further and top and not target.source.in_site(top):
         return f"needs {top}, which is no dependency"
@@ -43,7 +46,8 @@ def left_out(excuses: Mapping[str, str]) -> str:
 
 
 def hides_its_cause(task: TaskResult) -> bool:
-    return task.outcome == "error" and not causes.has_loader_cause(task)
+    has_no_init = "does not define module export function" in task.error
+    return task.outcome == "error" and not (has_no_init or causes.has_loader_cause(task))
 
 
 def failures(

@@ -1,6 +1,7 @@
 """Which binaries the load step opens, and what the static stage already knows of each."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import networkx as nx
 from recipe_lint.checks.base import Context
 from recipe_lint.frameworks.generic.modules import package_of
 from recipe_lint.linking.loader import Lookup
+from recipe_lint.linking.modules import module_files
 from recipe_lint.linking.subject import Binary
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.groups import grouped
@@ -21,9 +23,9 @@ class Opening(NamedTuple):
     path: str
     # The parts of the driver that it links.
     drivers: tuple[str, ...] = ()
-    # The Python package that it lies in, and what the loader model says Python code loads for it.
+    # The Python package that it lies in, and for an extension the name by which it is imported.
     package: str | None = None
-    before: tuple[str, ...] = ()
+    module: str | None = None
     # It may count on a program, or on code, that only its real users run.
     needs_others: bool = False
     # The package works without it, or opens it only after preparing for it.
@@ -77,22 +79,35 @@ class Openings:
         return is_own or subject.is_entry_point(binary) or graph.is_asked_for(binary.path)
 
     def _of_binary(self, binary: Binary) -> Opening:
-        context = self._context
-        return self._with_needs(binary.opened_as, binary.path)._replace(
+        context, opening = self._context, self._with_needs(binary.opened_as, binary.path)
+        module = self._modules.get(binary.opened_as) if self._is_for_import(binary) else None
+        # Importing an extension runs all that its users run. A library has some other loader.
+        is_prepared_for = opening.needs_others and not module
+        is_left = binary.path in self._left_to_others or self._is_in_doubt(binary.path)
+        return opening._replace(
             package=package_of(binary.opened_as, context.subject),
-            needs_others=binary.path in self._left_to_others or self._is_in_doubt(binary.path),
+            module=module,
+            needs_others=is_prepared_for or is_left,
             is_accessory=context.verdicts.use_of(binary.path).need != "certain",
         )
 
+    def _is_for_import(self, binary: Binary) -> bool:
+        """One whose PyInit has another name is too, unless Python code opens it as a library."""
+        has_init = any(name.startswith("PyInit_") for name in binary.facts.symbols.plain)
+        is_tagged = re.search(r"\.(cpython-[\w-]+|abi3)\.so$", binary.opened_as)
+        may_load = self._context.imports.code.may_load
+        return binary.is_extension or bool(has_init and is_tagged and not may_load(binary.path))
+
+    @cached_property
+    def _modules(self) -> dict[str, str]:
+        subject = self._context.subject
+        return {path: n for n, path in module_files(subject.packages, subject.source).items()}
+
     def _with_needs(self, opened_as: str, path: str) -> Opening:
         lookups = self._lookups_of(path)
-        prepared = {
-            x.path: x.opened_as for x in lookups if x.outcome == "loaded" and not x.search.winner
-        }
-        in_order = nx.dfs_postorder_nodes(self._links, path) if prepared else ()
-        before = tuple(filter(None, map(prepared.get, in_order)))
+        is_prepared_for = any(x.outcome == "loaded" and not x.search.winner for x in lookups)
         lacks = tuple(lookup.name for lookup in lookups if lookup.failed)
-        return Opening(opened_as, self.drivers_of(path), before=before, lacks=lacks)
+        return Opening(opened_as, self.drivers_of(path), needs_others=is_prepared_for, lacks=lacks)
 
     def optional_libraries(self) -> list[str]:
         context = self._context

@@ -1,5 +1,6 @@
 """The load step for any package. A framework's steps add their own tasks to it."""
 
+import importlib.util
 import posixpath
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -22,7 +23,7 @@ _STUB = "a stub made for this run"
 
 
 class PackageSteps(Steps):
-    # The package of a framework's probe, which has the modules `load`, `compile` and `device`.
+    # The package of a framework's probe, which has a module for each step.
     probe: ClassVar[str] = "frameworks.generic.probe"
     # Why it has no compile step, where its probe has no such module.
     cannot_compile: ClassVar[str | None] = None
@@ -60,6 +61,9 @@ class PackageSteps(Steps):
     def failures(self, tasks: Sequence[TaskResult]) -> list[Failure]:
         accessories = {f"open:{each.path}" for each in self._openings if each.is_accessory}
         guessed = {f"import:{name}" for name in self._imports.guessed}
+        # The package's code may prepare for an extension in ways that only that code knows.
+        imported = {f"open:{each.path}" for each in self._openings if each.module}
+        accessories |= {t.name for t in tasks if t.name in imported and causes.hides_its_cause(t)}
         lacking = {f"open:{each.path}": each.lacks[0] for each in self._openings if each.lacks}
         return causes.failures(tasks, self.target, accessories | guessed, lacking)
 
@@ -77,6 +81,16 @@ class PackageSteps(Steps):
             )
         run = self.run_probe("compile", archs=[int(gpu.version) for gpu in gpus])
         return self.judge(run, f"for {listing(map(str, gpus), 12)}")
+
+    def own_modules(self) -> list[str]:
+        return self._imports.main
+
+    def why_no_init(self) -> str | None:
+        has_module = importlib.util.find_spec(f"recipe_lint.{self.probe}.init")
+        return None if has_module else super().why_no_init()
+
+    def first_use(self, imports: Sequence[str]) -> ProbeRun:
+        return self.run_probe("init", imports=imports)
 
     def run_on_gpus(self) -> StepResult:
         if not self.target.source.in_site("numpy"):
@@ -102,7 +116,6 @@ class PackageSteps(Steps):
 
     @property
     def is_framework(self) -> bool:
-        """The subject is the framework itself, and not only its C libraries or an extension."""
         subject = self.target.subject
         names = top_level_names(subject.packages, subject.source)
         return not set(framework_of(subject).modules).isdisjoint(names)
@@ -149,7 +162,7 @@ class PackageSteps(Steps):
         return run._replace(tasks=(*run.tasks, *opened))
 
     def _in_programs(self) -> ProbeRun:
-        links = {x.path: [*self._stubs.among(x.drivers), x.path, *x.before] for x in self._openings}
+        links = {x.path: [*self._stubs.among(x.drivers), x.path] for x in self._openings}
         return link_each(links, self.target, self.launcher, self.variables)
 
     def _excuse(self, task: TaskResult) -> str | None:
@@ -161,7 +174,7 @@ class PackageSteps(Steps):
         links_driver = opening.drivers if opening else self._stubs.files
         if links_driver and (symbol := self._stubs.lacked_by_real_driver(task)):
             return f"needs {symbol}, which this machine's driver lacks"
-        is_further = kind == "import" and name in self._imports.further
+        is_further = bool(opening) or (kind == "import" and name in self._imports.further)
         return causes.excuse(task, self.target, bool(opening and opening.needs_others), is_further)
 
     @cached_property

@@ -21,6 +21,8 @@ from recipe_lint.steps.causes import (
 from recipe_lint.steps.variables import entries
 from recipe_lint.vendors.nvidia.floors import floors_of, refusals
 
+_UNKNOWN_BACKEND = re.compile(r"not in the list of known backends|Unknown backend")
+
 
 def refused_flag(task: TaskResult) -> str | None:
     """XLA aborts on a flag that it does not know. This is what it says then."""
@@ -51,7 +53,9 @@ def _judge(task: TaskResult, target: Analysis) -> Iterator[Failure]:
     if not task.failed:
         return
     doing, about = _describe(task, target)
-    failure = failure_of(task, doing, with_output=kind in ("compile", "backend"))._replace(
+    failure = failure_of(
+        task, doing, with_output=kind in ("compile", "backend", "launch")
+    )._replace(
         about=about,
         kind="cpu" if kind == "cpu" else "default",
         file=plugin_of(target) if kind in ("plugin", "compile") else None,
@@ -62,8 +66,12 @@ def _judge(task: TaskResult, target: Analysis) -> Iterator[Failure]:
             return
         # "cuFFT internal error" and its kin are what XLA's stubs return after a failed dlopen.
         failure = failure._replace(summary=f"{about[0]} could not be opened")
-    elif kind == "compile":
+    elif kind in ("compile", "launch"):
         failure = _compile_cause(failure, task, target)
+    elif kind == "backend" and _UNKNOWN_BACKEND.search(task.error):
+        summary = f"jax has no {target.subject.gpu.name} backend: no plugin has registered one"
+        about = (plugin_stem(target), GPU_BACKEND)
+        failure = failure._replace(summary=summary, about=about, kind="no-backend")
     elif kind in ("cpu", "use", "round-trip", "initialize"):
         users = ["jax", *(package.key for package in target.subject.packages)]
         failure = with_package_cause(failure, task, target, users)

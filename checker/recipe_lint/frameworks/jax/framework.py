@@ -7,6 +7,7 @@ from recipe_lint.frameworks.interface import Framework
 from recipe_lint.frameworks.jax import plans
 from recipe_lint.frameworks.jax.stubs import scan_stubs
 from recipe_lint.linking.analysis import Analysis
+from recipe_lint.linking.subject import Subject
 from recipe_lint.support.errors import CannotRunHereError
 
 _PLATFORM_CHOICE = ("JAX_PLATFORMS", "JAX_PLATFORM_NAME")
@@ -19,6 +20,7 @@ class Jax(Framework):
     name, compiler = "jax", "XLA"
     toolkit_variable = "CUDA_ROOT"
     modules = ("jax", "jaxlib")
+    gpu_files = ("jax_plugins/xla_cuda*/xla_cuda_plugin.so",)
     scanners = (scan_stubs,)
     shown_variables = (
         *_PLATFORM_CHOICE,
@@ -41,8 +43,13 @@ class Jax(Framework):
             raise CannotRunHereError("a plugin cannot run without jaxlib; check them together")
         return plans.tool_variables(analysis)
 
-    def toolkits_in(self, variables: Mapping[str, str]) -> dict[str, str | None]:
-        return {"XLA_FLAGS": plans.data_folder_in(variables), **super().toolkits_in(variables)}
+    def toolkit_setting(self, subject: Subject) -> str:
+        flag = "--xla_gpu_cuda_data_dir in XLA_FLAGS"
+        return self.toolkit_variable if plans.reads_cuda_root(subject) else flag
+
+    def toolkits_in(self, variables: Mapping[str, str], subject: Subject) -> dict[str, str | None]:
+        root = super().toolkits_in(variables, subject) if plans.reads_cuda_root(subject) else {}
+        return {"XLA_FLAGS": plans.data_folder_in(variables), **root}
 
 
 FRAMEWORK = Jax()

@@ -10,7 +10,9 @@ from typing import Any
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.linking.openings import preloaded_paths
+from recipe_lint.linking.subject import Subject
 from recipe_lint.model.facts import stem_of
+from recipe_lint.support.versions import within
 
 _LINALG = "jax/scipy/linalg.py"
 _EXTENSIONS = ("jax_{}*_plugin/*.so", "jaxlib/{}/*.so", "jaxlib/cpu/*.so")
@@ -99,11 +101,16 @@ def tool_variables(target: Analysis) -> dict[str, str]:
     if "ptxas" in left and (machines := shutil.which("ptxas")):
         folders.append(posixpath.dirname(machines))
     variables = {"PATH": ":".join(folders)}
+    cuda_root = os.getenv("CUDA_ROOT") if reads_cuda_root(target.subject) else None
     if libdevice and libdevice.opened_as:
         variables["XLA_FLAGS"] = data_folder_flag(libdevice.opened_as)
-    elif "libdevice" in left and (root := data_folder_in(os.environ) or os.getenv("CUDA_ROOT")):
+    elif "libdevice" in left and (root := data_folder_in(os.environ) or cuda_root):
         variables["XLA_FLAGS"] = data_folder_flag(f"{os.path.abspath(root)}/nvvm/")
     return variables
+
+
+def reads_cuda_root(subject: Subject) -> bool:
+    return within(subject.packages[0].version, ">=0.4.35")
 
 
 def data_folder_flag(libdevice: str) -> str:

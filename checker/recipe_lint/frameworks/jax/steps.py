@@ -1,4 +1,4 @@
-"""JAX's load, compile and device steps."""
+"""JAX's steps."""
 
 import os
 import re
@@ -91,6 +91,16 @@ class JaxSteps(Steps):
         # A program from the cache would need no ptxas.
         variables = {"XLA_FLAGS": " ".join(flags), "JAX_ENABLE_COMPILATION_CACHE": "false"}
         return self._run(step, plan, **variables, **_WITHOUT_DRIVER, **_TOOL_LOGGING)
+
+    def why_no_init(self) -> str | None:
+        has_jax = self.target.source.in_site("jax/__init__.py")
+        return None if has_jax else "users start it through jax, which the target does not have"
+
+    def first_use(self, imports: Sequence[str]) -> ProbeRun:
+        # A program from the cache would need no ptxas.
+        variables = {"JAX_ENABLE_COMPILATION_CACHE": "false", **_TOOL_LOGGING}
+        platform = plans.platform_of(self.target)
+        return self._run("init", {"imports": imports}, JAX_PLATFORMS=platform, **variables)
 
     def run_on_gpus(self) -> StepResult:
         has_jax = self.target.source.in_site("jax/__init__.py")

@@ -6,6 +6,7 @@ from recipe_lint.linking.subject import Subject
 
 class PyTorch(Framework):
     name, modules = "pytorch", ("torch",)
+    gpu_files = ("torch/lib/libtorch_cuda.so",)
     shown_variables = ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF")
 
     def is_extended_by(self, subject: Subject) -> bool:

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Sequence
+from typing import Any
 
 from recipe_lint.frameworks.generic.steps import PackageSteps
 from recipe_lint.model.binary import GpuArch
@@ -13,6 +14,7 @@ from recipe_lint.vendors.nvidia.archs import CudaArch
 # Triton writes PTX of the version that its ptxas has, so LLVM may be the one to refuse.
 _REFUSAL = re.compile(r"ptxas fatal +: (.+)|(PTX version \S+ does not support target '\w+')")
 _TOOL = re.compile(r"ptxas-blackwell|ptxas|libdevice")
+_NO_HEADER = re.compile(r"fatal error: '?([\w./]+\.h)\b")
 _COMPILERS = ("gcc", "clang")
 
 
@@ -26,8 +28,15 @@ class TritonSteps(PackageSteps):
         has_two = any(within(subject.packages[0].version, tool.versions) for tool in tools)
         return super().compile(asked or [CudaArch(80), CudaArch(100 if has_two else 80)])
 
+    def own_plan(self) -> dict[str, Any]:
+        return {"has_torch": bool(self.target.source.in_site("torch/lib/libtorch_cuda.so"))}
+
+    def why_no_init(self) -> str | None:
+        lack = self._lacks_for_launcher()
+        return lack and f"it builds its helper {lack}"
+
     def run_on_gpus(self) -> StepResult:
-        if not self.target.source.in_site("torch/lib/libtorch_cuda.so"):
+        if not self.own_plan()["has_torch"]:
             return StepResult("skipped", "it launches through PyTorch, and there is none for CUDA")
         if lack := self._lacks_for_launcher():
             return StepResult("inconclusive", f"it builds its launcher {lack}")
@@ -57,7 +66,10 @@ class TritonSteps(PackageSteps):
 
 
 def _with_tool(failure: Failure, task: TaskResult) -> Failure:
-    if not task.name.startswith(("compile:", "kernel:")):
+    if header := _NO_HEADER.search(task.output):
+        summary = f"Triton cannot build its helper: the C compiler finds no {header[1]}"
+        return failure._replace(summary=summary, about=(header[1],))
+    if not task.name.startswith(("compile:", "kernel:", "launch")):
         return failure
     if said := _REFUSAL.search(task.error + task.output):
         summary = f"ptxas does not fit this Triton: {said[1] or said[2]}"

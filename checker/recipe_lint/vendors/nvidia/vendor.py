@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from types import MappingProxyType
 
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim, GpuArch, GpuPlatform
 from recipe_lint.model.facts import FrameworkFacts
 from recipe_lint.model.package import Package
+from recipe_lint.runtime.simulation import SimulatedMachine, Simulation
 from recipe_lint.support.versions import release
 from recipe_lint.vendors.interface import Vendor
 from recipe_lint.vendors.nvidia import driver, floors
@@ -28,7 +30,7 @@ _CONTAINER_SETTINGS = ("NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES")
 class Nvidia(Vendor):
     platform = GpuPlatform("CUDA", "NVIDIA", is_default=True)
     scanners, device_machines = (scan_fat_binaries,), ("cuda",)
-    arch_examples, expectation_examples = "sm_90 or 9.0", "cuda, or a major such as cuda12"
+    arch_examples, expectation_examples = "sm_90, 9.0 or H100", "cuda, or a major such as cuda12"
     common_gpu, gpus = CudaArch(80), GPUS
     libraries_for = MappingProxyType(
         {"kernel": "ptxas", "matmul": "cuBLAS", "fft": "cuFFT", "cholesky": "cuSOLVER"}
@@ -80,6 +82,21 @@ class Nvidia(Vendor):
         declared = (need.name for package in subject.packages for need in package.depends)
         suffix = f"-cu{major}" if major and (major < 13 or name in _OUTSIDE_TOOLKIT) else ""
         return next((n for n in declared if name in (n, n.rpartition("-cu")[0])), name + suffix)
+
+    def simulate(self, machine: SimulatedMachine, folder: Path) -> Simulation:
+        from recipe_lint.vendors.nvidia.simulator.simulation import NvidiaSimulation
+
+        return NvidiaSimulation(machine, folder)
+
+    def simulated_gpus(self, driver: int | None) -> Sequence[GpuArch]:
+        from recipe_lint.vendors.nvidia.simulator.machines import cards_for
+
+        return cards_for(driver)
+
+    def arch_of_card(self, name: str) -> GpuArch | None:
+        from recipe_lint.vendors.nvidia.simulator.machines import arch_of_card
+
+        return arch_of_card(name)
 
     library_version = staticmethod(floors.version_of)
     why_refused = staticmethod(floors.why_refused)

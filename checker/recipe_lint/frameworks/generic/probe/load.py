@@ -1,4 +1,4 @@
-"""Import a package, then open each of its binaries with every symbol bound."""
+"""Import a package, then import each of its extensions and open each of its libraries."""
 
 from __future__ import annotations
 
@@ -36,17 +36,22 @@ def _provide_driver(stubs: list[str]) -> None:
             ctypes.CDLL(stub)
 
 
-def _open(path: str, stubs: list[str], package: str | None, before: list[str], **_: Any) -> None:
+def _open(path: str, stubs: list[str], package: str | None, module: str | None, **_: Any) -> None:
+    """Nothing of the package's is loaded first, except by the package's own code."""
     for stub in stubs:
         ctypes.CDLL(stub)
-    with contextlib.suppress(OSError):
-        ctypes.CDLL(path, os.RTLD_NOW)
-        return
-    # Its users reach it through its package, whose code may load what it needs.
-    if package:
-        with contextlib.suppress(Exception):
-            importlib.import_module(package)
-    for library in before:
+    if not module:
         with contextlib.suppress(OSError):
-            ctypes.CDLL(library)
-    ctypes.CDLL(path, os.RTLD_NOW)
+            ctypes.CDLL(path, os.RTLD_NOW)
+            return
+    try:
+        # Its users reach it through its package, whose code may load what it needs.
+        if package:
+            importlib.import_module(package)
+    except Exception:
+        # Python code often swallows the loader's error, which opening the file shows.
+        module = None
+    if module:
+        importlib.import_module(module)
+    else:
+        ctypes.CDLL(path, os.RTLD_NOW)

@@ -24,19 +24,7 @@ class _Jax(Backend):
 
     def start(self) -> list[str]:
         self.jax = jax = importlib.import_module("jax")
-        logged = xla.logged_errors()
-        try:
-            backend = jax.default_backend()
-            if backend not in ("gpu", "cuda", "rocm"):
-                raise RuntimeError(f"jax fell back to its {backend} backend")
-        except Exception as error:
-            # What jax raises here is only the consequence, and may have no words at all.
-            if logged:
-                raise logged[0] from error
-            if isinstance(error, AssertionError):
-                message = "jax started no backend: it finds no GPU's device node"
-                raise RuntimeError(message) from error
-            raise
+        xla.start_on_gpu(jax)
         self.devices, self.operations = jax.local_devices(), functions(jax)
         return [device.device_kind for device in self.devices]
 

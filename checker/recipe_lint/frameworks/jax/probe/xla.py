@@ -47,6 +47,23 @@ def logged_errors() -> list[BaseException]:
     return errors
 
 
+def start_on_gpu(jax: Any) -> None:
+    """Raises the cause if jax does not."""
+    logged = logged_errors()
+    try:
+        backend = jax.default_backend()
+        if backend not in ("gpu", "cuda", "rocm"):
+            raise RuntimeError(f"jax fell back to its {backend} backend")
+    except Exception as error:
+        # What jax raises here is only the consequence, and may have no words at all.
+        if logged:
+            raise logged[0] from error
+        if isinstance(error, AssertionError):
+            message = "jax started no backend: it finds no GPU's device node"
+            raise RuntimeError(message) from error
+        raise
+
+
 def _module(name: str) -> Any:
     """A module of jaxlib, or None if this version has none of that name."""
     try:

@@ -12,8 +12,8 @@ from recipe_lint.runtime.probe.gpus import Backend, device_tasks
 from recipe_lint.runtime.probe.journal import Plan, Task
 from recipe_lint.vendors.nvidia.probe.driver import gpu_names
 
-from .load import PROVIDER, preloaded
-from .models import model
+from .init import session_on
+from .load import preloaded
 
 
 def tasks(plan: Plan) -> Iterator[Task]:
@@ -26,28 +26,14 @@ class _OnnxRuntime(Backend):
     def start(self) -> list[str]:
         self.runtime = preloaded()
         self.operations = {"matmul": self._product, "convolution": partial(self._run, "Conv")}
-        self._session("MatMul", 0)
+        session_on(self.runtime, "MatMul", 0)
         return gpu_names()
 
     def solve(self, operation: Callable[..., Any], arguments: Sequence[Any], gpu: int) -> Any:
         return operation(*arguments, gpu)
 
-    def _session(self, operator: str, gpu: int) -> Any:
-        options = self.runtime.SessionOptions()
-        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-        providers = [(PROVIDER, {"device_id": gpu})]
-        try:
-            session = self.runtime.InferenceSession(model(operator), options, providers)
-        except Exception as error:
-            # It has tried the CPU too, which the option refuses. The first error is the real one.
-            raise error.__cause__ or error from None
-        session.disable_fallback()
-        if PROVIDER not in session.get_providers():
-            raise RuntimeError("ONNX Runtime fell back to the CPU")
-        return session
-
     def _run(self, operator: str, a: Any, b: Any, gpu: int) -> Any:
-        return self._session(operator, gpu).run(None, {"a": a, "b": b})[0]
+        return session_on(self.runtime, operator, gpu).run(None, {"a": a, "b": b})[0]
 
     def _product(self, a: Any, b: Any, gpu: int) -> Any:
         """ONNX multiplies only real matrices, so each complex one is written as a larger one."""

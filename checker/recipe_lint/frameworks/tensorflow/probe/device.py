@@ -9,6 +9,7 @@ from typing import Any
 from recipe_lint.runtime.probe.gpus import Backend, device_tasks
 from recipe_lint.runtime.probe.journal import Plan, Task
 
+from .init import start_on_gpus
 from .load import keep_out_of_home
 
 
@@ -20,12 +21,7 @@ def tasks(plan: Plan) -> Iterator[Task]:
 class _TensorFlow(Backend):
     def start(self) -> list[str]:
         self.tf = tf = importlib.import_module("tensorflow")
-        settings = tf.config.experimental
-        if not (gpus := tf.config.list_physical_devices("GPU")):
-            raise RuntimeError("TensorFlow lists no GPU, and falls back to the CPU")
-        for gpu in gpus:
-            settings.set_memory_growth(gpu, True)
-        tf.config.set_soft_device_placement(False)
+        settings, gpus = tf.config.experimental, start_on_gpus(tf)
         # TF32 is too coarse for the comparison.
         settings.enable_tensor_float_32_execution(False)
         self.devices = tf.config.list_logical_devices("GPU")
