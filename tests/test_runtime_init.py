@@ -100,6 +100,14 @@ def test_leaving_its_rule_out_saves_the_step(torch):
     assert lint(torch(), "--runtime", "--ignore", RULE).init == ("not-run", "")
 
 
+def test_a_fault_that_the_load_step_has_too_is_one_finding_under_either_rule(torch):
+    prefix = torch(then="raise ValueError")
+    assert lint(prefix, "--runtime", "--select", f"{RULE},runtime-load-failed").errors == [
+        "runtime-load-failed"
+    ]
+    assert started(prefix).errors == [RULE]
+
+
 def test_no_code_for_the_card(torch):
     prefix = torch()
     assert started(prefix, "--gpu-arch", "T4").findings == []

@@ -39,7 +39,7 @@ def test_a_plugin_that_never_registers(jax):
 @extended
 def test_no_ptxas(jax):
     (site_of(jax) / "nvidia/cuda_nvcc/bin/ptxas").unlink()
-    assert "ptxas" in started(jax).finding(RULE)["message"]
+    assert "ptxas" in started(jax).findings[0]["message"]
 
 
 @extended

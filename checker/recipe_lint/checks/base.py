@@ -20,7 +20,8 @@ from recipe_lint.runtime.machine import Machine
 from recipe_lint.support.registry import import_from_each
 from recipe_lint.verdicts.judging import Verdicts, judge_absences
 
-# In `Hit.about`: it explains every finding of the rules that its own rule names.
+# In `Hit.about`: it explains every finding of the rules that its own rule names. At run time it
+# means the reverse: any other error explains it.
 EVERYTHING = "*"
 
 

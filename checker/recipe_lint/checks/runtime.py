@@ -6,7 +6,7 @@ The rules are `runtime-load-failed`, `runtime-compile-failed`, `runtime-init-fai
 
 from typing import Literal, NamedTuple
 
-from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
+from recipe_lint.checks.base import EVERYTHING, Context, DoesNotApply, Examined, Results, check
 from recipe_lint.model.report import CannotTell, Failure, Hit
 from recipe_lint.support.text import listing, plural
 
@@ -23,12 +23,10 @@ def step_passes(context: Context, parameters: WhichStep) -> Results:
     for name, result in context.runtime.items():
         for failure in result.failures:
             # The load step also computes on the CPU, which fails as a compilation.
-            is_ours = ("compile" if failure.kind == "cpu" else name) == parameters.step
-            if is_ours and name == "init" and (other := _step_behind(failure, context)):
-                yield CannotTell(f"it fails, as the {other} step does")
-            elif is_ours:
+            if ("compile" if failure.kind == "cpu" else name) == parameters.step:
                 values = {"summary": failure.summary, **failure.values}
-                hit = Hit(values, failure.file, failure.evidence, failure.kind, failure.about)
+                about = (EVERYTHING,) if _repeats(name, failure, context) else failure.about
+                hit = Hit(values, failure.file, failure.evidence, failure.kind, about)
                 yield hit._replace(fault_in=failure.fault_in)
     result = context.runtime[parameters.step]
     has_gpu_steps = context.subject.uses_gpu and context.subject.has_probe
@@ -45,11 +43,11 @@ def step_passes(context: Context, parameters: WhichStep) -> Results:
         yield from [CannotTell(result.left_out)] if result.left_out else ()
 
 
-def _step_behind(failure: Failure, context: Context) -> str | None:
+def _repeats(step: str, failure: Failure, context: Context) -> bool:
     """The init step repeats parts of the others. A failure that names no cause is then theirs."""
-    failed = (name for name, result in context.runtime.items() if result.status == "failed")
+    failed = {name for name, result in context.runtime.items() if result.status == "failed"}
     names_cause = failure.about or failure.kind != "default"
-    return None if names_cause else next((name for name in failed if name != "init"), None)
+    return step == "init" and not names_cause and bool(failed - {step})
 
 
 @check("gpu-ran", "runtime")

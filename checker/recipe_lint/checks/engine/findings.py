@@ -135,9 +135,11 @@ def _linked_by(context: Context) -> "nx.DiGraph[str]":
 def confirmed(static: list[Finding], from_runtime: list[Finding]) -> list[Finding]:
     """A fault that was seen twice is one finding, with both pieces of evidence."""
     findings = list(static)
-    for later in from_runtime:
+    for later in sorted(from_runtime, key=lambda each: EVERYTHING in each.about):
         keys = {EVERYTHING, *later.about}
         same = (i for i, each in enumerate(findings) if keys.intersection(each.about))
+        if EVERYTHING in later.about:
+            same = (i for i, each in enumerate(findings) if each.severity == "error")
         index = next(same, None)
         if index is None:
             findings.append(later)

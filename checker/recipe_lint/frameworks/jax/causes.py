@@ -116,6 +116,10 @@ def _compile_cause(failure: Failure, task: TaskResult, target: Analysis) -> Fail
     if re.search(r"libdevice not found|Can't find libdevice", text):
         summary = "XLA finds no libdevice to compile with"
         return failure._replace(summary=summary, about=("libdevice",))
+    # XLA writes PTX of the version that its ptxas has, so LLVM is the one to refuse.
+    if old := re.search(r"PTX version (\S+) does not support target '(sm_\d+)", text):
+        summary = f"ptxas is too old for {old[2]}: it knows only PTX {old[1]}"
+        return failure._replace(summary=summary, about=("ptxas",))
     ptxas = tool_lookup(target, "ptxas")
     # Without ptxas XLA turns to the driver, so the error that it shows is cuInit's.
     if re.search("cuInit|PTX compilation provider", task.error) or (ptxas and ptxas.failed):
