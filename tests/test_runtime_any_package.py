@@ -191,6 +191,17 @@ def test_a_misnamed_init_function_unless_it_is_opened_as_a_library(code, status,
     assert wheel.run().code == status
 
 
+@pytest.mark.parametrize(("constrains", "code"), [(["libcufft"], 0), ([], 1)])
+def test_an_extension_that_imports_an_optional_one(constrains, code, package, tmp_path):
+    write(package / SITE / "demo/__init__.py")
+    python_module(package / SITE / "demo/_fft.so", links=["libcufft.so.11"])
+    python_module(package / SITE / "demo/_user.so", 'PyImport_ImportModule("demo._fft"); return 0')
+    package.index["constrains"] = constrains
+    with_own_python(prefix := package.install(empty_venv(tmp_path / "env")))
+    only = "--package", "demo", "--select", "runtime-load-failed"
+    assert lint(prefix, *only, "--runtime", "--no-sandbox").code == code
+
+
 def test_nothing_is_loaded_on_the_packages_behalf(wheel):
     helper = library(wheel.folder / "vendor/libhelper.so.1")
     python_module(wheel.folder / "_core.so", links=[helper])

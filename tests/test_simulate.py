@@ -95,6 +95,13 @@ def test_which_code_a_card_takes(code, options, refusal, with_driver):
     assert (refusal or "launched: 1 kernel: sine") in result.err
 
 
+def test_a_module_from_a_file(with_driver, tmp_path):
+    (tmp_path / "k.cubin").write_bytes(cubin(80))
+    body = 'void *m; OK(cuModuleLoad(&m, "k.cubin")); IS(301, cuModuleLoad(&m, "absent"))'
+    assert with_driver(IN_CONTEXT + body, cwd=tmp_path).code == 0
+    assert with_driver(IN_CONTEXT + body, "--gpu-arch", "T4", cwd=tmp_path).code == 1
+
+
 def test_a_refusal_that_the_program_swallows_still_fails_it(with_driver):
     body = IN_CONTEXT + "void *module; IS(209, cuModuleLoadData(&module, code))"
     assert with_driver(body, before=as_array(cubin(90))).code == 1
@@ -110,7 +117,7 @@ def test_what_it_lacks_is_refused_and_named(with_driver):
     """
     result = with_driver(IN_CONTEXT + body.replace("RTLD_DEFAULT", "NULL"))
     assert result.code == 0, result
-    for words in ("cuGraphCreate", "linked CUDA runtime, as in program", "attribute 9999"):
+    for words in ("cuGraphCreate", "private calls of program", "attribute 9999"):
         assert words in result.err
 
 
@@ -175,7 +182,7 @@ def test_the_stand_ins_hide_no_absent_library_and_no_stub(tmp_path):
 def test_it_ends_as_the_command_does_and_leaves_nothing(tmp_path):
     variables = {"TMPDIR": tmp_path}
     result = run("simulate", "sh", "-c", "echo $0; exit 7", "--gpus", env=variables)
-    assert (result.code, result.out) == (7, "--gpus\n") and "did not start the GPU" in result.err
+    assert (result.code, result.out) == (7, "--gpus\n") and "did not start CUDA" in result.err
     assert run("simulate", "--", "sh", "-c", "kill -9 $$", env=variables).code == 137
     assert os.listdir(tmp_path) == []
 

@@ -59,6 +59,11 @@ def test_a_driver_that_is_too_old_for_the_build(driver, cases):
 
 
 @extended
+def test_jax_for_cuda_13():
+    assert started(published.environment("pip-cuda13")).init[0] == "passed"
+
+
+@extended
 def test_no_code_for_the_card():
     result = started(published.framework("torch"), "--package", "torch", card="V100")
     assert "libtorch_cuda.so has no code for the V100" in result.finding(RULE)["message"]

@@ -22,7 +22,15 @@ WHEELS = {
     13: ["nvidia-cuda-runtime==13.0.96"],
 }
 SHARED = ["nvidia-cuda-crt==13.0.88", "nvidia-nvml-dev==13.0.87"]
-HEADERS = ("stddef.h", "stdint.h", "cuda.h", "cuda_runtime_api.h", "nvml.h", "cudnn_graph.h")
+HEADERS = (
+    "stddef.h",
+    "stdint.h",
+    "cuda.h",
+    "cuda_runtime_api.h",
+    "nvml.h",
+    "cudnn_graph.h",
+    "cupti_version.h",
+)
 THEIRS = "".join(f"#include <{name}>\n" for name in HEADERS)
 API = (SOURCES / "api.h").read_text()
 
@@ -42,7 +50,7 @@ def includes(tmp_path_factory, wheels):
             wheel.extractall(folder, [name for name in wheel.namelist() if "/include/" in name])
         return next(folder.rglob("include"))
 
-    shared = [*map(unpacked, SHARED), wheels / "cudnn/include"]
+    shared = [*map(unpacked, SHARED), wheels / "cudnn/include", wheels / "cuda_cupti/include"]
     return {n: [f"-I{x}" for x in (*map(unpacked, own), *shared)] for n, own in WHEELS.items()}
 
 

@@ -73,7 +73,7 @@ def _account(journal: Journal) -> Iterator[tuple[str, str]]:
     if not journal.was_in_place:
         yield "note", "the command did not load the simulator, as a static program does not"
     elif not journal.has_started:
-        yield "note", "the command did not start the GPU's driver"
+        yield "note", "the command did not start CUDA"
     if journal.beyond:
         yield "note", f"the simulator cannot carry {listing(journal.beyond, 8)}"
     for refusal in journal.refusals:

@@ -117,6 +117,10 @@ class Openings:
             title for title, same in by_title.items() if all(map(self._is_optional, same))
         )
 
+    def lacks_on_purpose(self, name: str | None) -> bool:
+        lookups = [lookup for lookup in self._context.graph.lookups() if lookup.name == name]
+        return bool(lookups) and all(map(self._is_optional, lookups))
+
     def _is_optional(self, lookup: Lookup) -> bool:
         verdict = self._context.verdicts.on(lookup)
         return lookup.failed and (not verdict or verdict.use.need == "none")

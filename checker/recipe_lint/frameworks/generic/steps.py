@@ -17,6 +17,7 @@ from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import Failure, StepResult, TaskResult
 from recipe_lint.runtime.launcher import ProbeRun
 from recipe_lint.steps.base import NO_PYTHON, Steps
+from recipe_lint.steps.causes import unopened_library
 from recipe_lint.support.text import listing
 
 _STUB = "a stub made for this run"
@@ -175,6 +176,9 @@ class PackageSteps(Steps):
         if links_driver and (symbol := self._stubs.lacked_by_real_driver(task)):
             return f"needs {symbol}, which this machine's driver lacks"
         is_further = bool(opening) or (kind == "import" and name in self._imports.further)
+        # One extension may import another that is optional.
+        if opening and self._plan.lacks_on_purpose(absent := unopened_library(task)):
+            return f"needs {absent}, which is optional and absent"
         return causes.excuse(task, self.target, bool(opening and opening.needs_others), is_further)
 
     @cached_property

@@ -41,7 +41,15 @@ LIBRARIES = {
     ),
     NVML: Library(("nvml",), [("nvml", "NVML_ERROR_NOT_SUPPORTED")]),
     STAND_INS: Library(
-        ("runtime", "runtime_memory", "runtime_properties", "runtime_kernels", "cudnn", "nodes"),
+        (
+            "runtime",
+            "runtime_memory",
+            "runtime_properties",
+            "runtime_kernels",
+            "cudnn",
+            "cupti",
+            "nodes",
+        ),
         [("_*cuda", "noted(cudaErrorNotSupported)"), ("cudnn", "CUDNN_STATUS_NOT_SUPPORTED")],
         "stand_in_",
     ),

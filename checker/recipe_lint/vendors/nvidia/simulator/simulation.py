@@ -77,5 +77,5 @@ class NvidiaSimulation(Simulation):
 
 def _beyond(lines: Mapping[str, Mapping[str, None]]) -> Iterator[str]:
     if files := listing(map(posixpath.basename, lines["private"]), 2):
-        yield f"a statically linked CUDA runtime, as in {files}"
+        yield f"the private calls of {files} (which a statically linked CUDA runtime makes)"
     yield from lines["lacks"]
