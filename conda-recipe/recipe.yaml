@@ -38,6 +38,7 @@ requirements:
     - conda-package-handling >=2.6
     - conda-package-streaming >=0.13
     - jinja2 >=3.1.6
+    - msgspec >=0.19
     - networkx >=3.2
     - packaging >=24
     - py-rattler >=0.26

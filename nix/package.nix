@@ -33,6 +33,7 @@ python3Packages.buildPythonApplication {
       conda-package-streaming
       jinja2
       (python3Packages.landlockpy or (callPackage ./landlockpy.nix { }))
+      msgspec
       networkx
       packaging
       (python3Packages.py-rattler or (callPackage ./py-rattler.nix { }))

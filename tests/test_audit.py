@@ -260,7 +260,7 @@ def test_no_result_survives_a_change_of_the_tool(server, tmp_path):
     for changed, expected in (
         (None, 1),
         (None, 0),
-        ("checks/files.py", 1),
+        ("checks/base.py", 1),
         ("builtin/jax.yaml", 1),
     ):
         if changed:

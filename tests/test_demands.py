@@ -43,7 +43,7 @@ def test_each_pass_says_what_was_examined(prefix):
 )
 def test_a_check_cannot_pass_by_saying_nothing(plain, monkeypatch, answers, outcome):
     checks, name = base.all_checks(), "stack-not-executable"
-    monkeypatch.setitem(checks, name, checks[name]._replace(run=lambda *given: iter(answers)))
+    monkeypatch.setitem(checks, name, checks[name]._replace(function=lambda *given: iter(answers)))
     (report,) = recipe_lint.check(plain.conda(), no_config=True).reports
     assert report.outcomes["executable-stack"] == outcome
 

@@ -221,9 +221,10 @@ def test_adding_a_demand_never_removes_a_subject_or_an_error(seed, originals, tm
 def test_nor_does_requiring_a_gpu(seed, tmp_path):
     chance, env = random.Random(seed), empty_venv(tmp_path / "env")
     for name in ("first", "second"):
-        kernels(
-            tmp_path, name, links=chance.choice([["libabsent.so.1"], ["libgomp.so.9"]])
-        ).install(env)
+        wheel = kernels(tmp_path, name, links=chance.choice([["libabsent.so.1"], ["libx.so.9"]]))
+        opens = f"import ctypes\nctypes.CDLL(__path__[0] + '/lib{name}.so')\n"
+        write(wheel / f"{name}/__init__.py", opens)
+        wheel.install(env)
     before, after = lint(env), lint(env, "--require-gpu")
     assert names(after) == names(before) == ["first", "second"]
     assert errors_of(after) > errors_of(before) != set()

@@ -116,6 +116,7 @@ def test_a_core_is_loaded_before_its_plugins_and_needs_its_compiler(env, wheel):
     core = library(triton / "triton/_C/libtriton.so", DEFINES.format("dialect"))
     library(triton / "triton/plugins/libplugin.so", CALLS.format("dialect"), links=[core])
     write(triton / "triton/backends/nvidia/lib/libdevice.10.bc", "BC")
+    write(triton / "triton/backends/nvidia/include/cuda.h", "int cuInit(unsigned);")
     assert lint(triton.pack(env.parent / "dist")).errors == ["cuda-tool-missing"]
     write(triton / "triton/backends/nvidia/bin/ptxas", "#!/bin/sh\n", executable=True)
     lint(triton.install(env)).assert_clean("library-missing", "cuda-tool-missing")

@@ -109,7 +109,7 @@ variants:
 
   - rule: host-framework-without-gpu
     when: *rocm
-    with: {}
+    with: {but-not: [jaxlib, jax-*]}
 
   - rule: runtime-device-failed
     when: *rocm
