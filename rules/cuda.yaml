@@ -23,11 +23,42 @@ rules:
         message: "{subject} is meant to use CUDA, but is built without it"
         fix: add compiler('cuda') to requirements.build for the CUDA variants
         recipe-line: ['compiler\(', '^\s*requirements:']
+      switch-off:
+        message: "this is a CUDA variant, but the build turns CUDA off with {switch}"
+        fix:
+          nix: make {switch} follow cudaSupport, as with lib.cmakeBool
+          any: turn {switch} on for the CUDA variants
+      no-switch:
+        message: "{subject} has CUDA inputs, but is built without {switch}, and so only for the CPU"
+        fix: add {switch} to the flags of the build itself, and not only to those that fetch its dependencies
+        recipe-line: ['^bazel\w*Flags', '^preConfigure']
+      no-compiler:
+        message: "the build turns CUDA on with {switch}, but has no CUDA compiler"
+        fix:
+          nix: add cudaPackages.cuda_nvcc to nativeBuildInputs
+          any: add compiler('cuda') to requirements.build for the CUDA variants
+        recipe-line: ['compiler\(', '^\s*build:', '^nativeBuildInputs']
+      cpu-framework:
+        message: "this is a CUDA variant, but it is built against {requirement}, which has no CUDA"
+        fix: put the CUDA build, such as `pytorch * cuda*`, in requirements.host of the CUDA variants
     before-build:
       check: recipe-uses-cuda
       with:
         cpu: ["gcc-*", "gxx-*", "clang*", "gfortran-*"]
-        cuda: ["nvcc-*", "cuda-nvcc*"]
+        # The later ones are whole toolkits.
+        cuda: ["nvcc-*", "cuda-nvcc*", "cudatoolkit*", "cuda*-merged", "cuda*-joined", "cuda*-redist"]
+        switches: [CUDA, "*_CUDA", "*_CUBLAS", "*_GPU", "*CUDA_ENABLE", "*CUDA_ENABLED", "*GPU_ENABLED",
+                   "*CUDA_SUPPORT", "*USE_CUDA_TOOLKIT"]
+        but-not: ["*STATIC*", "*SYSTEM*", "*TEST*", "*EXAMPLE*", "*BENCH*", "*OVERRIDE*"]
+        choices: [CONFIG, "*GPU", "*GPU_*", "*DEVICE", "*BACKEND", "*BACKENDS", "*VARIANT", "*PLATFORM", FEATURES]
+        commands:
+          - '^(\S*/)?nvcc (?=.*\.cu\b)'
+          - '--(config|features|preset) "?(?i:cuda)\b'
+          - '--wheels[= ]\S*jax-cuda-(plugin|pjrt)'
+        cpu-frameworks: ["pytorch *cpu*", "libtorch *cpu*", "pytorch-cpu *", "*tensorflow* *cpu*", "tensorflow-cpu *",
+                         "jaxlib *cpu*"]
+        needs-switch:
+          - {packages: "*jaxlib", tools: "bazel*", ecosystem: nix, switch: --config=cuda}
     recipe-line: ['compiler\(.cuda.\)', 'cuda_compiler_version']
     doctor:
       fix: install {framework} into a new environment, and if that fails too, send this to its packager
@@ -37,6 +68,10 @@ rules:
       that binary calls `dlopen`. A package that leaves its GPU code to a dependency is not at
       fault, nor, without `--expect`, is one with no binaries.
 
+      In a recipe it passes only if an option such as `-DUSE_CUDA=ON` turns CUDA on, and there is
+      a compiler. Names of options are conventions, so a switch that is off, a missing compiler and
+      a framework's CPU build in `host` are warnings, and errors only with `--expect`.
+
       To confirm: `readelf -S LIBRARY | grep nv_fatbin` and `readelf -d LIBRARY | grep libcu`.
 
   - id: cuda-marker-missing
@@ -44,7 +79,7 @@ rules:
     summary: A CUDA variant that outranks its CPU sibling does not depend on __cuda.
     when: {cuda: true, ecosystems: conda}
     check: cuda-marker-present
-    with:
+    with: &marker
       package: __cuda
       cpu-settings: {cuda_compiler: None, cuda_compiler_version: None}
     before-build: {}
@@ -55,9 +90,51 @@ rules:
     explanation: |
       Of two builds of one version, installers take the higher build number, and chance decides
       between equal ones. Only `__cuda` keeps gigabytes of CUDA off a machine with no driver. The
-      sibling is found by rendering the recipe with `cuda_compiler_version: None`.
+      sibling is that of the CPU variants, or else is rendered with `cuda_compiler_version: None`.
 
       To confirm: `CONDA_OVERRIDE_CUDA= conda create --dry-run -n test NAME`.
+
+  - id: variant-priority
+    severity: warning
+    summary: A machine with a GPU would be given the CPU variant.
+    when: {cuda: true, ecosystems: conda}
+    check: cuda-variant-preferred
+    with: *marker
+    before-build: {}
+    message: "a machine with a GPU gets the CPU build of {subject}, which has the higher build number"
+    fix: give the CUDA variants the higher build number, such as 200 more, and let them depend on {marker}
+    cases:
+      features:
+        message: "a machine with a GPU gets the CPU build of {subject}, since the CUDA build is weighed down"
+        fix: >-
+          take track_features or down_prioritize_variant off the CUDA variants, give them the higher
+          build number, and let them depend on {marker}
+        recipe-line: ['down_prioritize_variant', 'track_features']
+    recipe-line: ['^\s*number:']
+    doctor: {skip: true}
+    explanation: |
+      Installers take the build with the fewest tracked features, and of those the one with the
+      highest build number. If that is the CPU build, users who do not ask for CUDA by its build
+      string never get it. The rule judges recipes only. If CUDA is meant to be opt-in, waive it.
+
+      To confirm: `CONDA_OVERRIDE_CUDA=13 conda create --dry-run -n test NAME`.
+
+  - id: build-script-fails
+    severity: error
+    summary: The build script is certain to exit with an error for this variant.
+    check: script-succeeds
+    before-build: {}
+    message: "the build script reaches `{command}` for this variant"
+    fix:
+      nix: let the phase handle these inputs, or mark the package as broken with them
+      any: add a branch for this variant to the script, or skip the variant
+    doctor: {skip: true}
+    explanation: |
+      Scripts often list the CUDA versions that they know, and stop at any other. A migration then
+      adds a variant that fails, after its environments have been solved and its source fetched.
+      Only an `exit` that the variant alone leads to counts; a command that may fail does not.
+
+      To confirm: run the script with `bash -x`, with the variant's settings as variables.
 
   - id: dependency-unused
     severity: note
@@ -150,6 +227,12 @@ rules:
         message: "{subject} needs {library}, but no run dependency provides it"
       usual-several-gpus:
         message: "{subject} needs {library} to use several GPUs, but no run dependency provides it"
+      not-in-host:
+        severity: warning
+        message: "the build asks for {library} with {option}, but does not have it"
+        fix:
+          nix: add cudaPackages.{package} to buildInputs
+          any: add {package} to requirements.host
       needed-before:
         message: "the last published build needs {library}, but no run dependency provides it"
       suffix-unknown:
@@ -208,6 +291,12 @@ rules:
         fix: "{remedy}"
       usual:
         message: "{subject} compiles with {tool}, which no run dependency provides"
+      usual-in-part:
+        message: "parts of {subject} compile with {tool}, which no run dependency provides"
+      constrained:
+        message: "{subject} compiles with {tool}, but only constrains {package}, and a constraint installs nothing"
+        fix: move {package} to requirements.run
+        recipe-line: ['run_constrain']
     before-build: {check: usual-tools-provided, quick: true}
     explains: [recipe-mismatch]
     recipe-line: *run
@@ -254,6 +343,18 @@ rules:
           nix: use a cudaPackages.cudnn of {floor} or later
         installed-fix: &newer {conda: "run `conda install {requirement}`", pip: "run `pip install {requirement}`"}
         recipe-line: ['- (lib)?cudnn']
+      minor:
+        severity: warning
+        message: "it mixes two CUDA releases: {first}, but {second}"
+        fix:
+          nix: take all of them from one cudaPackages set
+          any: make the build string follow cuda_compiler_version
+        recipe-line: ['^\s*string:', '^\w*uildInputs']
+      unpinned:
+        severity: warning
+        message: "it compiles with CUDA {version}, but may be built against the libraries of any later release"
+        fix: add `cuda-version {{ cuda_compiler_version }}` to requirements.host, with a `$` before it in a recipe.yaml
+        recipe-line: ['^\s*host:', '^\s*requirements:']
       refused:
         message: "{library} is in a version that the build refuses: {found}, but {why}"
         fix:
@@ -320,13 +421,34 @@ rules:
       portable-in: [CUDA_ARCHITECTURES, CUDAARCHS]
       oldest: {11: 35, 12: 50, 13: 75}
       introduced:
-        {80: "11.0", 86: "11.1", 87: "11.4", 89: "11.8", 90: "11.8", 100: "12.8", 101: "12.8", 120: "12.8",
-         103: "12.9", 121: "12.9", 88: "13.0", 110: "13.0"}
+        {20: "3.0", 21: "3.1", 30: "4.2", 32: "6.0", 35: "5.0", 37: "6.5", 50: "6.0", 52: "6.5", 53: "7.0",
+         60: "8.0", 61: "8.0", 62: "8.0", 70: "9.0", 72: "9.1", 75: "10.0",
+         80: "11.0", 86: "11.1", 87: "11.4", 89: "11.8", 90: "11.8", 100: "12.8", 101: "12.8", 120: "12.8",
+         103: "12.9", 121: "12.9", 88: "13.0", 110: "13.0", 107: "13.4"}
+      is-complete: true
+      removed: {101: "13.0"}
+      suffixes: {a: {architecture: 90, version: "12.0"}, f: {architecture: 100, version: "12.9"}}
       generations: [80, 90, 100]
+      # The default list's cards, without those that CUDA 13 and cuDNN 9.11 have dropped.
+      usual: [75, 80, 86, 89, 90, 100, 120]
+      compilers: ["nvcc-*", "cuda-nvcc*"]
+      deciders: [pytorch, libtorch]
+      provided: [CUDAARCHS, NVCC_GENCODE, CF_TORCH_CUDA_ARCH_LIST]
+      other-forms:
+        - '(?i)gencode|(-arch|--gpu-architecture)[= ](sm|compute|all)|(cuda|gpu|nv\w\w)[\w-]{0,20}(arch|target_sm|capab|targets?=)'
+        - '(?i)kokkos_arch_|\bsm_\d\d'
+      native:
+        - '(?i)(CUDA_ARCH(ITECTURES|_LIST|S|_NAME)|CUDAARCHS)(:STRING)?="?(native|auto)\b|(?<![\w-])-arch[= ]native'
+      strict: [CMAKE_CUDA_ARCHITECTURES, CUDAARCHS]
+      every: [all, all-major]
+      other-words: ["OFF", RAPIDS]
       # From the activation scripts of conda-forge's packages.
       compiler-default:
         package: cuda-nvcc-linux-64
         variable: CUDAARCHS
+        since: "12.8"
+        read-by: cmake
+        ecosystems: conda
         lists:
           "12.8": 50-real;52-real;60-real;61-real;70-real;75-real;80-real;86-real;89-real;90-real;100-real;101-real;120
           "12.9":
@@ -352,8 +474,30 @@ rules:
         fix: take {missing} out of the list for {platform}
       behind:
         severity: warning
-        message: "{platform} compiles for {missing}, but the list ends before it"
-        fix: add {missing} and the later architectures to the list
+        message: "{platform} compiles for {missing}, but {list} ends before it"
+        fix: add {missing} and the later architectures to the build's list
+      unusual:
+        severity: warning
+        message: "{list} has nothing that runs on {missing}, which builds for {platform} usually serve"
+        fix:
+          nix: add {missing} to cudaCapabilities, unless the project cannot run there
+          any: add {missing} to the build's list, or use $CUDAARCHS, unless the project cannot run there
+      native:
+        severity: warning
+        message: "the build compiles for the build machine's own GPU, which CI has not and users do not share"
+        fix: &list
+          nix: pass cudaPackages.flags.cmakeCudaArchitecturesString, or cudaCapabilities, to the build
+          any: >-
+            give the build a list of architectures, such as $CUDAARCHS for CMake or
+            $CF_TORCH_CUDA_ARCH_LIST for an extension of PyTorch
+      no-list:
+        message: "the build names no GPU architectures, so {who} chooses them, on a machine with no GPU"
+        fix: *list
+        recipe-line: ['compiler\(.cuda.\)', '^cmakeFlags', '^nativeBuildInputs']
+      unknown-word:
+        severity: warning
+        message: "{variable} is {word}, which CMake takes for no list of architectures"
+        fix: write one of {words}, in lower case, or a list such as 75;80;90
       cpu-build:
         message: "{subject} is a CPU build, and so runs on no {missing}, which --gpu-arch asks for"
         fix: check the CUDA variant instead, or turn CUDA on in the build
@@ -365,8 +509,9 @@ rules:
       Machine code runs on GPUs of the same major with an equal or higher minor; PTX runs on
       any later GPU. Jetson's GPUs take only their own machine code. On any other, users get "no
       kernel image is available". The code is held against `--gpu-arch`, or else against the list
-      that the build script sets in this variant; `all-major` and `native` name no list. PTX, or an
-      `a` or `f` suffix, that was asked for and is absent is a warning. In a recipe, the list has
-      to fit the CUDA version.
+      that the build script sets in this variant. PTX, or an `a` or `f` suffix, that was asked for
+      and is absent is a warning. In a recipe, the list has to be one that this nvcc accepts. That
+      list, or the code of a conda package whose recipe has none, gets a warning if it serves fewer
+      cards than conda-forge's default does, from Turing (sm_75) on.
 
       To confirm: `cuobjdump --list-elf --list-ptx LIBRARY`.

@@ -71,8 +71,11 @@ frameworks:
       - ecosystem: conda
         packages: jaxlib
         versions: "<0.4.32"
-        libraries: [libcudart, libcublas, libcufft, libcusolver, libcusparse, libcupti, libcudnn, libnccl]
+        libraries: &opened [libcudart, libcublas, libcufft, libcusolver, libcusparse, libcupti, libcudnn, libnccl]
         tools: ptxas
+      - {ecosystem: nix, packages: jax-cuda*-plugin, libraries: *opened}
+      - {ecosystem: nix, packages: jax-cuda*-pjrt, libraries: *opened, tools: [ptxas, libdevice]}
+      - {ecosystem: nix, packages: jaxlib, versions: "<0.4.32", libraries: *opened, tools: ptxas}
     texts: &versions
       [jaxlib/version.py, jax_cuda*_plugin/version.py, jax_plugins/xla_cuda*/version.py,
        jax_rocm*_plugin/version.py, jax_plugins/xla_rocm*/version.py]

@@ -186,6 +186,11 @@ rules:
       file-unwanted:
         message: "{subject} has {name}, which its recipe rules out"
         fix: leave it out of the package, or correct package_contents
+      one-line-list:
+        severity: warning
+        message: "conda-build takes a list in brackets at the end of a line for a selector, and loses it"
+        fix: write each item on a line of its own, after a dash
+    before-build: {check: recipe-read-as-written}
     recipe-line: ['^\s*run:']
     doctor: {skip: true}
     explanation: |

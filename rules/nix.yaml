@@ -13,11 +13,25 @@ rules:
       other-stores: "*/gnu/store"
     message: "{name} is out of reach of {binary}: {folder} is not on the run path"
     fix: add autoAddDriverRunpath to nativeBuildInputs of {owner}
+    cases:
+      recipe:
+        message: "nothing puts {folder} on the run path of {subject}, so it would find no GPU driver"
+        recipe-line: ['^nativeBuildInputs']
+    before-build:
+      check: driver-run-path-added
+      with:
+        folder: /run/opengl-driver/lib
+        hooks: ["auto-add-driver-runpath*", "auto-add-opengl-runpath*"]
+        commands: '\badd(Driver|OpenGL)Runpath\b'
+        compilers: [cuda-nvcc, "cudatoolkit*", "cuda*-merged"]
     explanation: |
       Nix's loader never looks in /usr/lib or ld.so.cache. NixOS puts the driver in
       /run/opengl-driver/lib, and a binary that lacks this run path sees no GPU: JAX falls back
       to the CPU. nixGL hides the fault, since it sets LD_LIBRARY_PATH. A folder that is added by hand
       before fixupPhase is removed again, since it looks unused.
+
+      For a derivation it is a warning, unless its framework is known to open the driver: a program
+      that reaches the driver only through the shared libcudart does without.
 
       To confirm: `patchelf --print-rpath BINARY | tr : '\n' | grep opengl-driver`.
 
@@ -115,6 +129,23 @@ variants:
         fix: >-
           add {folders} to appendRunpaths of {owner}, and autoAddDriverRunpath to its
           nativeBuildInputs. Run paths that are added in a check phase are lost with doCheck = false
+      usual:
+        message: "{subject} opens {library}, but no input that a flag or a phase names provides it"
+        fix: &opened add "${lib.getLib cudaPackages.{package}}/lib" to appendRunpaths, with autoPatchelfHook
+        recipe-line: &run-paths ['^appendRunpaths', 'rpath', '^buildInputs']
+      usual-several-gpus:
+        message: "{subject} opens {library} to use several GPUs, but no input that a flag or a phase names provides it"
+        fix: *opened
+        recipe-line: *run-paths
+    before-build: {check: usual-libraries-provided}
+
+  - rule: cuda-tool-missing
+    when: *nix
+    cases:
+      usual:
+        message: "{subject} compiles with {tool}, but no phase links it into the output"
+        recipe-line: ['^postInstall']
+    before-build: {check: usual-tools-provided}
 
   - rule: interpreter-missing
     when: *nix

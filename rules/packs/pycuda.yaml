@@ -9,3 +9,5 @@ frameworks:
     # SourceModule and gpuarray run it. Code that only loads cubins does without.
     tools:
       - {name: nvcc, path: bin/nvcc, program: true, optional: true, ecosystems: conda, packages: {conda: cuda-nvcc}}
+    usual-builds:
+      - {ecosystem: conda, packages: pycuda, tools: nvcc, always: true}

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from recipe_lint.ecosystems.conda.recipes.shell import ScriptText, read_script
-from recipe_lint.ecosystems.conda.recipes.shell_words import HAS_VARIANT
+from recipe_lint.shell.reader import ScriptText, read_script
+from recipe_lint.shell.words import HAS_VARIANT
 
 SCRIPTS = [
     'if [[ "$cuda" == 12* ]]; then echo a; elif [ "$cuda" != None ]; then echo b; else echo c; fi',

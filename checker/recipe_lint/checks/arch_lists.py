@@ -1,13 +1,15 @@
 """The GPU architectures that a recipe asks its compiler for, in this variant."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.recipe import UNKNOWN, Command, Recipe
 from recipe_lint.model.report import RecipeLine
+from recipe_lint.model.requirement import EcosystemName
+from recipe_lint.support.records import Regex
 from recipe_lint.support.text import matches
 from recipe_lint.support.versions import Versions, release, within
 from recipe_lint.vendors.interface import vendors
@@ -22,6 +24,18 @@ class CompilerDefault(NamedTuple):
     variable: str
     # By a range of the compiler's versions. Builds of one version may differ, so there are several.
     lists: Mapping[Versions, tuple[str, ...]]
+    # The first version that sets one, and the build tools that take it without being told to.
+    since: str = "0"
+    read_by: tuple[str, ...] = ()
+    # The ecosystems whose compiler this is.
+    ecosystems: tuple[EcosystemName, ...] = ()
+
+
+class Suffix(NamedTuple):
+    """The first architecture that can have it, and the first version of the platform."""
+
+    architecture: int
+    version: str
 
 
 class ArchSettings(NamedTuple):
@@ -36,6 +50,29 @@ class ArchSettings(NamedTuple):
     # The architectures that start a generation.
     generations: tuple[int, ...] = ()
     compiler_default: CompilerDefault | None = None
+    # `introduced` has every architecture that exists.
+    is_complete: bool = False
+    # By architecture: the first version of the platform that no longer compiles for it.
+    removed: Mapping[int, str] = {}
+    # By its letter, such as the "a" of sm_90a.
+    suffixes: Mapping[str, Suffix] = {}
+    # The GPUs that a build is expected to serve, if its platform compiles for them.
+    usual: tuple[int, ...] = ()
+    # Shell patterns for the compiler's packages.
+    compilers: tuple[str, ...] = ()
+    # Packages that decide on the list for whatever is built against them, unless it is set.
+    deciders: tuple[str, ...] = ()
+    # Variables with a list that the ecosystem provides.
+    provided: tuple[str, ...] = ()
+    # Patterns for commands that name architectures in a form that is not read.
+    other_forms: tuple[Regex, ...] = ()
+    # The same for commands that ask for those of the build machine's GPU.
+    native: tuple[Regex, ...] = ()
+    # The variables that CMake itself reads, and the words for every architecture that it knows.
+    strict: tuple[str, ...] = ()
+    every: tuple[str, ...] = ()
+    # Other words that may stand there.
+    other_words: tuple[str, ...] = ()
 
 
 class ArchList(NamedTuple):
@@ -43,10 +80,15 @@ class ArchList(NamedTuple):
     archs: tuple[GpuArch, ...]
     line: RecipeLine
     is_certain: bool = True
+    # As it is set, such as CMAKE_CUDA_ARCHITECTURES and 75;80.
+    variable: str = ""
+    value: str = ""
 
 
 class _Setting(NamedTuple):
+    # How its name ends, and all of it.
     variable: str
+    name: str
     value: str
     command: Command
 
@@ -65,7 +107,8 @@ def arch_lists(subject: Subject, settings: ArchSettings) -> list[ArchList]:
         same = [each for each in written if each.value == value]
         is_portable = any(each.variable.endswith(settings.portable_in) for each in same)
         archs = _parse(value, is_portable, subject)
-        lists.append(ArchList(archs, same[0].command.line, same[0].command.is_certain))
+        command = same[0].command
+        lists.append(ArchList(archs, command.line, command.is_certain, same[-1].name, value))
     return lists
 
 
@@ -75,18 +118,29 @@ def default_lists(subject: Subject, settings: ArchSettings) -> list[tuple[GpuArc
     if not default or not recipe:
         return []
     used = (v for name, v in recipe.built_with.items() if matches(name, [default.package]))
-    version = next(used, "")
+    is_asked_for = any(matches(need.name, [default.package]) for need in recipe.tools)
+    version = next(used, platform_version(subject) if is_asked_for else "")
     texts = (
         each for span, each in default.lists.items() if release(version) and within(version, span)
     )
     return [_parse(text, True, subject) for text in next(texts, ())]
 
 
+def platform_version(subject: Subject) -> str:
+    """Its major and minor, or "" if no label has both."""
+    return next((claim.version for claim in subject.claims if claim.minor is not None), "")
+
+
+def uncovered(wanted: Iterable[GpuArch], built: Sequence[GpuArch]) -> list[str]:
+    gpus = sorted({arch.gpu for arch in wanted})
+    return [str(gpu) for gpu in gpus if not any(arch.runs_on(gpu) for arch in built)]
+
+
 def _settings(recipe: Recipe, settings: ArchSettings) -> Iterator[_Setting]:
     names = "|".join(map(re.escape, settings.variables))
     setting = re.compile(rf"({names})(?::STRING)?=", re.I)
     passed_on = re.compile(rf"{UNKNOWN}\W?\w{{0,99}}({names}){UNKNOWN}", re.I)
-    for command in recipe.script.commands:
+    for command in (each for each in recipe.script.commands if not each.is_message):
         for word in command.words:
             for match in setting.finditer(word):
                 start, rest = word[: match.start()], word[match.end() : match.end() + _LONGEST_LIST]
@@ -95,7 +149,8 @@ def _settings(recipe: Recipe, settings: ArchSettings) -> Iterator[_Setting]:
                 value = rest if " " not in start else quoted[2] or quoted[0] if quoted else ""
                 value = re.split(r"\s+-", value)[0].strip("\\\"';, \n")
                 if not passed_on.fullmatch(value):
-                    yield _Setting(match[1].upper(), value, command)
+                    name = re.split(r"\W", start[-64:].replace("-D", "-"))[-1] + match[1]
+                    yield _Setting(match[1].upper(), name, value, command)
 
 
 def _parse(text: str, is_portable: bool, subject: Subject) -> tuple[GpuArch, ...]:

@@ -13,7 +13,7 @@ from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import SymbolQuery
 from recipe_lint.model.options import Options
 from recipe_lint.model.package import Package
-from recipe_lint.model.report import CannotTell, Finding, Hit, StepResult, SubjectReport
+from recipe_lint.model.report import CannotTell, Finding, Hit, Remark, StepResult, SubjectReport
 from recipe_lint.model.requirement import Requirement
 from recipe_lint.model.source import Source
 from recipe_lint.runtime.machine import Machine
@@ -120,7 +120,7 @@ class NoParameters(NamedTuple):
     pass
 
 
-Answer = Hit | Examined | CannotTell | DoesNotApply
+Answer = Hit | Remark | Examined | CannotTell | DoesNotApply
 Results = Iterator[Answer]
 # What a check reads, which decides when it can run. A "payload" need not hold any binary.
 Reads = Literal["metadata", "payload", "binaries", "runtime", "machine", "configuration"]

@@ -70,7 +70,7 @@ def _is_taken(step: BuildStep, recipe: Recipe) -> bool | CannotTell:
     if any(command.is_certain for command in found):
         return True
     computed = (each for each, text in candidates if step.command and UNKNOWN + COMPUTED in text)
-    doubtful = (f"it depends on {c.line.file}:{c.line.line}" for c in (*found, *computed))
+    doubtful = (f"it depends on {c.line}" for c in (*found, *computed))
     unknown = () if candidates else ("the script builds in a way that is not known",)
     reason = next(iter([*doubtful, *recipe.script.gaps, *unknown]), None)
     return CannotTell(f"whether the script does {step.what}: {reason}") if reason else False

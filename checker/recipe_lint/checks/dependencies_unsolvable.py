@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
+from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.support.records import Regex
 from recipe_lint.support.text import listing
@@ -16,7 +17,7 @@ class Explanations(NamedTuple):
 
 @check("solvable", "metadata")
 def solvable(context: Context, known: Explanations) -> Results:
-    if context.source.installed:
+    if context.source.installed or not ecosystems()[context.source.ecosystem].solver_class:
         yield DoesNotApply()
     elif context.unsolvable is None and context.options.solve and context.subject.why_unread:
         yield CannotTell(context.subject.why_unread)

@@ -6,14 +6,17 @@ from typing import NamedTuple
 from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import doubts, remedy
 from recipe_lint.checks.base import NEEDS_BUILDING, Context, DoesNotApply, Examined, Results, check
+from recipe_lint.checks.script_libraries import libraries_of_script
 from recipe_lint.linking.openings import usual_builds, usual_libraries
 from recipe_lint.model.facts import stem_of, suffix_of
 from recipe_lint.model.report import CannotTell, Hit
+from recipe_lint.model.requirement import canonical
 from recipe_lint.model.verdict import Use, Wanted
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing
 from recipe_lint.support.versions import within
 from recipe_lint.verdicts.judging import judge_unbuilt
+from recipe_lint.verdicts.optional import is_optional
 from recipe_lint.verdicts.releases import about, newer_framework, newer_platform
 from recipe_lint.verdicts.wanted import wanted_library, wanted_tool
 
@@ -48,6 +51,8 @@ def usual_libraries_provided(context: Context) -> Results:
         yield NEEDS_BUILDING if subject.claims else DoesNotApply()
     yield Examined(len(needs), "library")
     yield from _unprovided(needs, context)
+    if context.source.unbuilt and subject.claims:
+        yield from libraries_of_script(context)
 
 
 @check("usual-tools-provided", "metadata")
@@ -66,13 +71,17 @@ def usual_tools_provided(context: Context) -> Results:
             yield CannotTell(f"no package has {tool.name} for {subject.gpu.name} {major}")
         else:
             why = f"{subject.gpu.name} builds of {subject.packages[0]} compile with {tool.name}"
-            needs.append(_Need(tool.name, wanted, why))
+            case = "usual-in-part" if tool.optional else "usual"
+            case = "constrained" if is_optional(wanted, context) else case
+            needs.append(_Need(tool.name, wanted, why, case))
     yield Examined(len(needs), "tool")
     yield from _unprovided(needs, context)
 
 
 def _is_there(wanted: Wanted, context: Context) -> bool:
-    environment = context.environment
+    environment, needs = context.environment, context.subject.packages[0].certain_depends
+    if not environment.is_complete and canonical(wanted.provider or "") in (n.name for n in needs):
+        return True
     paths = environment.listed_as(evidence.name_of(wanted.path))
     places = (path for path in paths if path.endswith(f"/{wanted.path}"))
     return any(environment.owner(path) in environment.closure for path in places)

@@ -108,6 +108,10 @@ class Reader(ABC):
     def manages(self, prefix: str) -> bool:
         """Whether a Python's prefix on this machine is of this ecosystem."""
 
+    def is_own_test(self, source: Source) -> bool:
+        """Whether we run in the test that a build tool makes of this environment."""
+        return False
+
     def activation(self, prefix: str) -> Mapping[str, str]:
         """The variables that activating such a prefix sets."""
         return {}

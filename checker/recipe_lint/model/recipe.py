@@ -22,6 +22,8 @@ class Command(NamedTuple):
     line: RecipeLine
     # Otherwise it depends on a condition that the variant does not settle.
     is_certain: bool = True
+    # It only prints to the log.
+    is_message: bool = False
 
     @property
     def text(self) -> str:
@@ -34,6 +36,18 @@ class Script(NamedTuple):
     gaps: tuple[str, ...] = ()
     # All of it as it is written, comments included.
     text: str = ""
+    # The `exit` at which it is certain to fail.
+    failure: Command | None = None
+
+
+def in_turn(scripts: Sequence[Script]) -> Script:
+    """Scripts that run one after another, as one."""
+    return Script(
+        tuple(command for each in scripts for command in each.commands),
+        tuple(dict.fromkeys(gap for each in scripts for gap in each.gaps)),
+        "\n".join(each.text for each in scripts),
+        next((each.failure for each in scripts if each.failure), None),
+    )
 
 
 class Content(NamedTuple):
@@ -51,6 +65,10 @@ class Recipe:
     version: str = ""
     build: str = ""
     platform: Platform = field(default_factory=Platform)
+    # Where it is built, if that is known.
+    build_platform: Platform | None = None
+    # The channels that its variant takes dependencies from.
+    channels: tuple[str, ...] = ()
     # Of two builds of one version, installers take the one with the higher rank.
     rank: tuple[int, ...] = ()
     # The settings that this output uses.
@@ -60,6 +78,8 @@ class Recipe:
     host: tuple[Requirement, ...] = ()
     run: tuple[Requirement, ...] = ()
     constrains: tuple[Requirement, ...] = ()
+    # The tools and libraries of a build that several outputs are cut from.
+    shared_inputs: tuple[Requirement, ...] = ()
     # What a package that is built against this one gets as run dependencies.
     exports: tuple[Requirement, ...] = ()
     # The names of exports that it refuses, and of the packages from which it takes none.
@@ -79,8 +99,14 @@ class Recipe:
     lines: tuple[RecipeLine, ...] = ()
     # Why it could not be rendered. The other fields then hold what could still be read.
     problem: str | None = None
-    # All outputs, with some settings of the variant changed. Raises CheckError.
+    # The outputs of the variants that have any of these settings. If none has, those of this
+    # variant with its settings changed. Raises CheckError.
     with_settings: Callable[[Mapping[str, str]], Sequence["Recipe"]] = lambda settings: ()
+
+    @property
+    def inputs(self) -> tuple[Requirement, ...]:
+        """All that is at hand while its script runs."""
+        return (*self.tools, *self.host, *self.shared_inputs)
 
     def find_line(self, patterns: Iterable[str]) -> RecipeLine | None:
         found = (line for each in patterns for line in self.lines if re.search(each, line.text))

@@ -96,11 +96,21 @@ def all_steps(status: Status, detail: str) -> dict[str, StepResult]:
     return dict.fromkeys(STEPS, StepResult(status, detail))
 
 
+class Remark(NamedTuple):
+    """A fact that a check has worked out, and that is no fault."""
+
+    label: str
+    text: str
+
+
 class RecipeLine(NamedTuple):
     # The path within the recipe folder.
     file: str
     line: int
     text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
 
 
 @dataclass(frozen=True)
@@ -210,6 +220,7 @@ class SubjectReport:
     recipe_file: str | None = None
     variant: str | None = None
     init_gpu: KindOfGpu | None = None
+    remarks: tuple[Remark, ...] = ()
 
     @classmethod
     def failure(cls, target: str, error: str) -> "SubjectReport":

@@ -1,7 +1,7 @@
 """Everything that a reader found in one target."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -166,3 +166,20 @@ class Target:
     # For an output of a recipe: its name as it is compared, and where the recipe is.
     output: str | None = None
     recipe_folder: Path | None = None
+
+    @staticmethod
+    def of_recipe(
+        label: str, package: Package, unbuilt: Unbuilt, beside: tuple[Package, ...], folder: Path
+    ) -> "Target":
+        source = Source(label, package.ecosystem, MemoryTree(), (package,), VIRTUAL_PREFIX, False)
+        source = replace(source, quick=True, unbuilt=unbuilt, built_beside=beside)
+        return Target(label, lambda request: source, output=package.key, recipe_folder=folder)
+
+    @staticmethod
+    def failing(label: str, failure: CheckError) -> "Target":
+        """It fails only when it is read, so that the other targets are reported."""
+
+        def fail(request: ReadRequest) -> Source:
+            raise failure
+
+        return Target(label, fail)

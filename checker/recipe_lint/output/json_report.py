@@ -33,6 +33,7 @@ def subject_as_json(report: SubjectReport) -> dict[str, Any]:
         "recipe_file": report.recipe_file,
         "variant": report.variant,
         "examined": dict(report.examined),
+        "remarks": [each._asdict() for each in report.remarks],
         "undecided": [each._asdict() for each in report.undecided],
         "left_out": [each._asdict() for each in report.left_out],
         "gpu": gpu and gpu._asdict() | {"needs": [each._asdict() for each in gpu.needs]},

@@ -24,6 +24,7 @@ def gpu_rows(report: SubjectReport) -> Iterator[tuple[str, list[str]]]:
             _with_provider(need) for need in (gpu.needs if gpu else ()) if need.kind == kind
         ]:
             yield label, needs
+    yield from ((label, [text]) for label, text in report.remarks)
 
 
 def _with_provider(need: Needed) -> str:

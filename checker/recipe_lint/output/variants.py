@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from recipe_lint.model.report import Finding, Outcome, Report, SubjectReport, by_severity
+from recipe_lint.model.report import Finding, Outcome, Remark, Report, SubjectReport, by_severity
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, plural
 
@@ -38,7 +38,20 @@ def _joined(reports: Sequence[SubjectReport]) -> SubjectReport:
         },
         packages=tuple(dict.fromkeys(package for each in reports for package in each.packages)),
         cuda_evidence=(),
+        remarks=_remarks(reports),
         decided_nothing=all(each.decided_nothing for each in reports),
+    )
+
+
+def _remarks(reports: Sequence[SubjectReport]) -> tuple[Remark, ...]:
+    """Where the builds differ, each remark names the packages that it is about."""
+    pairs = ((remark, each.packages[0][0]) for each in reports for remark in each.remarks)
+    groups = grouped(pairs, lambda pair: pair[0])
+    return tuple(
+        remark._replace(text=f"{listing((name for _, name in same), 2)}: {remark.text}")
+        if len(groups) > 1
+        else remark
+        for remark, same in groups.items()
     )
 
 

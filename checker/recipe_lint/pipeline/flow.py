@@ -94,9 +94,11 @@ class Pipeline:
                 asked[packages] = asked.get(packages, exempt) & exempt
         everyone = frozenset(package for packages in asked for package in packages)
         source, groups = self.chooser.without_repeats(source, list(asked))
+        ecosystem = ecosystems()[source.ecosystem]
+        can_solve = ecosystem.solver_class and not source.installed
         for packages in groups:
             providers, unsolvable = self._providers_for(source, packages), unbuildable
-            if self.options.solve and not (unbuildable or source.installed):
+            if self.options.solve and can_solve and not unbuildable:
                 providers, unsolvable = solve(source, providers)
             options = self._setup.options_for(packages, asked[packages])
             log.debug("chose %s as a subject", ", ".join(map(str, packages)))
@@ -105,7 +107,7 @@ class Pipeline:
                 unsolvable=unsolvable,
                 checked_alike=self._checked_alike(providers, options),
                 checked_beside=everyone - set(packages),
-                is_for_packager=options.recipe is not None,
+                is_for_packager=bool(options.recipe) or ecosystem.reader.is_own_test(source),
             )
 
     def names_in(self, source: Source) -> Sequence[str]:
@@ -178,4 +180,4 @@ class Pipeline:
             siblings = Siblings() if source.installed else self._siblings[name]
         needs = direct_needs(source, packages) if options.resolution == "lowest" else []
         starts, oldest = self.catalog.gpu_package_starts(name), [need.name for need in needs]
-        return Providers(siblings, options.channels, starts, packages, oldest)
+        return Providers(siblings, self._recipes.channels_for(source), starts, packages, oldest)

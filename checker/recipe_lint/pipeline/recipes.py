@@ -30,15 +30,22 @@ class RecipeSteps:
         options = self._options
         if not source.unbuilt:
             return self._with_given_recipe(source, names) if options.recipe else source, None
-        recipes = ecosystems()[source.ecosystem].recipes()
+        ecosystem = ecosystems()[source.ecosystem]
+        recipes, channels = ecosystem.recipes(), self.channels_for(source)
         guessed = recipes.with_run_dependencies(source, self._catalog, None)
-        if not options.solve or guessed.packages[0].platform.system not in (None, "linux"):
+        is_linux = guessed.packages[0].platform.system in (None, "linux")
+        if not (options.solve and ecosystem.solver_class and is_linux):
             return guessed, None
         try:
-            solved = recipes.with_run_dependencies(source, self._catalog, options.channels)
+            solved = recipes.with_run_dependencies(source, self._catalog, channels)
         except UnsolvableError as error:
             return guessed, str(error)
         return replace(solved, needed_before=self._needed_before(guessed)), None
+
+    def channels_for(self, source: Source) -> tuple[str, ...]:
+        """Those of `-c`, or else of a recipe's variant. With none, the user's settings decide."""
+        recipe = source.packages[0].recipe if source.unbuilt else None
+        return self._options.channels or (recipe.channels if recipe else ())
 
     def _with_given_recipe(self, source: Source, names: Sequence[str]) -> Source:
         path, ecosystem = self._options.recipe, ecosystems()[source.ecosystem]
@@ -57,7 +64,7 @@ class RecipeSteps:
         channel = ecosystems()[source.ecosystem].channel()
         catalog, elf = self._catalog, self._request.elf
         subject = make_subject(source, source.packages, catalog, elf)
-        build = subject.gpu_major and channel.last_published(subject, self._options.channels)
+        build = subject.gpu_major and channel.last_published(subject, self.channels_for(source))
         if not build:
             return {}
         if build["url"] not in self._needs:

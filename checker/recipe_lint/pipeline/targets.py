@@ -14,13 +14,15 @@ from recipe_lint.ecosystems.interface import ecosystems, readers, recognise
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import LeftOut
 from recipe_lint.model.requirement import canonical
-from recipe_lint.model.source import ReadRequest, Source, Target
+from recipe_lint.model.source import Target
 from recipe_lint.model.tree import Found
 from recipe_lint.support.credentials import redact_url
 from recipe_lint.support.errors import CheckError, describe, log
 
 # Build tools leave packages in these that are no result of the build.
 _SCRATCH_FOLDERS = ("src_cache", "pkg_cache", "bld", "broken", "work", "node_modules")
+# And in any folder that has one of these, as after a failed test.
+_MARKS_OF_SCRATCH = ("work", "test_tmp", "test_run_env", "test_env")
 _DEEPEST_SEARCH = 3
 # A folder that is passed over is named if it has a package, or more files than this.
 _MOST_GLANCED_AT = 20_000
@@ -155,16 +157,11 @@ def _as_list(place: Place) -> list[Target]:
 
 
 def _guarded(label: str, find: Callable[[], list[Target]]) -> list[Target]:
-    """A target that is not recognised fails when it is read, so that the others are reported."""
     try:
         return find()
     except (CheckError, OSError, ValueError) as error:
         failure = error if isinstance(error, CheckError) else CheckError(describe(error))
-
-    def fail(request: ReadRequest) -> Source:
-        raise failure
-
-    return [Target(redact_url(label), fail)]
+    return [Target.failing(redact_url(label), failure)]
 
 
 @contextmanager
@@ -214,8 +211,8 @@ def _packages_in(label: str, folder: Path, depth: int = 0) -> Iterator[Place | L
 def _why_not_entered(place: Place, depth: int) -> str | None:
     if recognise(place):
         return "an environment"
-    if place.has("work"):
-        return "a build's own folder, with `work` in it"
+    if mark := next(filter(place.has, _MARKS_OF_SCRATCH), None):
+        return f"a build's own folder, with `{mark}` in it"
     return f"more than {_DEEPEST_SEARCH} folders down" if depth >= _DEEPEST_SEARCH else None
 
 

@@ -109,6 +109,9 @@ def _symbols(
 
 
 def judge_unbuilt(wanted: Wanted, use: Use, situation: Situation) -> Verdict:
-    """For what no dependency has, where no binary is at hand to ask for it."""
-    use = OPTIONAL if is_optional(wanted, situation) else use
+    """For what no dependency has, where no binary is at hand to ask for it.
+
+    A constraint makes a library optional, but not a tool that every kernel is compiled with.
+    """
+    use = OPTIONAL if wanted.path.startswith("lib/") and is_optional(wanted, situation) else use
     return Verdict(use, supply.of_unprovided(wanted, situation))

@@ -86,6 +86,7 @@ def evaluate(
         recipe_file=unbuilt.file if (unbuilt := context.source.unbuilt) else None,
         variant=unbuilt.variant if unbuilt else None,
         init_gpu=runtime["init"].gpu if "init" in runtime else None,
+        remarks=tuple(remark for each in judged.values() for remark in each.remarks),
     )
 
 

@@ -16,7 +16,7 @@ from recipe_lint.checks.engine.findings import make_finding
 from recipe_lint.checks.engine.selection import BoundRule, applies
 from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.linking.openings import usual_builds
-from recipe_lint.model.report import CannotTell, Finding, Hit, Outcome
+from recipe_lint.model.report import CannotTell, Finding, Hit, Outcome, Remark
 from recipe_lint.support.text import listing, plural
 
 _SILENCE = CannotTell("its check did not say what it examined")
@@ -27,6 +27,7 @@ class Judgement(NamedTuple):
     doubts: list[CannotTell]
     # What the check looked at, in words.
     examined: str
+    remarks: tuple[Remark, ...] = ()
 
     @property
     def outcome(self) -> Outcome:
@@ -54,7 +55,8 @@ def judge(bound: BoundRule, context: Context) -> Judgement:
     findings = [replace(each, severity=bound.severity or each.severity) for each in findings]
     doubts = list(dict.fromkeys(each for each in answers if isinstance(each, CannotTell)))
     examined = [each for each in answers if isinstance(each, Examined) and each.number]
-    return Judgement(findings, doubts, listing(plural(*each) for each in examined))
+    remarks = tuple(each for each in answers if isinstance(each, Remark))
+    return Judgement(findings, doubts, listing(plural(*each) for each in examined), remarks)
 
 
 def _told_once(answer: Answer, rule: str, context: Context) -> Answer:

@@ -4,7 +4,8 @@ import fnmatch
 import re
 from collections.abc import Iterator
 
-from recipe_lint.checks.base import Context, Examined, Results, check
+from recipe_lint.checks.base import NEEDS_BUILDING, Context, Examined, Results, check
+from recipe_lint.ecosystems.conda.specs import ONE_LINE_LIST
 from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.report import CannotTell, Hit
@@ -28,6 +29,15 @@ def recipe_followed(context: Context) -> Results:
             if context.subject.is_for_linux:
                 yield Examined(len(recipe.contents), "file")
                 yield from _wrong_contents(package, recipe, context)
+
+
+@check("recipe-read-as-written", "metadata")
+def recipe_read_as_written(context: Context) -> Results:
+    recipe = context.subject.packages[0].recipe or Recipe()
+    own = (line for line in recipe.lines if line.file == "meta.yaml")
+    if line := next((each for each in own if ONE_LINE_LIST.fullmatch(each.text.rstrip())), None):
+        yield Hit({}, case="one-line-list", recipe=line)
+    yield NEEDS_BUILDING
 
 
 def _lost_dependencies(package: Package, recipe: Recipe) -> Iterator[Hit]:

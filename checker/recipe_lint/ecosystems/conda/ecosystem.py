@@ -18,7 +18,7 @@ from recipe_lint.ecosystems.conda.providers import (
 from recipe_lint.ecosystems.interface import Ecosystem, Reader
 from recipe_lint.ecosystems.pip.installed import find_site_folders
 from recipe_lint.model.package import Package
-from recipe_lint.model.source import Target
+from recipe_lint.model.source import Source, Target
 from recipe_lint.support import limits
 from recipe_lint.support.compression import BZ2_MAGIC
 from recipe_lint.support.credentials import redact_url
@@ -83,6 +83,10 @@ class CondaReader(Reader):
 
     def manages(self, prefix: str) -> bool:
         return os.path.exists(f"{prefix}/conda-meta")
+
+    def is_own_test(self, source: Source) -> bool:
+        prefix = os.environ.get("PREFIX") if "PKG_NAME" in os.environ else None
+        return bool(prefix and os.path.realpath(prefix) == source.prefix)
 
     def activation(self, prefix: str) -> Mapping[str, str]:
         return activation_of(prefix)

@@ -14,7 +14,9 @@ _NAME = re.compile(r"\s*(?:\S*::)?([\w.+-]+)")
 _CONDITION = re.compile(r"[\[,]\s*when\s*=")
 _LONGEST_SPEC = 1024
 # The files of a recipe that are read.
-RECIPE_FILE = re.compile(r"(parent/)?[^/]+\.(yaml|template)|.+\.(sh|bash)")
+RECIPE_FILE = re.compile(r"(parent/)?[^/]+\.(yaml|template|jinja2?|j2)|.+\.(sh|bash)")
+# Such as `run: [numpy]`, whose brackets conda-build takes for a selector.
+ONE_LINE_LIST = re.compile(r"[\s-]*(?:[\w.-]+:\s*)?\[[^#]*[^\s\[#]\s*\]")
 _MACHINES = {"64": "x86_64", "32": "i686", "arm64": "aarch64", "armv6l": "arm", "armv7l": "arm"}
 
 

@@ -1,7 +1,6 @@
 """Nix, as the core sees it: store paths, `result` links, and things that are no output."""
 
 import os
-import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place
 from recipe_lint.ecosystems.interface import Ecosystem, Reader
 from recipe_lint.ecosystems.nix.closure import Store
+from recipe_lint.ecosystems.nix.derivations import is_derivation
 from recipe_lint.ecosystems.nix.providers import (
     NixProvision,
 )
@@ -48,7 +48,11 @@ def results_in(folder: Path) -> list[Path]:
 def why_absent(argument: str, path: str, root: str) -> str | None:
     """Advice for a target that is not there, if it looks like Nix's. `path` is under `root`."""
     if re.search(r"\.drv[\^!]", argument):
-        return why_no_output(argument)
+        derivation = re.split(r"[\^!]", argument)[0]
+        return (
+            f"it names an output that may not be built; check {derivation} as a recipe, or run "
+            f"`nix-store --realise {derivation}` and check the path that this prints"
+        )
     if output := store_path_of(leads_into_store(root + path) or path):
         if os.path.lexists(root + output):
             return None
@@ -60,14 +64,6 @@ def why_absent(argument: str, path: str, root: str) -> str | None:
     if re.fullmatch(r"[^#\s]+#[\w.^-]+", argument):
         return f"it is a flake reference; run `nix build {argument}`, then check ./result"
     return None
-
-
-def why_no_output(derivation: str) -> str:
-    path = re.split(r"[\^!]", derivation)[0]
-    return (
-        f"{posixpath.basename(path)} is a derivation, not a built output; build it with "
-        f"`nix-store --realise {path}`, then check the path that this prints"
-    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,8 +112,10 @@ class NixReader(Reader):
         is_known = place.path.endswith((".drv", ".whl", ".conda"))
         if store_path_of(place.path) == place.path and not is_known:
             return NothingAppliesError("nothing to check: this output is a single file")
-        is_derivation = place.head.startswith((b"Derive([", b"DrvWithVersion("))
-        return CheckError(why_no_output(place.path)) if is_derivation else error
+        return error
+
+    def recipe_at(self, path: Path) -> Path | None:
+        return path if is_derivation(path) else None
 
     def link_target(self, path: str) -> str | None:
         return leads_into_store(path)
@@ -139,4 +137,6 @@ class NixReader(Reader):
         return store_path_of(path) is not None
 
 
-ECOSYSTEM = Ecosystem("nix", 1, NixReader(), NixProvision())
+ECOSYSTEM = Ecosystem(
+    "nix", 1, NixReader(), NixProvision(), recipes_class=f"{__package__}.recipes:NixRecipes"
+)

@@ -1,6 +1,7 @@
 """A subject in a store: whether it was built for a GPU, and where Nix's loader looks."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -14,12 +15,22 @@ from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim
 from recipe_lint.model.catalog import Catalog
 from recipe_lint.model.package import Package
+from recipe_lint.model.recipe import Recipe
+from recipe_lint.model.requirement import canonical
 from recipe_lint.model.source import Source
-from recipe_lint.support.text import matches
+from recipe_lint.model.verdict import Lack, Wanted, unknown
+from recipe_lint.support.text import listing, matches
+
+# The package set's prefix, or before nixpkgs had that, the version of a part that follows CUDA's.
+_CUDA_RELEASE = re.compile(r"cuda(?:_nvcc-|_cudart-|toolkit-|-merged-)?(\d{1,2})\.(\d{1,2})\b")
+# Inputs that join many of CUDA's packages.
+_TOOLKITS = ("cudatoolkit*", "cuda*-merged", "cuda*-joined", "cuda*-redist")
 
 
 class NixProvision(Provision):
     def gpu_claims(self, subject: Subject, catalog: Catalog) -> tuple[Claim, ...]:
+        if subject.source.unbuilt:
+            return (*_input_claims(subject, catalog), *subject.claims)
         if not isinstance(source := subject.source, StoreSource):
             return subject.claims
         claims = (*subject.claims, *_file_claims(subject, catalog))
@@ -29,6 +40,33 @@ class NixProvision(Provision):
         if isinstance(bare.source, StoreSource):
             return _in_store(bare, bare.source)
         return super().surround(bare, providers)
+
+    def why_unprovided(self, wanted: Wanted, situation: Situation) -> Lack | None:
+        """A derivation has to put what is opened on the run path by itself."""
+        recipe, catalog = situation.subject.packages[0].recipe, situation.catalog
+        if not (recipe and situation.source.unbuilt):
+            return None
+        if canonical(wanted.provider or "") in (need.name for need in recipe.host):
+            return unknown("{names}: an input reaches the run path only if a binary links it")
+        names = (need.name for need in recipe.run if not catalog.framework_of(need.name))
+        whole = [name for name in names if matches(name, _TOOLKITS)]
+        advice = "give the .drv in its store, or the JSON of `nix derivation show -r`"
+        return unknown(f"{{names}} may be in {listing(whole)}; {advice}") if whole else None
+
+
+def _input_claims(subject: Subject, catalog: Catalog) -> Iterator[Claim]:
+    """One for each release of CUDA among a derivation's inputs, the compiler's first."""
+    recipe = subject.packages[0].recipe or Recipe()
+    releases: dict[tuple[int, int], str] = {}
+    for each in sorted(recipe.inputs, key=lambda need: "nvcc" not in need.name):
+        if match := _CUDA_RELEASE.match(each.text):
+            releases.setdefault((int(match[1]), int(match[2])), each.text)
+    yield from (Claim(f"it has the input {text}", *release) for release, text in releases.items())
+    parts = (
+        n for n in recipe.inputs if catalog.is_gpu_package(n.name) or matches(n.name, _TOOLKITS)
+    )
+    if not releases and (need := next(parts, None)):
+        yield Claim(f"it has the input {need.text}")
 
 
 def _file_claims(subject: Subject, catalog: Catalog) -> Iterator[Claim]:

@@ -12,7 +12,7 @@ import networkx as nx
 from recipe_lint.ecosystems.nix.closure import Store
 from recipe_lint.ecosystems.nix.programs import default_folders, find_python, loader_of, unwrap
 from recipe_lint.ecosystems.nix.source import StoreSource
-from recipe_lint.ecosystems.nix.store import StoreTree, store_path_of
+from recipe_lint.ecosystems.nix.store import NAME_PARTS, StoreTree, store_path_of
 from recipe_lint.ecosystems.pip.installed import find_site_folders
 from recipe_lint.ecosystems.pip.metadata import read_distribution
 from recipe_lint.model.package import ListedFile, Package
@@ -22,10 +22,6 @@ from recipe_lint.model.tree import FileTree, is_under
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.groups import grouped
 
-# The hash, the package set's prefix, then the name, the version and the output.
-_NAME = re.compile(
-    r"\w{32}-(?:python[\d.]*-(?=[a-z])|cuda[\d.]+-(?=[a-z]))?(.+?)(?:-(\d.*?)(?:-([a-z]+))?)?"
-)
 # Any other ending, such as "env", is that of another package.
 _OUTPUTS = (
     "bin",
@@ -209,7 +205,7 @@ def packages_of(tree: FileTree, path: str, files: Mapping[str, ListedFile]) -> l
 
 def _name_and_version(path: str, files: Mapping[str, ListedFile]) -> tuple[str, str]:
     """A package's `doc` output, or a tree of links to it, must not be taken for the package."""
-    match = _NAME.fullmatch(posixpath.basename(path))
+    match = NAME_PARTS.fullmatch(posixpath.basename(path))
     assert match
     name, version, output = match.groups("")
     modules = [listed for file, listed in files.items() if "/site-packages" in file]

@@ -7,6 +7,10 @@ from recipe_lint.binaries.disk_tree import DiskTree
 
 # Nix's base 32 has no "e", so a reference that was erased with `remove-references-to` is none.
 STORE_NAME = r"[0-9a-df-np-sv-z]{32}-[A-Za-z0-9+._?=-]+"
+# The hash, the package set's prefix, then the name, the version and the output.
+NAME_PARTS = re.compile(
+    r"\w{32}-(?:python[\d.]*-(?=[a-z])|cuda[\d.]+-(?=[a-z]))?(.+?)(?:-(\d.*?)(?:-([a-z]+))?)?"
+)
 
 
 def store_path_of(path: str) -> str | None:

@@ -19,7 +19,7 @@ def solved_build(package: Package, beside: Sequence[Package], channels: Sequence
     recipe = package.recipe
     assert recipe
     target = native_subdir() if package.is_noarch else subdir_of(package.platform)
-    builder = recipe.variant.get("build_platform", target)
+    builder = subdir_of(recipe.build_platform) if recipe.build_platform else target
     siblings = {each.key for each in beside}
     exports: list[Export] = []
     versions: dict[str, str] = {}

@@ -77,7 +77,7 @@ def made_by(texts_in: Mapping[str, str]) -> str | None:
 def _from_source(name: str, variant: Mapping[str, str], source: RecipeSource) -> Recipe:
     files, problem = source.files, None
     try:
-        outputs = [each for one in source.variants() for each in one.outputs] if files.text else []
+        outputs = source.all_builds() if files.text else []
         named = [each for each in outputs if canonical(each.name) in (canonical(name), "")]
         if len({each.lines for each in named}) == 1:
             return named[0]

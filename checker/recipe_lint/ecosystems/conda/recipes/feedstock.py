@@ -1,26 +1,33 @@
 """A recipe on disk, as one target for each output of each variant."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from recipe_lint.ecosystems.conda.recipes.embedded import embedded_source, made_by
-from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, as_text
+from recipe_lint.ecosystems.conda.recipes.fields import at, text_at
+from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, as_text, require_utf8
 from recipe_lint.ecosystems.conda.recipes.rendering import NamedText
 from recipe_lint.ecosystems.conda.recipes.source import RecipeSource, Variant
-from recipe_lint.ecosystems.conda.specs import RECIPE_FILE
-from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Recipe, Unbuilt
 from recipe_lint.model.requirement import canonical
-from recipe_lint.model.source import VIRTUAL_PREFIX, ReadRequest, Source, Target
+from recipe_lint.model.source import Target
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError, NothingAppliesError
+from recipe_lint.support.groups import grouped
+from recipe_lint.support.text import listing
+from recipe_lint.support.yaml_nodes import parse_yaml, plain
 
 _ROOTS = (".git", "conda-forge.yml", ".ci_support")
 _OWN_VARIANT_FILES = ("conda_build_config.yaml", "variants.yaml", "variant_config.yaml")
+_OWN_FILES = (
+    *("recipe.yaml", "rendered_recipe.yaml", "meta.yaml", "meta.yaml.template", "build.sh"),
+    *_OWN_VARIANT_FILES,
+)
+_IMPORT = re.compile(r"""\{%[-+\s]*(?:import|from|include|extends)\s+["']([^"']+)""")
 
 
 def read_text(path: Path, recipe_folder: Path) -> str:
@@ -55,10 +62,31 @@ def _require_inside(path: Path, feedstock: Path) -> None:
 
 
 def texts_in(folder: Path) -> dict[str, str]:
-    """A recipe's YAML files and scripts, down to one folder below it."""
-    paths = (path for pattern in ("*", "[!.]*/*sh", "parent/*") for path in folder.glob(pattern))
+    """A recipe's own files and its scripts, down to one folder below it, and its templates.
+
+    A script that cannot be read is refused only if the recipe names it.
+    """
+    texts: dict[str, str] = {}
+    refused: dict[str, CheckError] = {}
+    paths = (path for pattern in ("*", "[!.]*/*") for path in folder.glob(pattern))
     names = sorted({str(path.relative_to(folder)) for path in paths if path.is_file()})
-    return {name: read_text(folder / name, folder) for name in filter(RECIPE_FILE.fullmatch, names)}
+    for name in names:
+        if name.removeprefix("parent/") in _OWN_FILES:
+            texts[name] = read_text(folder / name, folder)
+        elif name.endswith((".sh", ".bash")):
+            try:
+                texts[name] = read_text(folder / name, folder)
+            except CheckError as error:
+                refused[name] = error
+    for name, failure in refused.items():
+        if any(Path(name).name in text for text in texts.values()):
+            raise failure
+    unsearched = [text for name, text in texts.items() if "meta.yaml" in name]
+    while unsearched:
+        for name in set(_IMPORT.findall(unsearched.pop())).intersection(names) - texts.keys():
+            texts[name] = read_text(folder / name, folder)
+            unsearched.append(texts[name])
+    return texts
 
 
 def recipe_source(file: Path, variant_files: Sequence[Path]) -> RecipeSource:
@@ -70,7 +98,20 @@ def recipe_source(file: Path, variant_files: Sequence[Path]) -> RecipeSource:
     if made := made_by(texts):  # It is unpacked from a package, with the variant of that build.
         source = embedded_source(made, {}, texts, str(folder))
         return replace(source, variant_files=given, defaults=own, made=None) if given else source
-    return RecipeSource(RecipeFiles(texts, name, str(folder)), given, own)
+    files = RecipeFiles(texts, name, str(folder))
+    return RecipeSource(files, given, own, build_platforms=_build_platforms(folder))
+
+
+def _build_platforms(folder: Path) -> dict[str, str] | None:
+    """Only conda-forge.yml says which of a feedstock's platforms are cross-built."""
+    file = Path(os.path.normpath(folder / "../conda-forge.yml"))
+    if not file.is_file():
+        return None
+    require_utf8(text := read_text(file, folder), str(file))
+    table = at(plain(parse_yaml(text.encode(), str(file), last_key_wins=True)), "build_platform")
+    targets = table if isinstance(table, dict) else ()
+    pairs = ((name, text_at(table, name) or name) for name in targets)
+    return {target.replace("_", "-"): builder.replace("_", "-") for target, builder in pairs}
 
 
 def _feedstock_variants(folder: Path) -> list[Path]:
@@ -85,6 +126,10 @@ def recipe_targets(file: Path, variant_files: Sequence[Path]) -> list[Target]:
     source = recipe_source(file, variant_files)
     targets = [each for variant in source.variants() for each in _targets(variant, source.files)]
     targets = [each for each in targets if not source.made or each.output == canonical(source.made)]
+    failed = (variant for variant in source.variants() if variant.problem)
+    for problem, same in grouped(failed, lambda variant: str(variant.problem)).items():
+        label = f"{source.files.shown} ({listing((each.label for each in same), 2)})"
+        targets.append(Target.failing(label, CheckError(problem)))
     if not targets:
         raise NothingAppliesError("the recipe skips every variant that was rendered")
     return targets
@@ -94,17 +139,9 @@ def _targets(variant: Variant, files: RecipeFiles) -> Iterator[Target]:
     packages = tuple(unbuilt_package(recipe, files) for recipe in variant.outputs)
     for package in packages:
         label = f"{files.shown} ({', '.join(filter(None, (str(package), variant.label)))})"
-        source = Source(label, "conda", MemoryTree(), (package,), VIRTUAL_PREFIX, installed=False)
-        unbuilt = Unbuilt(files.shown, variant.label)
         others = tuple(each for each in packages if each is not package)
-        source = replace(source, quick=True, unbuilt=unbuilt, built_beside=others)
-        yield Target(
-            label, partial(_as_read, source), output=package.key, recipe_folder=Path(files.folder)
-        )
-
-
-def _as_read(source: Source, request: ReadRequest) -> Source:
-    return source
+        unbuilt = Unbuilt(files.shown, variant.label)
+        yield Target.of_recipe(label, package, unbuilt, others, Path(files.folder))
 
 
 def unbuilt_package(recipe: Recipe, files: RecipeFiles) -> Package:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, code_lines
-from recipe_lint.ecosystems.conda.recipes.shell import ScriptText
-from recipe_lint.ecosystems.conda.recipes.shell_words import HAS_VARIANT, computed
-from recipe_lint.ecosystems.conda.specs import parse_spec
-from recipe_lint.model.recipe import Script
+from recipe_lint.ecosystems.conda.specs import parse_spec, platform_of
+from recipe_lint.model.recipe import Script, in_turn
 from recipe_lint.model.report import RecipeLine
 from recipe_lint.model.requirement import Requirement, canonical
+from recipe_lint.shell.reader import ScriptText
+from recipe_lint.shell.words import HAS_VARIANT, ON_LINUX, computed
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 
@@ -72,19 +72,17 @@ def follow(
 ) -> Script:
     """Scripts that run one after another, each with the package name that it is given."""
     target = variant.get("target_platform", computed())
-    # Other platforms are built natively or across, and the variant need not say which.
-    known = {
-        "host_platform": target,
-        "build_platform": target if target == "linux-64" else computed(),
-    }
+    # Outside a feedstock, nothing says whether another platform is built natively or across.
+    builder = variant.get("build_platform", target if target == "linux-64" else computed())
+    known = {"host_platform": target, "build_platform": builder}
+    if target.startswith("linux-"):
+        cpu = str(platform_of(target).machine).replace("ppc", "powerpc")
+        known |= ON_LINUX | {"HOST": f"{cpu}-conda-linux-gnu"}
+        is_cross = builder != target and builder.startswith("linux-")
+        known |= {"CONDA_BUILD_CROSS_COMPILATION": "1"} if is_cross else {}
     known |= {HAS_VARIANT: ""} if "target_platform" in variant and len(variant) > 1 else {}
     known |= {**variant, "PKG_VERSION": version or computed()}
-    parts = [files.follow(text, known | {"PKG_NAME": name}) for text, name in scripts]
-    return Script(
-        tuple(command for part in parts for command in part.commands),
-        tuple(dict.fromkeys(gap for part in parts for gap in part.gaps)),
-        "\n".join(part.text for part in parts),
-    )
+    return in_turn([files.follow(text, known | {"PKG_NAME": name}) for text, name in scripts])
 
 
 def script_lines(scripts: Sequence[ScriptText], script: Script) -> list[RecipeLine]:

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from recipe_lint.ecosystems.conda.recipes.shell import ScriptText, read_script
-from recipe_lint.ecosystems.conda.recipes.shell_words import HAS_VARIANT
 from recipe_lint.model.recipe import Script
 from recipe_lint.model.report import RecipeLine
+from recipe_lint.shell.reader import ScriptText, read_script
+from recipe_lint.shell.words import HAS_VARIANT, ON_LINUX
+from recipe_lint.support.errors import CheckError
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.yaml_nodes import Node
 
@@ -22,6 +23,12 @@ _BEFORE_SCRIPT = re.compile(r"^[\s-]*(?:(?:script|content|then|else): +)?|\s+#\s
 
 def as_text(content: bytes) -> str:
     return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
+
+
+def require_utf8(text: str, file: str) -> None:
+    """UTF-16, which Windows' tools write, has a zero beside each ASCII character."""
+    if "\0" in text:
+        raise CheckError(f"{file}:1: this is not UTF-8 text; save it as UTF-8")
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class RecipeFiles:
     @cached_property
     def _words_of_scripts(self) -> set[str]:
         scripts = (text for name, text in self.texts.items() if name.endswith("sh"))
-        return {HAS_VARIANT, *re.findall(r"\w+", "\n".join(scripts))}
+        return {HAS_VARIANT, *ON_LINUX, *re.findall(r"\w+", "\n".join(scripts))}
 
     def follow(self, script: ScriptText, variables: Mapping[str, str]) -> Script:
         """Most outputs and variants differ only in variables that no script names."""

@@ -19,10 +19,8 @@ def recipe_for(package: Package, file: Path, variant_files: Sequence[Path]) -> R
     if made_by(texts):
         recipe = embedded_recipe(package.name, package.variant, texts)
         return recipe if canonical(recipe.name) == package.key else None
-    variants = recipe_source(file, variant_files).variants()
-    named = [
-        each for one in variants for each in one.outputs if canonical(each.name) == package.key
-    ]
+    builds = recipe_source(file, variant_files).all_builds()
+    named = [each for each in builds if canonical(each.name) == package.key]
     fitting = [each for each in named if _may_have_made(each, package)]
     exact = [r for r in fitting if matches(package.build, [r.build.replace(NO_HASH, "*")])]
     candidates = exact or fitting

@@ -9,11 +9,11 @@ from recipe_lint.ecosystems.conda.recipes import fields
 from recipe_lint.ecosystems.conda.recipes.fields import at, items, requirements, text_at, texts
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, child
 from recipe_lint.ecosystems.conda.recipes.rendering import Rendering
-from recipe_lint.ecosystems.conda.recipes.shell import ScriptText
 from recipe_lint.ecosystems.conda.recipes.template_names import LATER, NO_HASH
 from recipe_lint.ecosystems.conda.specs import platform_of
 from recipe_lint.model.recipe import Command, Recipe
 from recipe_lint.model.report import RecipeLine
+from recipe_lint.shell.reader import ScriptText
 from recipe_lint.support.yaml_nodes import Node, parse_yaml, plain
 
 _IDENTITY = (("package", "name"), ("package", "version"), ("build", "number"))
@@ -73,6 +73,7 @@ def _output(
     if own_script := _script(at(own, "build"), text_at(own, "script"), own_lines, files):
         scripts.append((own_script, name))
     script = fields.follow(scripts, variant, version, files)
+    shared = (at(top, "requirements", key) for key in ("build", "host") if top_script and node)
     recipe = Recipe(
         name=name,
         version=version,
@@ -80,6 +81,9 @@ def _output(
         platform=platform_of("noarch" if at(build, "noarch") else variant["target_platform"]),
         rank=(-len(texts(at(build, "track_features"))), number),
         imports=fields.modules([at(at(own, "test") or at(inherited, "test"), "imports")]),
+        shared_inputs=requirements(
+            [s for each in shared for s in texts(each)], files.shown, variant
+        ),
         script=script,
         lines=(*own_lines, *top_lines, *fields.script_lines([s for s, _ in scripts], script)),
     )
@@ -94,13 +98,14 @@ def with_requirements(
     if isinstance(section, list):  # An output's short form.
         section = {"host": section, "run": section}
     tools = requirements(texts(at(section, "build")), where, pins)
+    is_cross = pins.get("build_platform") not in (None, pins.get("target_platform"))
     exports = at(build, "run_exports")
     exports = [*items(exports), *items(at(exports, "weak")), *items(at(exports, "strong"))]
     return replace(
         recipe,
         tools=tools,
-        # An old recipe has one environment for both.
-        host=requirements(texts(at(section, "host")), where, pins) or tools,
+        # An old recipe has one environment for both, which a cross build cannot have.
+        host=requirements(texts(at(section, "host")), where, pins) or (() if is_cross else tools),
         run=requirements(texts(at(section, "run")), where),
         constrains=requirements(texts(at(section, "run_constrained")), where),
         exports=requirements(texts(exports), where),
@@ -117,7 +122,7 @@ def _script(build: Any, file: str, own: list[RecipeLine], files: RecipeFiles) ->
     script, settings = files.script(written, own), []
     for setting in (each for each in texts(at(build, "script_env")) if "=" in each):
         places = (line for line in own if f"{setting.partition('=')[0]}=" in line.text)
-        settings.append(Command((setting,), next(places, script.places[0])))
+        settings.append(Command(("export", setting), next(places, script.places[0])))
     return script._replace(settings=settings)
 
 

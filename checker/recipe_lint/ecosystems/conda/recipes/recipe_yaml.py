@@ -13,11 +13,11 @@ from recipe_lint.ecosystems.conda.recipes.contents import declared_contents
 from recipe_lint.ecosystems.conda.recipes.fields import at, items, requirements, text_at, texts
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, child
 from recipe_lint.ecosystems.conda.recipes.rendering import render_scripts
-from recipe_lint.ecosystems.conda.recipes.shell import ScriptText
 from recipe_lint.ecosystems.conda.specs import platform_of
-from recipe_lint.model.recipe import Command, Recipe, Script
+from recipe_lint.model.recipe import Command, Recipe
 from recipe_lint.model.report import RecipeLine
 from recipe_lint.model.requirement import Requirement
+from recipe_lint.shell.reader import ScriptText
 from recipe_lint.support.yaml_nodes import Node, parse_yaml, plain
 
 _EXPRESSION = re.compile(r"\$\{\{([^{}]*)\}\}")
@@ -114,6 +114,7 @@ def _recipe(
         variant=output.used,
         tools=specs("build", first=0 if takes_exports else -1, pins=True),
         host=specs("host", first=0 if takes_exports else -1, pins=True),
+        shared_inputs=() if takes_exports else (*specs("build", first=0), *specs("host", first=0)),
         run=specs("run"),
         constrains=specs("run_constraints"),
         exports=(*specs("run_exports", "weak"), *specs("run_exports", "strong")),
@@ -124,7 +125,7 @@ def _recipe(
         imports=fields.modules(
             at(test, "python", "imports") for test in items(at(recipe, "tests"))
         ),
-        script=Script(script.commands, (*problems, *script.gaps), script.text),
+        script=script._replace(gaps=(*problems, *script.gaps)),
         lines=(*lines, *fields.script_lines(scripts, script)),
     )
 
@@ -145,7 +146,7 @@ def _scripts(output: Output, own: list[RecipeLine], files: RecipeFiles) -> Itera
         settings = []
         for name in variables if isinstance(variables, dict) else ():
             place = next((line for line in own if f" {name}:" in line.text), script.places[0])
-            settings.append(Command((f"{name}={text_at(variables, name)}",), place))
+            settings.append(Command(("export", f"{name}={text_at(variables, name)}"), place))
         yield script._replace(settings=settings)
 
 

@@ -12,25 +12,16 @@ from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.processes import Ending, python_worker, run_child, tail
 
-# What the worker made of one variant: "label", "variant", and the tool's own keys.
+# What the worker made of one variant: "label", then "problem", or "variant" and the tool's keys.
 Rendering = dict[str, Any]
 # A variant file's name and text.
 NamedText = tuple[str, str]
 
 
-def render_recipe(
-    files: RecipeFiles,
-    variant_files: Sequence[NamedText],
-    defaults: Sequence[NamedText],
-    settings: Mapping[str, str],
-    is_partial: bool,
-) -> list[Rendering]:
-    """`settings` override every variant's. A partial variant has only what one output uses."""
-    log.debug("rendering %s for %d variant files", files.shown, len(variant_files))
-    scripts = "\n".join(text for name, text in files.texts.items() if name.endswith("sh"))
-    request: dict[str, Any] = {"file": files.shown, "text": files.text, "scripts": scripts}
-    request |= {"files": variant_files, "defaults": defaults, "settings": settings}
-    return _ask(request | {"is_partial": is_partial}, files)
+def render_recipe(own: RecipeFiles, **request: Any) -> list[Rendering]:
+    """`request` has the other arguments of the worker's `recipe`."""
+    log.debug("rendering %s for %d variant files", own.shown, len(request["files"]))
+    return _ask({"file": own.shown, "text": own.text, "beside": dict(own.texts), **request}, own)
 
 
 def render_scripts(jobs: Sequence[Mapping[str, Any]], files: RecipeFiles) -> list[Rendering]:

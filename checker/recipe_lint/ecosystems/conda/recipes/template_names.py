@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
+from recipe_lint.ecosystems.conda.specs import platform_of
 from recipe_lint.support.versions import release, within
 
 Variant = Mapping[str, str]
@@ -26,9 +27,23 @@ _READERS = (
 LATER = {name: f"{name}_LATER" for name in ("PKG_NAME", "PKG_VERSION", "PKG_BUILDNUM")}
 # The hash depends on the solved environment.
 NO_HASH = "0000000"
+# conda-build learns these from a git source. No table of ours describes such a version.
+_GIT = {
+    "GIT_DESCRIBE_TAG": "9999",
+    "GIT_DESCRIBE_TAG_PEP440": "9999",
+    "GIT_DESCRIBE_NUMBER": "0",
+    "GIT_DESCRIBE_HASH": f"g{NO_HASH}",
+    "GIT_BUILD_STR": f"0_g{NO_HASH}",
+    "GIT_FULL_HASH": "0" * 40,
+}
 
 
 def selector_names(variant: Variant) -> dict[str, Any]:
+    numbers = {name: int(v) for name, v in variant.items() if re.fullmatch("[0-9]{1,18}", v)}
+    return _common_names(variant) | numbers
+
+
+def _common_names(variant: Variant) -> dict[str, Any]:
     target = variant.get("target_platform", "linux-64")
     system, _, cpu = target.partition("-")
     python = "".join(map(str, release(variant.get("python", "3.12"))[:2])) or "0"
@@ -60,12 +75,14 @@ def _short(version: str) -> str:
 
 def meta_names(variant: Variant) -> dict[str, Any]:
     """For meta.yaml. Its pins come out as bare names, since no rule needs their versions."""
-    names = selector_names(variant)
+    names = _common_names(variant)
     python, numpy = variant.get("python", "3.12"), variant.get("numpy", "2.0")
-    environ = {name: f"${name}" for name in (*_FOLDERS, *_PROGRAMS)} | LATER
+    environ = {name: f"${name}" for name in (*_FOLDERS, *_PROGRAMS)} | LATER | _GIT
     environ |= {"PKG_HASH": NO_HASH, "SHLIB_EXT": ".so", "PKG_BUILD_STRING": "placeholder"}
     environ |= {"CONDA_PY": _short(python), "CONDA_NPY": _short(numpy)}
     environ |= {"PY_VER": ".".join(python.split(".")[:2]), "NPY_VER": numpy, "PY3K": "1"}
+
+    cpu = variant.get("cdt_arch") or platform_of(names["target_platform"]).machine
 
     def tool(kind: str, language: str) -> str:
         name = variant.get(f"{language}_{kind}") or _COMPILERS.get(language, language)
@@ -79,7 +96,7 @@ def meta_names(variant: Variant) -> dict[str, Any]:
     functions = {
         "compiler": lambda language: tool("compiler", language),
         "stdlib": lambda language: tool("stdlib", language),
-        "cdt": lambda name: f"{name}-{variant.get('cdt_name', 'conda')}-x86_64",
+        "cdt": lambda name: f"{name}-{variant.get('cdt_name', 'conda')}-{cpu}",
         "pin_subpackage": lambda subpackage_name, *rest, **options: subpackage_name,
         "pin_compatible": lambda package_name, *rest, **options: package_name,
         "resolved_packages": lambda *arguments: [],
@@ -103,7 +120,7 @@ def script_names(variant: Variant, context: Mapping[str, Any]) -> dict[str, Any]
     }
     return (
         names
-        | selector_names(variant)
+        | _common_names(variant)
         | {n: f"${n}" for n in LATER}
         | matches
         | {"env": env, **context}

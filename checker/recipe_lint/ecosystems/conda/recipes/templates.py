@@ -3,7 +3,7 @@
 import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,12 +12,14 @@ from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 from jinja2.sandbox import SandboxedEnvironment
 
+from recipe_lint.ecosystems.conda.specs import ONE_LINE_LIST
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 
 Names = Mapping[str, Any]
 
-_SELECTOR = re.compile(r"#\s*\[([^\[\]]+)\][^()]*$")
+# For conda-build, brackets anywhere in a comment or at the end of a line hold a selector.
+_SELECTOR = re.compile(r"#.*\[([^\[\]]+)\][^()]*$|\[([^\[\]]+)\]$")
 # Put at the start of each line before rendering, to say where it is written.
 _MARK = re.compile("\ue000([0-9]+)\ue001")
 
@@ -37,7 +39,7 @@ class _Undefined(jinja2.Undefined):
 class _LineMarks(Extension):
     def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
         for token in stream:
-            if token.type == "data":
+            if token.type == "data" and not stream.name:  # Only an imported template has a name.
                 first, *rest = token.value.split("\n")
                 marked = (f"\ue000{n}\ue001{line}" for n, line in enumerate(rest, token.lineno + 1))
                 token = Token(token.lineno, "data", "\n".join([first, *marked]))
@@ -55,6 +57,8 @@ def _environment(opening: str) -> SandboxedEnvironment:
         undefined=_Undefined,
         extensions=[_LineMarks, "jinja2.ext.do"],
         optimized=False,
+        # An imported template has selectors, and so differs from variant to variant.
+        cache_size=0,
     )
     # Selectors are Python, where `is None` is no test of Jinja's.
     environment.tests["None"] = environment.tests["none"]
@@ -90,14 +94,35 @@ def selected(text: str, file: str, names: Names) -> Rendered:
     """Without the lines whose selector is false. As in conda-build, an unknown name is false."""
     lines, numbers = [], []
     for number, line in enumerate(text.split("\n"), 1):
+        line = line.rstrip()
         selector = None if line.lstrip().startswith("#") else _SELECTOR.search(line[-1024:])
-        if selector:
+        # A list is read as its author meant it, and `recipe-mismatch` says what conda-build does.
+        if selector and not ONE_LINE_LIST.fullmatch(line):
             with _located(file, lambda _, n=number: n, "the selector cannot be evaluated"):  # type: ignore[misc]
-                if not _expression(selector[1])(names):
+                if not _expression(selector[1] or selector[2])(names):
                     continue
-        lines.append(line.removesuffix(selector[0]).rstrip() if selector else line)
+            # The whole line may be in quotes, selector and all.
+            quote = line[-1] if line[-1] in "'\"" else ""
+            line = line.removesuffix(selector[0]).rstrip() + quote
+        lines.append(line)
         numbers.append(number)
     return Rendered("\n".join(lines), numbers or [1])
+
+
+@contextmanager
+def importing(read: Callable[[str], str]) -> Iterator[None]:
+    """Lets a meta.yaml import templates. `read` raises KeyError for one that is not there."""
+
+    def load(name: str) -> str | None:
+        with suppress(KeyError):
+            return read(name)
+        raise jinja2.TemplateNotFound(name, f"there is no {name} beside the recipe")
+
+    _environment("{{").loader = jinja2.FunctionLoader(load)
+    try:
+        yield
+    finally:
+        _environment("{{").loader = None
 
 
 def render(template: Rendered, file: str, names: Names, opening: str = "{{") -> Rendered:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import islice, product
 from typing import Any, NamedTuple
 
+from recipe_lint.ecosystems.conda.recipes.files import require_utf8
 from recipe_lint.ecosystems.conda.recipes.template_names import selector_names
 from recipe_lint.ecosystems.conda.recipes.templates import selected
 from recipe_lint.support import limits
@@ -30,18 +31,56 @@ class _Choices(NamedTuple):
     zipped: list[list[str]]
 
 
+class _Number(str):
+    """A whole number without quotes, which rattler-build does not take for text."""
+
+
+def typed(value: str) -> str | int | bool:
+    """A setting as rattler-build gives it to a template."""
+    truths = {"true": True, "false": False}
+    return int(value) if isinstance(value, _Number) else truths.get(value.lower(), value)
+
+
+def import_rattler_build() -> Any:
+    try:
+        import rattler_build
+    except ImportError:
+        raise CheckError("rendering a recipe.yaml needs py-rattler-build; install it") from None
+    return rattler_build
+
+
+def platform_config(variant: Mapping[str, str]) -> Any:
+    target = variant.get("target_platform", "linux-64")
+    return import_rattler_build().PlatformConfig(
+        target_platform=target,
+        host_platform=target,
+        build_platform=variant.get("build_platform", target),
+    )
+
+
 def variants(
-    file: VariantFile | None, defaults: Sequence[VariantFile], used_in: str
+    file: VariantFile | None,
+    defaults: Sequence[VariantFile],
+    used_in: str,
+    build_platforms: Mapping[str, str] | None = None,
+    is_rattler: bool = False,
 ) -> list[tuple[str, dict[str, str]]]:
     """Each with the settings that tell it from the others of its file.
 
     `defaults` are the recipe's own files. Beside another file they only fill its gaps.
     """
-    first = _read(file, {}) if file else _Choices({}, [])
-    known = {name: values[0] for name, values in first.values.items()}
+
+    def with_builder(variant: dict[str, str]) -> dict[str, str]:
+        target = variant.get("target_platform", "linux-64")
+        if build_platforms is None:
+            return variant
+        return {"build_platform": build_platforms.get(target, target)} | variant
+
+    first = _read(file, {}, is_rattler) if file else _Choices({}, [])
+    known = with_builder({name: values[0] for name, values in first.values.items()})
     values, zipped = dict(first.values), first.zipped
     for default in defaults:
-        own = _read(default, known)
+        own = _read(default, known, is_rattler)
         values = {name: each[:1] if file else each for name, each in own.values.items()} | values
         zipped = zipped if file else zipped + own.zipped
     words = set(re.findall(r"\w+", used_in)) | set(re.findall(r"\w+", used_in.replace("-", "_")))
@@ -52,7 +91,8 @@ def variants(
     if len(combinations) > limits.VARIANTS:
         raise CheckError(f"it has more than {limits.VARIANTS} variants; name some with -m FILE")
     base = {"target_platform": "linux-64"} | {name: each[0] for name, each in values.items()}
-    found = [base | {k: v for row in rows for k, v in row.items()} for rows in combinations]
+    chosen = ({k: v for row in rows for k, v in row.items()} for rows in combinations)
+    found = [with_builder(base | each) for each in chosen]
     return [(" ".join(f"{name}={each[name]}" for name in varying), each) for each in found]
 
 
@@ -69,31 +109,38 @@ def _rows(group: Sequence[str], values: Mapping[str, list[str]], file: str) -> l
     return [{name: values[name][row] for name in names} for row in range(len(values[names[0]]))]
 
 
-def _read(file: VariantFile, known: Mapping[str, str]) -> _Choices:
-    names = selector_names(known)
-    text, numbers = selected(file.text, file.name, names)
+def _read(file: VariantFile, known: Mapping[str, str], is_rattler: bool) -> _Choices:
+    require_utf8(file.text, file.name)
+    text, numbers = selected(file.text, file.name, selector_names(known))
     node = parse_yaml(text.encode(), file.name, numbers, last_key_wins=True)
     written = plain(node) or {}
     if not isinstance(written, dict):
         raise node.error("expected settings with their values")
-    values = {name: _items(value, names, file.name) for name, value in written.items()}
-    zipped = values.get("zip_keys", [])
+    lists = {name: each if isinstance(each, list) else [each] for name, each in written.items()}
+    # rattler-build has a format of its own, of lists. What it puts into a package has no list.
+    has_lists = any(isinstance(each, list) for each in written.values())
+    if is_rattler and has_lists and not file.name.endswith("conda_build_config.yaml"):
+        return _by_rattler_build(file._replace(text=text), known)
+    zipped = lists.get("zip_keys", [])
     groups = [zipped] if all(isinstance(each, str) for each in zipped) else zipped
-    texts = {name: [v for v in each if isinstance(v, str)] for name, each in values.items()}
+    texts = {
+        name: [v or "" for v in each if isinstance(v, str | None)] for name, each in lists.items()
+    }
     return _Choices(
         {name: each for name, each in texts.items() if each and name not in _NO_SETTINGS},
-        [[str(name) for name in _items(group, names, file.name)] for group in groups],
+        [list(map(str, group)) for group in groups if isinstance(group, list)],
     )
 
 
-def _items(value: Any, names: Mapping[str, Any], file: str) -> list[Any]:
-    """A value as a list, with rattler-build's `if` and `then` decided."""
-    items = []
-    for item in value if isinstance(value, list) else [value]:
-        if isinstance(item, dict) and "if" in item:
-            is_true = selected(f"yes # [{item['if']}]", file, names).text
-            branch = item.get("then" if is_true else "else")
-            items += [] if branch is None else _items(branch, names, file)
-        else:
-            items.append("" if item is None else item)
-    return items
+def _by_rattler_build(file: VariantFile, known: Mapping[str, str]) -> _Choices:
+    rattler_build = import_rattler_build()
+    try:
+        context = rattler_build.JinjaConfig(platform=platform_config(known))
+        config = rattler_build.VariantConfig.from_yaml_with_context(file.text, context)
+    except Exception as error:  # It has no one class for its errors.
+        raise CheckError(f"{file.name}: it cannot be read: {str(error)[:300]}") from None
+    values = {
+        name: [_Number(v) if type(v) is int else str(v) for v in each]
+        for name, each in config.to_dict().items()
+    }
+    return _Choices({name: each for name, each in values.items() if each}, config.zip_keys or [])

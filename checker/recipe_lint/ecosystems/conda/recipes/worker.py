@@ -10,14 +10,24 @@ import re
 import resource
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from recipe_lint.ecosystems.conda.recipes import template_names, templates
-from recipe_lint.ecosystems.conda.recipes.variants import VariantFile, variants
+from recipe_lint.ecosystems.conda.recipes.variants import (
+    VariantFile,
+    import_rattler_build,
+    platform_config,
+    typed,
+    variants,
+)
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
+
+Render = Callable[[dict[str, str]], dict[str, Any]]
 
 _MOST_GAPS = 20
 _UNDEFINED = re.compile(r"'(\w+)' is undefined|add `(\w+)`|\{\{ *(\w+)\b *[^( ]")
@@ -36,67 +46,71 @@ def _start_clock(in_python: bool) -> None:
 def recipe(
     file: str,
     text: str,
-    scripts: str,
+    beside: dict[str, str],
     files: list[list[str]],
     defaults: list[list[str]],
     settings: dict[str, str],
+    build_platforms: dict[str, str] | None,
     is_partial: bool,
 ) -> Iterator[dict[str, Any]]:
-    """One rendering for each variant. A file is its name and its text."""
+    """One rendering for each variant of `files`, which are each a name and a text.
+
+    `settings` override every variant's. A partial variant has only what one output uses.
+    """
+    is_rattler = file.endswith("recipe.yaml")
+    render = partial(_recipe_yaml, file, text) if is_rattler else _meta_yaml(file, text, beside)
+    used_in = "\n".join([text, *(each for name, each in beside.items() if "yaml" not in name)])
     own = [VariantFile(*each) for each in defaults]
     for given in files or [[]]:
         _start_clock(in_python=True)
-        variant_file = VariantFile(*given) if given else None
-        for label, variant in variants(variant_file, own, text + scripts):
-            variant |= settings
-            name = " ".join(filter(None, (Path(given[0]).stem if given else "", label)))
+        variant_file, stem = (VariantFile(*given), Path(given[0]).stem) if given else (None, "")
+        try:
+            found = variants(variant_file, own, used_in, build_platforms, is_rattler)
+        except CheckError as error:
+            yield _failed(stem, error)
+            continue
+        for label, variant in found:
+            name, whole = f"{stem} {label}".strip(), variant | settings
             try:
-                yield {
-                    "label": name,
-                    "variant": variant,
-                    **_render(file, text, variant, is_partial),
-                }
+                yield {"label": name, "variant": whole, **_render(render, whole, is_partial)}
             except CheckError as error:
-                raise CheckError(
-                    f"{error} (variant {name})" if name and not is_partial else str(error)
-                ) from None
+                yield _failed(name, error)
 
 
-def _render(file: str, text: str, variant: dict[str, str], is_partial: bool) -> dict[str, Any]:
+def _failed(label: str, error: CheckError) -> dict[str, Any]:
+    if isinstance(error.__context__, TimeoutError):
+        raise error  # Each other variant would take as long.
+    return {"label": label, "problem": str(error)}
+
+
+def _render(render: Render, variant: dict[str, str], is_partial: bool) -> dict[str, Any]:
     """What a partial variant lacks is only for other outputs, so any value will do."""
-    render = _recipe_yaml if file.endswith("recipe.yaml") else _meta_yaml
     for _ in range(_MOST_GAPS if is_partial else 0):
         try:
-            return render(file, text, variant)
+            return render(variant)
         except CheckError as error:
             names = {"".join(groups) for groups in _UNDEFINED.findall(str(error))} - variant.keys()
             if "undefined" not in str(error) or not names:
                 raise
             variant = variant | dict.fromkeys(names, "0")
-    return render(file, text, variant)
+    return render(variant)
 
 
-def _meta_yaml(file: str, text: str, variant: dict[str, str]) -> dict[str, Any]:
-    _start_clock(in_python=True)
-    chosen = templates.selected(text, file, template_names.selector_names(variant))
-    return templates.render(chosen, file, template_names.meta_names(variant))._asdict()
+def _meta_yaml(file: str, text: str, beside: dict[str, str]) -> Render:
+    def render(variant: dict[str, str]) -> dict[str, Any]:
+        _start_clock(in_python=True)
+        select = partial(templates.selected, names=template_names.selector_names(variant))
+        names = template_names.meta_names(variant)
+        with templates.importing(lambda name: select(beside[name], name).text):
+            return templates.render(select(text, file), file, names)._asdict()
+
+    return render
 
 
 def _recipe_yaml(file: str, text: str, variant: dict[str, str]) -> dict[str, Any]:
-    try:
-        import rattler_build
-    except ImportError:
-        raise CheckError("rendering a recipe.yaml needs py-rattler-build; install it") from None
-    target = variant["target_platform"]
-    platform = rattler_build.PlatformConfig(
-        target_platform=target,
-        host_platform=target,
-        build_platform=variant.get("build_platform", target),
-    )
-    truths = {"true": True, "false": False}
-    settings = {
-        k: [truths.get(v.lower(), v)] for k, v in variant.items() if not k.endswith("_platform")
-    }
+    rattler_build = import_rattler_build()
+    platform = platform_config(variant)
+    settings = {k: [typed(v)] for k, v in variant.items() if not k.endswith("_platform")}
     _start_clock(in_python=False)
     try:
         parsed = rattler_build.Stage0Recipe.from_yaml(text, recipe_dir=".")
@@ -133,7 +147,8 @@ def scripts(jobs: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 
 
 def main(request_file: str, answer_file: str) -> None:
-    resource.setrlimit(resource.RLIMIT_DATA, (limits.RENDER_BYTES, limits.RENDER_BYTES))
+    with suppress(ValueError):  # macOS refuses this limit.
+        resource.setrlimit(resource.RLIMIT_DATA, (limits.RENDER_BYTES, limits.RENDER_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Python has started, and a template could print these.
     for name in os.environ.keys() - {"HOME", "TMPDIR"}:

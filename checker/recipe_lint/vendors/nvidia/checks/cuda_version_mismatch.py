@@ -1,13 +1,16 @@
 """`cuda-version-mismatch`: labels, sonames and libraries that disagree about a version."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
+from recipe_lint.checks.arch_lists import platform_version
 from recipe_lint.checks.base import NEEDS_PAYLOAD, Context, Examined, Results, check
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.facts import GpuLibrary, stem_of, suffix_of
+from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing
@@ -58,6 +61,9 @@ def cuda_versions_agree(context: Context, versions: VersionFacts) -> Results:
     hit = _disagreement(statements, context)
     if hit:
         yield hit._replace(about=tuple(key for each in statements for key in each.about))
+    elif context.source.unbuilt:
+        yield from _other_minor(context)
+        yield from _unpinned(context, versions)
     major = context.options.expected_major
     if major is None or hit:
         return
@@ -84,6 +90,38 @@ def _disagreement(statements: Sequence[Statement], context: Context) -> Hit | No
     values = {"first": said(first), "second": said(disagreeing[0])}
     lines = tuple(map(said, [*agreed[:4], *disagreeing]))
     return Hit(values, disagreeing[0].file or first.file, lines)
+
+
+def _other_minor(context: Context) -> Iterator[Hit]:
+    exact = {claim.version: claim for claim in context.subject.claims if claim.minor is not None}
+    if len(exact) > 1:
+        first, second, *_ = (f"{claim.evidence} (CUDA {name})" for name, claim in exact.items())
+        yield Hit({"first": first, "second": second}, None, (), "minor")
+
+
+def _unpinned(context: Context, versions: VersionFacts) -> Iterator[Hit]:
+    """A compiler admits any later release of its major, so the build gets the newest libraries."""
+    catalog, recipe = context.catalog, context.subject.packages[0].recipe or Recipe()
+    table, toolkits = catalog.known_packages, versions.cuda_packages
+
+    def is_of_toolkit(name: str) -> bool:
+        return name in toolkits or any(
+            n in table and table[n].cuda for n in catalog.brought_by([name])
+        )
+
+    exports = {table[need.name].exports for need in recipe.tools if need.name in table}
+    parts = [need for need in recipe.host if is_of_toolkit(need.name)]
+    # Before CUDA 12 the compiler itself brings all the libraries.
+    names = [
+        *(need.name for need in parts),
+        *(n for n in toolkits if n in exports and table[n].files),
+    ]
+    is_pinned = any(need.range.has_ceiling for need in parts)
+    is_pinned |= any(re.search(r"cuda_?\d{3}", need.build) for need in recipe.host)
+    version = platform_version(context.subject)
+    if names and version and not is_pinned and not exports.isdisjoint(toolkits):
+        line = f"nothing in requirements.host holds {listing(names, 3)} to CUDA {version}"
+        yield Hit({"version": version}, None, (line,), "unpinned")
 
 
 def _or_later(statement: Statement, context: Context) -> Statement:

@@ -6,24 +6,25 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple, assert_never
 
-from recipe_lint.ecosystems.conda.recipes import shell_syntax as syntax
-from recipe_lint.ecosystems.conda.recipes.shell_words import (
+from recipe_lint.model.recipe import UNKNOWN, Command, Script
+from recipe_lint.model.report import RecipeLine
+from recipe_lint.shell import syntax
+from recipe_lint.shell.words import (
     Truth,
     any_of,
     computed,
     expand,
     fits,
     holds,
+    known_part,
     negated,
 )
-from recipe_lint.model.recipe import UNKNOWN, Command, Script
-from recipe_lint.model.report import RecipeLine
 from recipe_lint.support import limits
 from recipe_lint.support.credentials import redact
 
 RECIPE_DIR = "$RECIPE_DIR"
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.S)
-_DECLARATIONS = ("export", "declare", "local", "readonly", "typeset")
+DECLARATIONS = ("export", "declare", "local", "readonly", "typeset")
 _PREFIXES = ("env", "exec", "time", "command", "bash", "sh", "source", ".")
 _DEEPEST = 120
 _LONGEST_LINE = 1024
@@ -33,7 +34,7 @@ class ScriptText(NamedTuple):
     text: str
     # Where each of its lines is written.
     places: Sequence[RecipeLine]
-    # Variables that the recipe sets for it, as assignments.
+    # Variables that the recipe sets for it, as `export` commands.
     settings: Sequence[Command] = ()
 
     @staticmethod
@@ -55,13 +56,17 @@ def read_script(
     """`files` are the recipe's, which the script may run in turn."""
     reader = _Reader({**variables, "RECIPE_DIR": RECIPE_DIR}, files, script)
     for setting in script.settings:
-        name, _, reader.variables[name] = setting.text.partition("=")
+        name, _, reader.variables[name] = setting.words[-1].partition("=")
     try:
         reader.read(script)
     except _TooLongError:
         reader.gaps.append(f"{script.places[0].file} is too long or too deeply nested to follow")
-    commands = (*script.settings, *reader.commands)
-    return Script(commands, tuple(dict.fromkeys(reader.gaps)), "\n".join(reader.texts))
+    # What is not read may have set the variables that decide it.
+    failure = None if reader.gaps or reader.has_sourced_unread else reader.failure
+    if reader.failure:
+        reader.gaps.append(f"{reader.failure.line} ends this variant's build with an error")
+    commands, gaps = (*script.settings, *reader.commands), tuple(dict.fromkeys(reader.gaps))
+    return Script(commands, gaps, "\n".join(reader.texts), failure)
 
 
 class _Reader:
@@ -75,8 +80,16 @@ class _Reader:
         self._files = {posixpath.basename(name): (name, text) for name, text in files.items()}
         self._functions: dict[str, tuple[syntax.Syntax, ScriptText]] = {}
         self._is_certain, self._depth, self._work = True, 0, 0
-        # "exit" or "return" once this path has left, and "failure" after `exit 1`.
+        # The command by which this path has left, such as "return", or "failure" after `exit 1`.
         self._left: str | None = None
+        self._last_failure: Command | None = None
+        # Build tools start bash with -e, so a script that fails ends the one that runs it.
+        self._stops_at_failure = True
+        self.has_sourced_unread = False
+
+    @property
+    def failure(self) -> Command | None:
+        return self._last_failure if self._is_certain and self._left == "failure" else None
 
     def read(self, script: ScriptText) -> Truth:
         self.texts.append(script.text)
@@ -85,7 +98,7 @@ class _Reader:
             return self._within(syntax.parse(script.text), script)
         except syntax.UnreadableError as error:
             place = script.places[min(error.line, len(script.places)) - 1]
-            self.gaps.append(f"{place.file}:{place.line} cannot be read as a shell script")
+            self.gaps.append(f"{place} cannot be read as a shell script")
             return None
 
     def _spend(self, work: int) -> None:
@@ -116,11 +129,13 @@ class _Reader:
             case syntax.Simple():
                 return self._simple(tree)
             case syntax.Not():
-                return negated(self._run(tree.body))
+                return negated(self._as_condition(tree.body))
             case syntax.If():
                 then = partial(self._run, tree.then, True)
                 return self._either(
-                    self._run(tree.condition), then, partial(self._run, tree.otherwise, False)
+                    self._as_condition(tree.condition),
+                    then,
+                    partial(self._run, tree.otherwise, False),
                 )
             case syntax.Case():
                 return self._case(expand(tree.word, self.variables), tree.branches)
@@ -137,11 +152,18 @@ class _Reader:
     def _in_turn(self, parts: Sequence[syntax.Syntax]) -> Truth:
         return [True, *map(self._run, parts)][-1]
 
-    def _in_subshell(self, run: Callable[[], Truth]) -> Truth:
+    def _as_condition(self, tree: syntax.Syntax) -> Truth:
+        outer, self._stops_at_failure = self._stops_at_failure, False
+        truth = self._run(tree)
+        self._stops_at_failure = outer
+        return truth
+
+    def _in_subshell(self, run: Callable[[], Truth], passes_failure: bool = False) -> Truth:
         self._spend(len(self.variables))
         outer, self.variables = self.variables, dict(self.variables)
         truth = run()
-        self.variables, self._left = outer, None
+        self.variables = outer
+        self._left = "failure" if passes_failure and self._left == "failure" else None
         return truth
 
     def _either(self, truth: Truth, yes: Callable[[], Truth], no: Callable[[], Truth]) -> Truth:
@@ -177,10 +199,20 @@ class _Reader:
         values = " ".join(expand(word, self.variables) for word in loop.words).split()
         self._spend(sum(map(len, values)))
         if not loop.variable:
-            self._either(None, partial(self._run, loop.body), lambda: True)
+            self._either(None, partial(self._once, loop.body), lambda: True)
         for value in values:
             self.variables[loop.variable or ""] = value
-            self._run(loop.body)
+            # Only the build knows whether such a list has anything in it.
+            has_run = None if UNKNOWN in value and not known_part(value) else True
+            self._either(has_run, partial(self._once, loop.body), lambda: True)
+            if self._left:
+                break
+        self._left = None if self._left == "break" else self._left
+        return None
+
+    def _once(self, body: syntax.Syntax) -> Truth:
+        self._run(body)
+        self._left = None if self._left == "continue" else self._left
         return None
 
     def _simple(self, simple: syntax.Simple) -> Truth:
@@ -188,31 +220,39 @@ class _Reader:
         self._spend(sum(map(len, simple.words)))
         if first in ("[[", "[", "test"):
             return holds(arguments if first == "test" else arguments[:-1], self.variables)
-        named = arguments if first in _DECLARATIONS else simple.words
-        is_setting = first in _DECLARATIONS or all(map(_ASSIGNMENT.fullmatch, named))
-        words = [self._expanded(word, is_setting) for word in simple.words]
+        named = arguments if first in DECLARATIONS else simple.words
+        is_setting = first in DECLARATIONS or all(map(_ASSIGNMENT.fullmatch, named))
+        words = [self._expanded(word, is_setting) for word in (first, *arguments)]
         place = self._script.places[min(simple.line, len(self._script.places)) - 1]
-        self.commands.append(Command(tuple(words), place, self._is_certain))
+        is_message = first in ("echo", "printf") and not simple.writes
+        self.commands.append(Command(tuple(words), place, self._is_certain, is_message))
         if is_setting or first in ("true", ":", "echo", "false"):
             return first != "false"
-        if first in ("exit", "return"):
-            has_failed = first == "exit" and arguments[:1] not in ([], ["0"])
-            self._left = "failure" if has_failed else first
-            if has_failed and self._is_certain:
-                self.gaps.append(
-                    f"{place.file}:{place.line} ends this variant's build with an error"
-                )
+        if first == "exit" and re.fullmatch("[1-9][0-9]?", " ".join(words[1:])):
+            self._left, self._last_failure = "failure", self.commands[-1]
+        elif first in ("exit", "return", "break", "continue"):
+            self._left = first
+        elif first == "set" and re.search(r"\+\w*e|\+o errexit", " ".join(words)):
+            self._stops_at_failure = False
         elif first in ("unset", "read", "mapfile"):
             self.variables |= dict.fromkeys(words[1:], "" if first == "unset" else computed())
         elif first == "eval":
-            self.gaps.append(f"{place.file}:{place.line} uses eval")
+            self.gaps.append(f"{place} uses eval")
         elif first in self._functions:
-            self.variables |= {str(number): word for number, word in enumerate(words)}
-            self.variables["@"] = " ".join(words[1:])
-            return self._within(*self._functions[first])
+            return self._with_arguments(words[1:], partial(self._within, *self._functions[first]))
         else:
             self._follow(words, place)
+            self._left = self._left or ("exit" if first == "exec" and words[1:] else None)
         return None
+
+    def _with_arguments(self, arguments: Sequence[str], run: Callable[[], Truth]) -> Truth:
+        given = dict(zip("123456789", [*arguments, *[""] * 9], strict=False))
+        given["@"] = " ".join(arguments)
+        outer = {name: self.variables.get(name, computed(name)) for name in given}
+        self.variables |= given
+        truth = run()
+        self.variables |= outer
+        return truth
 
     def _expanded(self, word: str, is_setting: bool) -> str:
         assignment = _ASSIGNMENT.fullmatch(word) if is_setting else None
@@ -230,16 +270,20 @@ class _Reader:
     def _follow(self, words: list[str], place: RecipeLine) -> None:
         """Into another of the recipe's scripts, if this command runs one."""
         rest = (w for w in words if not (w in _PREFIXES or w[:1] == "-" or _ASSIGNMENT.match(w)))
-        program = next(rest, "")
+        program, is_sourced = next(rest, ""), words[0] in ("source", ".")
         if (name := posixpath.basename(program)).endswith("sh") and name in self._files:
             read = partial(self.read, ScriptText.of_file(*self._files[name]))
             settings = filter(None, map(_ASSIGNMENT.fullmatch, words))
             self.variables |= {each[1]: each[3] for each in settings}
-            read() if words[0] in ("source", ".") else self._in_subshell(read)
+            if (arguments := words[words.index(program) + 1 :]) or not is_sourced:
+                read = partial(self._with_arguments, arguments, read)
+            read() if is_sourced else self._in_subshell(read, self._stops_at_failure)
         elif program.startswith(RECIPE_DIR) or (
             next(rest, "").endswith(".py") and RECIPE_DIR in " ".join(words[:3])
         ):
-            self.gaps.append(f"{place.file}:{place.line} runs a file that is not read")
+            self.gaps.append(f"{place} runs a file that is not read")
+        else:
+            self.has_sourced_unread |= is_sourced
 
 
 def _merged(first: dict[str, str], second: dict[str, str]) -> dict[str, str]:

@@ -28,6 +28,8 @@ class Token(NamedTuple):
 class Simple(NamedTuple):
     words: list[str]
     line: int
+    # Its output goes to a file.
+    writes: bool = False
 
 
 class If(NamedTuple):
@@ -197,7 +199,7 @@ class _Parser:
         self._depth = outer
         if tree is None:
             return self._simple()
-        list(self._words())  # Redirections.
+        list(self._words([]))  # Redirections.
         return tree
 
     def _compound(self) -> Syntax | None:
@@ -252,7 +254,7 @@ class _Parser:
         variable, words = None, []
         if self._take() == "for":
             name = self._take()
-            rest = list(self._words()) if self._next != "do" else []
+            rest = list(self._words([])) if self._next != "do" else []
             variable, words = (name, rest[1:]) if rest[:1] == ["in"] else (None, [])
         condition = self.until("do")
         self._take()
@@ -267,16 +269,17 @@ class _Parser:
             while self._next != "]]":
                 words.append(self._take())
                 self._skip("\n")
-        before = len(self._tokens)
-        words += self._words()
-        if not words and before == len(self._tokens):
+        redirections: list[str] = []
+        words += self._words(redirections)
+        if not (words or redirections):
             raise UnreadableError(line)
-        return Simple(words, line)
+        return Simple(words, line, ">" in redirections or ">>" in redirections)
 
-    def _words(self) -> Iterator[str]:
-        """Up to the end of the command. Of a redirection only a here-document is kept."""
+    def _words(self, redirections: list[str]) -> Iterator[str]:
+        """Up to the end of the command, here-documents included. Adds to `redirections`."""
         while self._tokens[-1].is_word or re.search("[<>]", self._next):
             is_word, text = self._tokens[-1].is_word, self._take()
             target = text if is_word else self._take()
+            redirections += [] if is_word else [text]
             if is_word or text.startswith("<<"):
                 yield target

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from recipe_lint.ecosystems.conda.recipes.shell_syntax import skip
 from recipe_lint.model.recipe import COMPUTED, UNKNOWN
+from recipe_lint.shell.syntax import skip
 
 Variables = Mapping[str, str]
 # True, False, or None where only the build can tell.
@@ -14,6 +14,13 @@ Truth = bool | None
 
 # Among the variables if all of the variant's are. By custom only those are in lower case.
 HAS_VARIANT = "the variant"
+# What any script finds on Linux. A command's output stands under the name `$(command)`.
+ON_LINUX = {
+    "OSTYPE": "linux-gnu",
+    "MACOSX_DEPLOYMENT_TARGET": "",
+    "$(uname)": "Linux",
+    "$(uname -s)": "Linux",
+}
 _LONGEST_VALUE = 16_384
 _LONGEST_PATTERNED = 256
 _DEEPEST = 20
@@ -47,7 +54,7 @@ def _part(part: str, variables: Variables, inside: str, depth: int) -> str:
     if part.startswith("${"):
         return _parameter(part[2:-1], variables, depth)
     if part.startswith(("$(", "`")):
-        return computed()
+        return variables.get(f"$({part.strip('$()` ')})", computed())
     if part.startswith('"'):
         return expand(part[1:-1], variables, '"', depth)
     if part.startswith("'") and not inside:

@@ -1,0 +1,1 @@
+"""Build scripts, read as bash and never run."""
