@@ -28,7 +28,8 @@ def findings(clone: str, commit: str) -> list[dict]:
         files = subprocess.check_output(["git", "-C", clone, "archive", commit])
         subprocess.run(["tar", "-xC", folder], input=files, check=True)
         run = lint(folder)
-    assert run.code in (0, 1), run.err
+    # A commit may come before the rerender that some of its variants need.
+    assert any(not report["error"] for report in run.reports), run.err
     return [finding for report in run.reports for finding in report["findings"]]
 
 

@@ -11,6 +11,7 @@ HARNESSES = (
     "elf",
     "archives",
     "nix",
+    "derivations",
     "prefixes",
     "settings",
     "python",

@@ -10,6 +10,7 @@ from recipe_lint.ecosystems.conda.recipes.embedded import _from_conda_build
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, as_text
 from recipe_lint.ecosystems.conda.recipes.variants import VariantFile, variants
 from recipe_lint.model.recipe import Recipe
+from recipe_lint.shell.options import options_in
 from recipe_lint.support.yaml_nodes import parse_yaml, plain
 
 _VARIANT = {"target_platform": "linux-64", "cuda_compiler_version": "12.9", "cudnn": "9"}
@@ -78,4 +79,5 @@ def parse(data: bytes) -> None:
     for each in found:
         each.line_naming("demo")
         each.allows_missing("a.so")
+        options_in(each.script)
         list(_settings(each, ArchSettings(("CUDAARCHS", "CAPABILITIES"))))

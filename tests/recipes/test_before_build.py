@@ -70,7 +70,7 @@ def test_an_export_provides_unless_it_is_ignored(feedstock):
 
 def test_the_marker_is_not_needed_where_the_cpu_build_wins(feedstock):
     feedstock.drop("__cuda").edit("200 if has_cuda else 0", "0 if has_cuda else 1")
-    one_cuda_variant(feedstock).assert_clean("cuda-marker-missing")
+    assert one_cuda_variant(feedstock).warnings == ["variant-priority"]
 
 
 @pytest.mark.parametrize(
@@ -99,10 +99,10 @@ def test_a_branch_that_the_variant_does_not_settle_is_unchecked(feedstock):
 @pytest.mark.parametrize(
     ("cuda", "archs", "expected"),
     [
-        ("12.9", "sm_75,compute_90", ("warning", "gpu-arch-missing", "compiles for sm_100")),
+        ("12.9", "sm_75,sm_80,compute_90", ("warning", "gpu-arch-missing", "compiles for sm_100")),
         ("12.6", LIST, ("error", "gpu-arch-missing", "cannot compile for sm_100")),
         ("12.9", f"sm_70,{LIST}", ("warning", "known-bad-version", "before Turing")),
-        ("12.6", "sm_75,compute_90", None),
+        ("12.6", "sm_75,sm_80,compute_90", None),
     ],
 )
 def test_the_list_has_to_fit_cuda_and_cudnn(feedstock, cuda, archs, expected):
@@ -164,11 +164,14 @@ def test_a_recipe_is_refused_where_binaries_are_needed(feedstock, jaxlib):
 class TestSolve:
     RECIPE = """\
 package: {name: demo, version: 2.0}
-build: {string: cuda129_0}
+build: {string: cuda129_0, script: cmake -DCMAKE_CUDA_ARCHITECTURES=all}
 requirements:
-  build: [cuda-nvcc]
-  host: [fast-fft]
-  run: [__cuda]
+  build:
+    - cuda-nvcc
+  host:
+    - fast-fft
+  run:
+    - __cuda
 """
 
     @pytest.fixture
@@ -196,5 +199,5 @@ requirements:
 
     @pytest.mark.parametrize("name", ["fast-fft", "__cuda"])
     def test_what_cannot_be_solved(self, channel, name):
-        found = self.solve(channel, name, f"{name}, libcufft <11")
+        found = self.solve(channel, name, f"{name}\n    - libcufft <11")
         assert "libcufft" in found.finding("dependencies-unsolvable")["message"]

@@ -178,8 +178,6 @@ def test_gpu_arch_option(package, built, asked, missing):
         ('export TORCH_CUDA_ARCH_LIST="7.0;8.0+PTX"', "failed"),
         ('export TORCH_CUDA_ARCH_LIST="8.0;9.0+PTX"', "passed"),
         ("TF_CUDA_COMPUTE_CAPABILITIES=sm_60,sm_80\nTF_CUDA_COMPUTE_CAPABILITIES=sm_80", "passed"),
-        ('cmake -DCMAKE_CUDA_ARCHITECTURES="70-real;80"\nCUDAARCHS=all-major', "unchecked"),
-        ("# CUDAARCHS=70", "unchecked"),
         # CUDA 12 cannot compile for sm_35, so this list is another major's.
         ("CUDA_COMPUTE_CAPABILITIES=sm_35,sm_80", "unchecked"),
     ],
@@ -190,6 +188,21 @@ def test_architectures_in_the_recipe(jaxlib, script, outcome):
     assert result.report["outcomes"][ARCH] == outcome
     if outcome == "failed":
         assert result.finding(ARCH)["recipe"] == {"file": "build.sh", "line": 2, "text": script}
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["cmake -DCMAKE_CUDA_ARCHITECTURES=70\nCUDAARCHS=all-major", "make  # CUDA_ARCH_LIST=70"],
+)
+def test_code_is_held_against_the_usual_gpus_where_the_recipe_has_no_list(jaxlib, script):
+    assert lint(jaxlib.conda()).report["outcomes"][ARCH] == "unchecked"
+    write(jaxlib / "info/recipe/build.sh", script)
+    found = lint(jaxlib.conda())
+    assert (found.code, [each["case"] for each in found.findings]) == (0, ["unusual", "behind"])
+    assert "runs on sm_75," in found.findings[0]["message"]
+    usual = ["sm_75", "sm_80", "sm_90", "sm_100", "compute_120"]
+    compile_c(jaxlib / SITE / small_jax.PLUGIN, small_jax.PJRT_SOURCE, gpu=usual)
+    assert lint(jaxlib.conda()).report["outcomes"][ARCH] == "passed"
 
 
 def test_core_extension_removed(jaxlib):

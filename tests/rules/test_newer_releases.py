@@ -50,17 +50,19 @@ def outcome(run, rule):
         ("14.0", "sm_50", "unchecked"),
         ("13.6", "sm_80", "unchecked"),
         ("13.6", "sm_50", "failed"),
-        ("13.5", "sm_80", "passed"),
+        ("13.5", "sm_75", "passed"),
     ],
 )
 def test_a_recipes_architectures(feedstock, check_recipe, cuda, first, expected):
-    feedstock.edit("'12.9'", f"'{cuda}'", VARIANTS).edit("=sm_80,", f"={first},", SCRIPT)
+    feedstock.edit("'12.9'", f"'{cuda}'", VARIANTS).edit(
+        "=sm_75,sm_80,sm_90,sm_100,sm_120", f"={first},sm_80,sm_90,sm_100,sm_120", SCRIPT
+    )
     assert outcome(check_recipe(), "gpu-arch-missing") == expected
 
 
 def test_a_demand_on_a_newer_cuda_is_failed_or_refused(feedstock, check_recipe):
     feedstock.edit("'12.9'", "'14.0'", VARIANTS)
-    assert check_recipe("--gpu-arch", "sm_75").errors == ["gpu-arch-missing"]
+    assert check_recipe("--gpu-arch", "sm_70").errors == ["gpu-arch-missing"]
     refused = check_recipe("--gpu-arch", "sm_80")
     assert refused.code == 2 and "CUDA 14.0 is newer than the rules know (13.5)" in refused.err
 

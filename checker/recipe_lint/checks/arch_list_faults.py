@@ -119,7 +119,7 @@ def against_usual(
 ) -> Iterator[Hit]:
     """Where they serve fewer GPUs than the ecosystem's default list does, at either end."""
     # Nothing but such boards is for a variant of their own.
-    if all(arch.only_beside for arch in archs):
+    if all(arch.only_beside for arch in archs) or newer_platform(context, by_minor=True):
         return
     version = release(platform_version(context.subject)) or (context.subject.gpu_major or 0, 0)
     newest = max(_number(arch) for arch in archs)

@@ -25,6 +25,7 @@ from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.support.text import listing, matches
 from recipe_lint.vendors.interface import vendors
+from recipe_lint.verdicts.releases import newer_platform
 
 _NO_LIST = CannotTell(
     "no recipe names a list of GPU architectures; give one with --gpu-arch", "--gpu-arch"
@@ -110,7 +111,8 @@ def _against_usual(
     package = subject.packages[0]
     is_built_there = not matches(package.key, context.catalog.vendor_packages)
     is_built_there &= bool(default and subject.ecosystem in default.ecosystems)
-    if is_built_there and subject.gpu_major and (package.recipe or not context.source.installed):
+    if is_built_there and subject.gpu_major and package.recipe and package.recipe.lines:
+        yield from filter(None, [newer_platform(context, by_minor=True)])
         for hit in against_usual(built, context, settings):
             yield _hit(hit.values, built, context)._replace(case=hit.case)
     else:

@@ -105,9 +105,9 @@ def _unpinned(context: Context, versions: VersionFacts) -> Iterator[Hit]:
     table, toolkits = catalog.known_packages, versions.cuda_packages
 
     def is_of_toolkit(name: str) -> bool:
-        return name in toolkits or any(
-            n in table and table[n].cuda for n in catalog.brought_by([name])
-        )
+        """cuDNN depends on parts of it, but has versions of its own. A metapackage has CUDA's."""
+        parts = catalog.brought_by([name]) if name in table and not table[name].files else [name]
+        return name in toolkits or any(each in table and table[each].cuda for each in parts)
 
     exports = {table[need.name].exports for need in recipe.tools if need.name in table}
     parts = [need for need in recipe.host if is_of_toolkit(need.name)]
