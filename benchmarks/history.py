@@ -1,54 +1,57 @@
-"""The faults that jaxlib's feedstock has fixed, at the commit before each fix and after it.
+"""The faults of fixes.txt, at the commit before each fix and after it.
 
-python -m benchmarks.history CLONE_OF_CONDA_FORGE_JAXLIB_FEEDSTOCK
+python -m benchmarks.history FOLDER_OF_CLONES
+
+Each clone is named as its feedstock is, without "-feedstock". Those that are absent are left out.
 """
 
 import subprocess
 import sys
 import tempfile
+from collections import Counter
+from pathlib import Path
 
 from fixtures.cli import lint
 
-# The fix; the commit at which it is in force; the rule, and words of its message.
-FAULTS = [
-    ("8ec36a5", "8ec36a5", "cuda-marker-missing", "__cuda"),
-    ("e02679f", "e02679f", "cuda-tool-missing", "ptxas"),
-    ("a578f45", "a578f45", "cuda-library-missing", "CUPTI"),
-    ("b4057f6", "b4057f6", "metadata-mismatch", ".dev"),
-    ("e415cb7", "e415cb7", "pjrt-plugin-missing", "plugin"),
-    ("8c12eaf", "8c12eaf", "cuda-library-missing", "libcufft.so"),
-    ("304ea27", "304ea27", "gpu-arch-missing", "sm_100"),
-    # The pin reached .ci_support/ only with the next rerender.
-    ("8ca2a83", "cf8d426", "known-bad-version", "cudnn"),
-]
 
-
-def findings(clone: str, commit: str) -> list[dict]:
+def findings(clone: Path, commit: str) -> list[dict]:
     with tempfile.TemporaryDirectory() as folder:
         files = subprocess.check_output(["git", "-C", clone, "archive", commit])
         subprocess.run(["tar", "-xC", folder], input=files, check=True)
-        run = lint(folder)
+        reports = lint(folder).reports
     # A commit may come before the rerender that some of its variants need.
-    assert any(not report["error"] for report in run.reports), run.err
-    return [finding for report in run.reports for finding in report["findings"]]
+    if all(report["error"] for report in reports):
+        raise ValueError(reports[0]["error"])
+    return [finding for report in reports for finding in report["findings"]]
 
 
-def main(clone: str) -> None:
-    caught = 0
-    for fix, in_force, rule, words in FAULTS:
+def outcome(clone: Path, commits: str, rules: str, words: str = "") -> str:
+    fix, _, in_force = commits.partition("..")
+    try:
         before, after = (
             {
-                f["severity"]
-                for f in findings(clone, at)
-                if f["rule"] == rule and words in f["message"]
+                each["message"]
+                for each in findings(clone, commit)
+                if each["rule"] in rules.split(",") and words in each["message"]
             }
-            for at in (f"{fix}^", in_force)
+            for commit in (f"{fix}^", in_force or fix)
         )
-        caught += bool(before and not after)
-        print(f"{fix} {rule}: {min(before, default='silent')}, then {min(after, default='silent')}")
-    at_head = {(each["severity"], each["rule"]) for each in findings(clone, "HEAD")}
-    print(f"{caught} of {len(FAULTS)}; at the head: {sorted(at_head)}")
+    except ValueError as error:
+        print(error)
+        return "cannot be rendered"
+    return "named" if before - after else "still there" if before else "missed"
+
+
+def main(folder: Path) -> None:
+    counts: Counter[str] = Counter()
+    for line in Path(__file__).with_name("fixes.txt").read_text().splitlines():
+        half, name, *fix = line.split(maxsplit=4)
+        if half != "#" and (folder / name).is_dir():
+            result = outcome(folder / name, *fix)
+            counts[f"{half}, {result}"] += 1
+            print(name, *fix, result, flush=True)
+    print(dict(sorted(counts.items())))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(Path(sys.argv[1]))

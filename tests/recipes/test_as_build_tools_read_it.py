@@ -141,3 +141,10 @@ def test_the_folder_of_a_failed_test_is_no_package(jaxlib, tmp_path):
     jaxlib.conda(output / "test/test_jaxlibAbC123/test")
     write(output / "test/test_jaxlibAbC123/test_run_env/conda-meta/history")
     assert lint(output).report["target"] == str(archive)
+
+
+def test_rattler_build_runs_build_sh_unasked_only_for_a_single_output(tmp_path):
+    write(tmp_path / "build.sh", "exit 1\n")
+    single = "package: {name: demo, version: '1'}\n"
+    assert lint(write(tmp_path / "recipe.yaml", single)).errors == ["build-script-fails"]
+    assert lint(write(tmp_path / "recipe.yaml", f"outputs:\n  - {single}")).errors == []

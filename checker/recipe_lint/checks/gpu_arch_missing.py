@@ -106,12 +106,12 @@ def _against_default(built: list[GpuArch], context: Context, settings: ArchSetti
 def _against_usual(
     built: list[GpuArch], otherwise: CannotTell, context: Context, settings: ArchSettings
 ) -> Results:
-    """For a package whose recipe states no list. A recipe that is not at hand may have one."""
+    """For a package whose script states no list. A script that is not at hand may have one."""
     subject, default = context.subject, settings.compiler_default
     package = subject.packages[0]
     is_built_there = not matches(package.key, context.catalog.vendor_packages)
     is_built_there &= bool(default and subject.ecosystem in default.ecosystems)
-    if is_built_there and subject.gpu_major and package.recipe and package.recipe.lines:
+    if is_built_there and subject.gpu_major and package.recipe and package.recipe.script.commands:
         yield from filter(None, [newer_platform(context, by_minor=True)])
         for hit in against_usual(built, context, settings):
             yield _hit(hit.values, built, context)._replace(case=hit.case)

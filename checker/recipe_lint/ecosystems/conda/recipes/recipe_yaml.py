@@ -32,6 +32,8 @@ class Output(NamedTuple):
     variant: Mapping[str, str]
     # The part of the variant that it uses.
     used: Mapping[str, str]
+    # With no script of its own it runs build.sh, as each of several outputs once did.
+    runs_build_sh: bool = True
 
 
 def recipes(outputs: Sequence[Output], files: RecipeFiles) -> list[Recipe]:
@@ -140,7 +142,7 @@ def _scripts(output: Output, own: list[RecipeLine], files: RecipeFiles) -> Itera
     for stage in _stages(output.recipe):
         written = at(stage, "build", "script")
         parts = texts(written) or texts(at(written, "content")) or texts(at(written, "file"))
-        if not parts and "build.sh" not in files.texts:
+        if not parts and not (output.runs_build_sh and "build.sh" in files.texts):
             continue
         script, variables = files.script("\n".join(parts) or "build.sh", own), at(written, "env")
         settings = []

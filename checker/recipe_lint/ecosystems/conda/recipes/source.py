@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from recipe_lint.ecosystems.conda.recipes import meta_yaml, recipe_yaml
-from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, require_utf8
+from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, child, require_utf8
 from recipe_lint.ecosystems.conda.recipes.rendering import NamedText, Rendering, render_recipe
 from recipe_lint.ecosystems.conda.specs import platform_of
 from recipe_lint.model.recipe import Recipe
@@ -66,14 +66,15 @@ class RecipeSource:
         files = self.files
         require_utf8(files.text, files.shown)
         is_rattler = files.name == "recipe.yaml"
-        if is_rattler:
-            parse_yaml(files.text.encode(), files.shown)  # Our words for a typing error are better.
+        # Our words for a typing error are better than rattler-build's.
+        root = parse_yaml(files.text.encode(), files.shown) if is_rattler else None
+        is_single = not child(root, "outputs")
         request = {"files": self.variant_files, "defaults": self.defaults, "settings": settings}
         renderings = render_recipe(
             files, **request, build_platforms=self.build_platforms, is_partial=bool(self.made)
         )
         outputs = [
-            recipe_yaml.Output(output["recipe"], each["variant"], output["used"])
+            recipe_yaml.Output(output["recipe"], each["variant"], output["used"], is_single)
             for each in renderings
             for output in each.get("outputs", ())
         ]
