@@ -214,6 +214,17 @@ def test_which_variant_a_user_gets(check, tmp_path, new, expected, with_gpu):
     assert said in run(tmp_path).out
 
 
+@pytest.mark.parametrize(("bonus", "expected"), [(1, "passed"), (-1, "failed")])
+def test_a_variant_is_ranked_against_its_own_sibling(tmp_path, bonus, expected):
+    number = f"{{{{ 100 * level | int + ({bonus} if has_cuda else 0) }}}}"
+    write(tmp_path / "recipe/meta.yaml", RECIPE.replace("{{ 200 if has_cuda else 0 }}", number))
+    write(tmp_path / "recipe/build.sh", f"{HEALTHY}\n")
+    write(tmp_path / ".ci_support/linux_64_a.yaml", variant("12.9", level="1"))
+    write(tmp_path / ".ci_support/linux_64_b.yaml", variant("None", level="1"))
+    write(tmp_path / ".ci_support/linux_64_c.yaml", variant("None", level="3"))
+    assert lint(tmp_path).reports[0]["outcomes"]["variant-priority"] == expected
+
+
 @pytest.mark.parametrize(
     ("script", "expected"),
     [

@@ -52,6 +52,7 @@ def test_solving_takes_the_variants_channels_and_the_build_platform(tmp_path):
         ("[win]", "1"),
         ("[linux]", "2"),
         ("# see [this](link)", "2"),
+        ("\n  # version: {{ nothing }}", "2"),
         ("# [level == 12]", "2"),
         ("# [level > 12]", "1"),
         ("# [level == '12']", "1"),

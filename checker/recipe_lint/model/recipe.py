@@ -99,8 +99,8 @@ class Recipe:
     lines: tuple[RecipeLine, ...] = ()
     # Why it could not be rendered. The other fields then hold what could still be read.
     problem: str | None = None
-    # The outputs of the variants that have any of these settings. If none has, those of this
-    # variant with its settings changed. Raises CheckError.
+    # The outputs of the most similar variants that have any of these settings. If none has, those
+    # of this variant with its settings changed. Raises CheckError.
     with_settings: Callable[[Mapping[str, str]], Sequence["Recipe"]] = lambda settings: ()
 
     @property

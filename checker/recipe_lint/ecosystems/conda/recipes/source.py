@@ -11,6 +11,7 @@ from recipe_lint.ecosystems.conda.recipes.rendering import NamedText, Rendering,
 from recipe_lint.ecosystems.conda.specs import platform_of
 from recipe_lint.model.recipe import Recipe
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.yaml_nodes import parse_yaml
 
 
@@ -47,10 +48,13 @@ class RecipeSource:
         return [output for variant in self.variants() for output in variant.outputs]
 
     def outputs_with(self, index: int, settings: Mapping[str, str]) -> Sequence[Recipe]:
-        target = self.variants()[index].settings["target_platform"]
+        """The outputs of the variants that have these settings and are most like this one."""
+        own = self.variants()[index].settings
+        target = own["target_platform"]
         alike = (each for each in self.variants() if each.settings.get("target_platform") == target)
         if having := [each for each in alike if each.settings.items() & settings.items()]:
-            return [output for each in having for output in each.outputs]
+            by_shared = grouped(having, lambda each: len(each.settings.items() & own.items()))
+            return [output for each in by_shared[max(by_shared)] for output in each.outputs]
         variant = self._with(settings)[index]
         if variant.problem:
             raise CheckError(variant.problem)

@@ -95,7 +95,9 @@ def selected(text: str, file: str, names: Names) -> Rendered:
     lines, numbers = [], []
     for number, line in enumerate(text.split("\n"), 1):
         line = line.rstrip()
-        selector = None if line.lstrip().startswith("#") else _SELECTOR.search(line[-1024:])
+        # conda-build drops a comment that fills its line, so Jinja never sees what it holds.
+        line = "" if line.lstrip().startswith("#") else line
+        selector = _SELECTOR.search(line[-1024:])
         # A list is read as its author meant it, and `recipe-mismatch` says what conda-build does.
         if selector and not ONE_LINE_LIST.fullmatch(line):
             with _located(file, lambda _, n=number: n, "the selector cannot be evaluated"):  # type: ignore[misc]
