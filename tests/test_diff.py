@@ -1,6 +1,7 @@
 """`recipe-lint diff`."""
 
 import json
+import shlex
 import shutil
 
 import pytest
@@ -10,6 +11,7 @@ from fixtures import published, small_jax
 from fixtures.channel import ChannelServer, write_channel
 from fixtures.cli import lint, run
 from fixtures.compiler import extension, library
+from fixtures.documented import example
 from fixtures.packages import SITE, CondaPackage, write
 from recipe_lint.commands.diff.inventory import timeless
 
@@ -91,6 +93,20 @@ def test_code_that_serves_the_same_gpus_is_no_loss(jaxlib, tmp_path):
         "no longer sm_90; now also sm_90a",
         "now none",
     ]
+
+
+@pytest.mark.parametrize(("gpu", "code"), [(["sm_80", "sm_90"], 0), (["sm_90"], 1)])
+def test_the_guides_comparison_with_the_last_published_build(jaxlib, tmp_path, gpu, code):
+    small_jax.pjrt(jaxlib / SITE, "$ORIGIN/../../../..", True, gpu=["sm_80", "sm_90"])
+    write_channel(tmp_path / "channels/conda-forge", [jaxlib])
+    small_jax.pjrt(jaxlib / SITE, "$ORIGIN/../../../..", True, gpu=gpu)
+    jaxlib.conda(tmp_path / "build_artifacts/linux-64")
+    _, command, spec, built, *options = shlex.split(example("ci", "--fail-on-loss"))
+    with ChannelServer(tmp_path / "channels") as server:
+        variables = {"CONDA_CHANNEL_ALIAS": server.url}
+        result = run(command, spec, *tmp_path.glob(built), *options, env=variables)
+    assert result.code == code, result
+    assert ("- GPU architecture sm_80" in result.out) == bool(code)
 
 
 def test_a_library_that_is_opened_instead_of_linked_is_not_lost(package, tmp_path):
