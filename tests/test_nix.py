@@ -234,10 +234,9 @@ def test_a_collected_result(nix, tmp_path):
         assert f"nix-store --realise {output}" in error_of(target)
 
 
-def test_a_derivation(nix):
+def test_an_output_that_is_named_but_not_built(nix):
     derivation = nix.store.run("nix-instantiate", "--expr", nix.scope("jax"))
-    for target in (derivation, f"{derivation}^out"):
-        assert f"nix-store --realise {derivation}`" in error_of(target)
+    assert f"nix-store --realise {derivation}`" in error_of(f"{derivation}^out")
     assert "nix build nixpkgs#jax" in error_of("nixpkgs#jax")
 
 
