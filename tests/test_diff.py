@@ -13,7 +13,7 @@ from fixtures.cli import lint, run
 from fixtures.compiler import extension, library
 from fixtures.documented import example
 from fixtures.packages import SITE, CondaPackage, write
-from recipe_lint.commands.diff.inventory import timeless
+from recipe_lint.checks.engine.sameness import timeless
 
 
 def diff(old, new, *options):

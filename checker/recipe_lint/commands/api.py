@@ -46,6 +46,7 @@ class Choices(TypedDict, total=False):
     fail_on: Literal["error", "warning"] | None
     config: StrPath | None
     no_config: bool
+    baseline: StrPath | None
     jobs: int | None
 
 
@@ -93,6 +94,7 @@ def make_options(**choices: Unpack[Choices]) -> Options:
         fail_on=choices.get("fail_on"),
         config=_path(choices.get("config")),
         no_config=bool(choices.get("no_config")),
+        baseline=_path(choices.get("baseline")),
         jobs=choices.get("jobs"),
     )
     _require_sense(options)

@@ -3,6 +3,8 @@
 from contextlib import ExitStack
 from typing import Any
 
+import click
+
 from recipe_lint.commands import flags
 from recipe_lint.commands.flags import option, switch
 from recipe_lint.output.rendering import FORMATS
@@ -22,6 +24,7 @@ from recipe_lint.support.registry import import_from_each
 @flags.recipe_options
 @flags.rule_options
 @flags.fail_on_option
+@option("--baseline REPORT", "Fail only on what this JSON report lacks.", type=click.Path())
 @flags.output_options(*FORMATS, writing="Write the report to FILE, and print it as text.")
 @option("--also FORMAT=FILE", "Write it in another format as well.", multiple=True)
 @option("--recipe-dir DIR", "The recipe's folder, for annotations and SARIF.", default="recipe")

@@ -41,6 +41,8 @@ class Options:
     fail_on: Literal["error", "warning"] | None = None
     config: Path | None = None
     no_config: bool = False
+    # An earlier JSON report, whose findings do not count.
+    baseline: Path | None = None
     # How many packages are checked at once. None goes by the number of CPUs.
     jobs: int | None = None
     # The machine is judged too, and the rules' `doctor` sections apply.

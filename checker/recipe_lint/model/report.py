@@ -221,6 +221,9 @@ class SubjectReport:
     variant: str | None = None
     init_gpu: KindOfGpu | None = None
     remarks: tuple[Remark, ...] = ()
+    # With --baseline: the findings that it has too, and those of its own that are mended.
+    known: tuple[Waived, ...] = ()
+    gone: tuple[Finding, ...] = ()
 
     @classmethod
     def failure(cls, target: str, error: str) -> "SubjectReport":
@@ -230,6 +233,11 @@ class SubjectReport:
     def skipped(cls, target: str, reason: str) -> "SubjectReport":
         """A target to which no rule applies."""
         return cls(target, stages("skipped"), details={"static": reason}, decided_nothing=True)
+
+    @property
+    def excused(self) -> list[tuple[str, Waived]]:
+        """The findings that do not count, each after the word for why."""
+        return [*(("waived", x) for x in self.waived), *(("known", x) for x in self.known)]
 
     @property
     def unchecked_by_reason(self) -> dict[str, list[str]]:

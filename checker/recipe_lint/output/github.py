@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from recipe_lint.model.report import NOTHING_CHECKED, Report, SubjectReport
 from recipe_lint.output import common
 from recipe_lint.output.common import RepositoryLine
-from recipe_lint.output.text import Painter, run_lines, summary_lines, waiver_note
+from recipe_lint.output.text import Painter, excuse_note, run_lines, summary_lines
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
@@ -26,11 +26,11 @@ def _subject(report: SubjectReport, recipe_dir: str) -> Iterator[str]:
         lines = [*common.description(finding), f"package: {report.target}"]
         place = common.place_in_repository(finding, recipe_dir)
         yield _annotation(_LEVELS[finding.severity], finding.rule, lines, place)
-    for waived in report.waived:
+    for word, waived in report.excused:
         finding = waived.finding
-        lines = [finding.message, waiver_note(waived), f"package: {report.target}"]
+        lines = [finding.message, excuse_note(word, waived), f"package: {report.target}"]
         place = common.place_in_repository(finding, recipe_dir)
-        yield _annotation("notice", f"{finding.rule} (waived)", lines, place)
+        yield _annotation("notice", f"{finding.rule} ({word})", lines, place)
     if not report.error:
         yield from summary_lines(report, Painter(colour=False))
 

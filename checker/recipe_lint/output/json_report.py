@@ -23,6 +23,8 @@ def subject_as_json(report: SubjectReport) -> dict[str, Any]:
         "init_gpu": report.init_gpu,
         "findings": [finding_as_json(finding) for finding in report.findings],
         "waived": [_waived_as_json(each) for each in report.waived],
+        "known": [finding_as_json(each.finding) for each in report.known],
+        "gone": [finding_as_json(finding) for finding in report.gone],
         "unchecked": [each._asdict() for each in report.unchecked],
         "packages": [{"name": name, "version": version} for name, version in report.packages],
         "cuda_evidence": list(report.cuda_evidence),

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectReport, fails
 from recipe_lint.output.common import description, trouble, without_commands
-from recipe_lint.output.text import waiver_note
+from recipe_lint.output.text import excuse_note
 from recipe_lint.support.text import printable
 
 
@@ -46,16 +46,16 @@ def _left_out(report: Report) -> Element:
 def _judge(case: Element, rule: str, subject: SubjectReport, report: Report) -> None:
     findings = [finding for finding in subject.findings if finding.rule == rule]
     failing = [finding for finding in findings if fails(finding, report.fail_on)]
-    waived = [each for each in subject.waived if each.finding.rule == rule]
+    excused = [(word, each) for word, each in subject.excused if each.finding.rule == rule]
     reasons = [reason for name, reason in subject.unchecked if name == rule]
-    reasons += map(waiver_note, waived)
+    reasons += (excuse_note(*each) for each in excused)
     if failing:
         failure = _add(case, "failure", "; ".join(finding.message for finding in failing))
         failure.set("type", failing[0].severity)
         failure.text = _in_full(failing)
     elif reasons or (subject.outcomes[rule] == "failed" and not findings):
         _add(case, "skipped", "; ".join(reasons) or "another rule's finding has the same cause")
-    if others := [f for f in findings if f not in failing] + [each.finding for each in waived]:
+    if others := [f for f in findings if f not in failing] + [each.finding for _, each in excused]:
         SubElement(case, "system-out").text = _in_full(others)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectReport
 from recipe_lint.output import overview
 from recipe_lint.output.common import fence_for, for_log
-from recipe_lint.output.text import counts, waiver_note
+from recipe_lint.output.text import all_counts, excuse_note
 
 _VERDICTS = ("passed", "failed", "could not check")
 _MOST_EVIDENCE = 30
@@ -22,7 +22,7 @@ def render_markdown(report: Report) -> str:
         blocks.append("\n".join(["| Target | Result |", "|---|---|", *rows]))
     shown = report.reports
     if len(shown) > _MOST_IN_FULL:
-        shown = tuple(x for x in shown if x.findings or x.waived or x.exit_code())
+        shown = tuple(x for x in shown if x.findings or x.excused or x.gone or x.exit_code())
     blocks += [block for each in shown for block in _subject(each)]
     standing = overview.standing_line(report.reports)
     lines = [
@@ -49,7 +49,7 @@ def _result(report: SubjectReport) -> str:
         return "could not be checked"
     if set(report.stages.values()) <= {"skipped", "not-run"} and not report.findings:
         return "skipped"
-    return counts(report.findings) + (f", {len(report.waived)} waived" if report.waived else "")
+    return all_counts(report)
 
 
 def _subject(report: SubjectReport) -> Iterator[str]:
@@ -64,9 +64,10 @@ def _subject(report: SubjectReport) -> Iterator[str]:
     yield from (code(str(demand)) for demand in report.undecided)
     for finding in report.findings:
         yield from finding_blocks(finding)
-    for waived in report.waived:
-        finding = waived.finding
-        yield f"Waived {code(finding.rule)}: {code(finding.message)} ({code(waiver_note(waived))})"
+    for word, waived in report.excused:
+        finding, note = waived.finding, excuse_note(word, waived)
+        yield f"{word.capitalize()} {code(finding.rule)}: {code(finding.message)} ({code(note)})"
+    yield from map(code, overview.gone_lines(report))
     yield "\n".join(
         f"- {stage}: {status}"
         + (f", {code(report.details[stage])}" if report.details.get(stage) else "")

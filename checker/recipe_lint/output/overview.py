@@ -51,6 +51,11 @@ def standing_line(reports: Sequence[SubjectReport]) -> str | None:
     return f"not checked {'; '.join(parts)}{advice}"
 
 
+def gone_lines(report: SubjectReport) -> Iterator[str]:
+    for finding in report.gone:
+        yield f"gone since the baseline: {finding.severity}[{finding.rule}]: {finding.message}"
+
+
 def left_out_lines(left_out: Iterable[LeftOut], most: int = 6) -> Iterator[str]:
     for reason, same in grouped(left_out, lambda each: each.reason).items():
         yield f"left out: {listing((each.name for each in same), most)} ({reason})"

@@ -12,8 +12,8 @@ from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectRe
 from recipe_lint.model.rule import Rule
 from recipe_lint.output import common
 from recipe_lint.output.common import RepositoryLine
-from recipe_lint.output.overview import left_out_lines
-from recipe_lint.output.text import waiver_note
+from recipe_lint.output.overview import gone_lines, left_out_lines
+from recipe_lint.output.text import excuse_note
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.text import printable
 
@@ -74,8 +74,10 @@ def _notifications(report: Report) -> Iterator[Json]:
         if problem := common.trouble(each):
             yield {"level": "error", "message": _message(f"{each.target}: {problem}")}
         # Not as suppressed results: GitHub's code scanning would make alerts of them.
-        for waived in each.waived:
-            message = _message(f"{each.target}: {waived.finding.message}", waiver_note(waived))
+        for word, waived in each.excused:
+            message = _message(
+                f"{each.target}: {waived.finding.message}", excuse_note(word, waived)
+            )
             yield {
                 "level": "note",
                 "message": message,
@@ -86,7 +88,7 @@ def _notifications(report: Report) -> Iterator[Json]:
                 "level": "note",
                 "message": _message(f"{each.target}: init: {each.details['init']}"),
             }
-        for line in left_out_lines(each.left_out):
+        for line in (*gone_lines(each), *left_out_lines(each.left_out)):
             yield {"level": "note", "message": _message(f"{each.target}: {line}")}
         for rule, reason in each.unchecked:
             message = _message(f"{each.target}: {rule} was not checked: {reason}")

@@ -73,13 +73,19 @@ def finding_lines(finding: Finding, paint: Painter) -> Iterator[str]:
         yield paint(f"   = in {file}:{number}: {text}")
 
 
-def waiver_note(waived: Waived) -> str:
-    return f"waived{f' until {waived.expires}' if waived.expires else ''}: {waived.reason}"
+def excuse_note(word: str, waived: Waived) -> str:
+    return f"{word}{f' until {waived.expires}' if waived.expires else ''}: {waived.reason}"
 
 
 def counts(findings: tuple[Finding, ...]) -> str:
     by_severity = Counter(finding.severity for finding in findings)
     return f"{plural(by_severity['error'], 'error')}, {plural(by_severity['warning'], 'warning')}"
+
+
+def all_counts(report: SubjectReport) -> str:
+    """With the findings that do not count."""
+    excused = Counter(word for word, _ in report.excused)
+    return counts(report.findings) + "".join(f", {n} {word}" for word, n in excused.items())
 
 
 def _subject(report: SubjectReport, paint: Painter) -> Iterator[str]:
@@ -93,7 +99,7 @@ def _subject(report: SubjectReport, paint: Painter) -> Iterator[str]:
     for finding in report.findings:
         yield ""
         yield from finding_lines(finding, paint)
-    yield from waived_lines(report, paint)
+    yield from excused_lines(report, paint)
     yield ""
     yield from summary_lines(report, paint)
 
@@ -107,24 +113,24 @@ def _wrapped(items: list[str], width: int) -> list[str]:
     return lines
 
 
-def waived_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
-    for waived in report.waived:
+def excused_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
+    for word, waived in report.excused:
         finding = waived.finding
         yield ""
-        yield paint(f"waived {finding.severity}[{finding.rule}]: {finding.message}", "dim")
-        yield paint(f"   = {waiver_note(waived)}", "dim")
+        yield paint(f"{word} {finding.severity}[{finding.rule}]: {finding.message}", "dim")
+        yield paint(f"   = {excuse_note(word, waived)}", "dim")
 
 
 def summary_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
     """What was checked, and what was not for a reason of this subject's own."""
     outcomes = Counter(report.outcomes.values())
     rules = f"{plural(outcomes['passed'], 'rule')} passed, {outcomes['failed']} failed"
-    found = counts(report.findings) + (f", {len(report.waived)} waived" if report.waived else "")
-    yield f"{paint(found, 'bold')}; {rules}, {outcomes['unchecked']} unchecked"
+    yield f"{paint(all_counts(report), 'bold')}; {rules}, {outcomes['unchecked']} unchecked"
     for stage, status in (pair for pair in report.stages.items() if pair[1] != "not-run"):
         detail = report.details.get(stage)
         why = f": {paint(detail)}" if detail else ""
         yield f"  {stage:<8} {paint(status, status)}{why}"
+    yield from (paint(line, "passed") for line in overview.gone_lines(report))
     yield from (paint(str(demand), "inconclusive") for demand in report.undecided)
     for reason, names in overview.specific_reasons(report).items():
         yield paint(f"not checked: {listing(names, len(names))}: {reason}")

@@ -30,6 +30,8 @@ def _joined(reports: Sequence[SubjectReport]) -> SubjectReport:
         target=f"{worst.recipe_file}: {names} in {variants}; {builds}",
         findings=by_severity(_findings(reports)),
         waived=tuple({_identity(w.finding): w for each in reports for w in each.waived}.values()),
+        known=tuple({_identity(w.finding): w for each in reports for w in each.known}.values()),
+        gone=tuple({_identity(gone): gone for each in reports for gone in each.gone}.values()),
         unchecked=tuple(dict.fromkeys(item for each in reports for item in each.unchecked)),
         undecided=tuple(dict.fromkeys(item for each in reports for item in each.undecided)),
         standing={reason: what for each in reports for reason, what in each.standing.items()},

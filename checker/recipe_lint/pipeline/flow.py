@@ -122,7 +122,9 @@ class Pipeline:
             if self._tries_floors(context) and (installed or context.providers.solution):
                 trials = Trials(context, self._setup, self._surroundings)
                 context = replace(context, floors=trials.low_floors(installed))
-            return evaluate(context, self.rules, self._setup.waivers, installed)
+            known = self._setup.baseline.for_subject(context.subject)
+            report = evaluate(context, self.rules, self._setup.waivers, installed, known=known)
+            return replace(report, gone=known.gone_from(report))
 
     def _exemptions(self, source: Source, family: Sequence[Group]) -> list[set[Demand]]:
         of_all = self._setup.options_for(())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from recipe_lint.checks.base import Context
+from recipe_lint.checks.engine.baseline import NOTHING_KNOWN, Known
 from recipe_lint.checks.engine.demands import undecided
 from recipe_lint.checks.engine.findings import confirmed, without_effects
 from recipe_lint.checks.engine.judgement import Judgement, judge
@@ -29,6 +30,7 @@ def evaluate(
     installed: Context | None = None,
     revise: Callable[[Sequence[Finding], Context, Sequence[BoundRule]], list[Finding]]
     | None = None,
+    known: Known = NOTHING_KNOWN,
 ) -> SubjectReport:
     """`installed` is the subject as --runtime has installed it. `revise` is `doctor`'s step."""
     subject, runtime, options = context.subject, context.runtime, context.options
@@ -42,12 +44,13 @@ def evaluate(
 
     waivers = waivers.for_packages([package.name for package in subject.packages])
     used_waivers = waivers.used_by(static + later)
-    known = context.catalog.rules
-    explains = {name: [Effect(r.explains, "same")] for name, r in known.items() if r.explains}
+    written = context.catalog.rules
+    explains = {name: [Effect(r.explains, "same")] for name, r in written.items() if r.explains}
     static = without_effects(static, lambda cause: explains.get(cause.rule, ()), context)
-    has_error = any(finding.severity == "error" for finding in waivers.split(static)[0])
+    has_error = any(each.severity == "error" for each in known.split(waivers.split(static)[0])[0])
     findings, waived = waivers.split(confirmed(static, later))
-    for name in {each.finding.rule for each in waived} - {each.rule for each in findings}:
+    findings, old = known.split(findings)
+    for name in {each.finding.rule for each in (*waived, *old)} - {each.rule for each in findings}:
         outcomes[name] = "waived"
     if revise:
         findings = revise(by_severity(findings), context, rules)
@@ -73,6 +76,7 @@ def evaluate(
         details={"static": detail, **details} if detail else details,
         origins={name: result.origins for name, result in runtime.items() if result.origins},
         waived=tuple(waived),
+        known=tuple(old),
         used_waivers=used_waivers,
         gpu_platform=subject.gpu.name,
         gpu=gpu_support(installed or context),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from recipe_lint.checks.base import all_checks
 from recipe_lint.checks.engine import configuration
+from recipe_lint.checks.engine.baseline import Baseline
 from recipe_lint.checks.engine.configuration import Configuration, Expectation, Waiver
 from recipe_lint.checks.engine.selection import BoundRule, load_catalog, select_rules
 from recipe_lint.checks.engine.waivers import Waivers
@@ -56,6 +57,7 @@ class Setup:
         self.rules = self.rules_for(self.options)
         waivers = dict(enumerate(map(self._waiver, written.waivers)))
         self.waivers = Waivers(waivers, datetime.now(UTC).date())
+        self.baseline = Baseline(options.baseline)
 
     def rules_for(self, options: Options) -> list[BoundRule]:
         rules = select_rules(self.catalog, options)

@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from recipe_lint.checks.base import EVERYTHING
-from recipe_lint.commands.diff.inventory import Contents, Inventory, timeless
+from recipe_lint.checks.engine.sameness import is_among, is_mended, timeless
+from recipe_lint.commands.diff.inventory import Contents, Inventory
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import Finding, SubjectReport
-from recipe_lint.model.rule import SEVERITIES
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, size_text
 from recipe_lint.support.versions import comparable, release
@@ -56,8 +55,7 @@ class Pairing(NamedTuple):
 def compare(old: Inventory, new: Inventory) -> Comparison:
     unread = tuple(dict.fromkeys(filter(None, (old.unread, new.unread))))
     gone = _only_in(old.report, new.report)
-    # A finding whose rule could not run on NEW, or is hidden by another, has not been fixed.
-    fixed = [f for f in gone if _is_settled(f, new.report)]
+    fixed = [f for f in gone if is_mended(f, new.report)]
     changes = [
         *(() if unread else _of_binaries(old, new)),
         *_requirements("dependency", old.depends, new.depends),
@@ -197,26 +195,5 @@ def _floors(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Change]:
             yield Change("gained", "version floor", name, f"fell from {old[name]} to {new[name]}")
 
 
-def _causes(finding: Finding) -> set[tuple[str, str]]:
-    """What makes two findings the same, whatever the version and the Python of their builds."""
-    named = [name for name in finding.about if name != EVERYTHING]
-    return {(finding.rule, timeless(name)) for name in named or [finding.message]}
-
-
 def _only_in(report: SubjectReport, other: SubjectReport) -> tuple[Finding, ...]:
-    """The findings with a cause that `other` does not have, or has only as a lesser one."""
-
-    def known(severity: str) -> set[tuple[str, str]]:
-        enough = SEVERITIES[: SEVERITIES.index(severity) + 1]
-        return {c for each in other.findings if each.severity in enough for c in _causes(each)}
-
-    return tuple(each for each in report.findings if not _causes(each) <= known(each.severity))
-
-
-def _is_settled(finding: Finding, report: SubjectReport) -> bool:
-    if any(each.rule == finding.rule for each in report.unchecked):
-        return False
-    same_rule = [each for each in report.findings if each.rule == finding.rule]
-    if same_rule:
-        return not any(_causes(each) & _causes(finding) for each in same_rule)
-    return report.outcomes.get(finding.rule) == "passed"
+    return tuple(each for each in report.findings if not is_among(each, other.findings))

@@ -15,20 +15,6 @@ from recipe_lint.support.versions import release
 from recipe_lint.vendors.interface import vendors
 
 _SYSTEM_VERSION = re.compile(r"(GLIBC|GLIBCXX|CXXABI|GCC)_(\d[\d.]*)")
-_INCIDENTAL = (
-    # A Nix store, wherever it is, and the hash of a path in it.
-    (r"^/(.*/)?[0-9a-z]{32}-", ""),
-    (r"\.(cpython-\d+[\w-]*|pypy\d+[\w-]*|graalpy[\w-]*|abi3t?)(?=\.so)", ""),
-    (r"(python|pypy)\d+(\.\d+)?[dmt]*", r"\1"),
-    (r"(?<![a-z])(cp|py)3\d+t?(?![a-z])", r"\1"),
-    # auditwheel's mark on a library that it copied into a wheel.
-    (r"(-[0-9a-f]{8})+(?=\.)", ""),
-    (r"(?<=\.so)(\.\d\w*)+", ""),
-    (r"(?<![a-z])(cu|cuda)\d{2,3}(?!\d)", r"\1"),
-    (r"[-_.]?v?\d+(\.\d+)+((a|b|rc|\.dev|\.post)\d+)?", ""),
-    # libLLVM-18.so and lib/clang/18/, but not sm_90 or avx512.
-    (r"(?<!sm)-\d+(?=\.so|/)|(?<=/)\d+(?=/)", ""),
-)
 
 
 class Contents(NamedTuple):
@@ -131,9 +117,3 @@ def _size(subject: Subject) -> int:
     paths = {path for package in subject.packages for path in package.paths}
     files = {found.path: found.entry for path in paths if (found := subject.source.tree.find(path))}
     return sum(entry.size or 0 for entry in files.values() if entry.kind == "file")
-
-
-def timeless(name: str) -> str:
-    for pattern, replacement in _INCIDENTAL:
-        name = re.sub(pattern, replacement, name)
-    return name
