@@ -10,6 +10,7 @@ HARNESSES = (
     "recipes",
     "elf",
     "archives",
+    "images",
     "nix",
     "derivations",
     "prefixes",

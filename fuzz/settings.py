@@ -19,7 +19,7 @@ from recipe_lint.ecosystems.conda.channels.settings import (
 from recipe_lint.ecosystems.conda.channels.stored_logins import authenticate
 from recipe_lint.ecosystems.pip.settings import load_settings as pip_settings
 from recipe_lint.model.options import Options
-from recipe_lint.runtime.loader_cache import read_loader_cache
+from recipe_lint.runtime.loader_cache import parse_loader_cache
 from recipe_lint.support.cache import temporary_folder
 
 _CATALOG = load_catalog()
@@ -73,7 +73,7 @@ def parse(data: bytes) -> None:
     kind, path = _KINDS[data[0] % len(_KINDS)], temporary_folder("fuzz-settings") / "file"
     path.write_bytes(data[1:])
     if kind == "ld.so.cache":
-        read_loader_cache(path)
+        parse_loader_cache(data[1:])
     elif kind == "pip":
         with mock.patch.dict(os.environ, PIP_CONFIG_FILE=str(path)):
             pip_settings().authenticate(requests.Request("GET", "http://c/a").prepare())

@@ -442,6 +442,12 @@ rules:
       strict: [CMAKE_CUDA_ARCHITECTURES, CUDAARCHS]
       every: [all, all-major]
       other-words: ["OFF", RAPIDS]
+      compiling-libraries: libnvrtc
+      # From cuDNN's release notes. Version 9 runs some of its kernels on later GPUs, through PTX.
+      library-limits:
+        - {library: libcudnn, versions: ">=9.11", gpu-archs: "<75", instead: before 9.11}
+        - {library: libcudnn, versions: "<9", gpu-archs: ">=100", instead: 9.7 or later}
+        - {library: libcudnn, versions: "<9.7", gpu-archs: ">=100", instead: 9.7 or later, in-part: true}
       # From the activation scripts of conda-forge's packages.
       compiler-default:
         package: cuda-nvcc-linux-64
@@ -498,9 +504,30 @@ rules:
         severity: warning
         message: "{variable} is {word}, which CMake takes for no list of architectures"
         fix: write one of {words}, in lower case, or a list such as 75;80;90
+      old-compiler:
+        message: "{part} {version} cannot compile for {missing}, which takes {instead}"
+        fix: &other-version use {package} in a version that has {part} {instead}
+      new-compiler:
+        message: "{part} {version} no longer compiles for {missing}, which takes a version {instead}"
+        fix: *other-version
+      old-compiling-library:
+        severity: warning
+        message: "{part} {version} cannot compile for {missing}, so at best the driver compiles its PTX"
+        fix: *other-version
+      library:
+        message: "{part} {version} does not run on {missing}, which takes a version {instead}"
+        fix: *other-version
+      library-in-part:
+        severity: warning
+        message: "{part} {version} has only some of its kernels for {missing}, which takes {instead}"
+        fix: *other-version
+      dependency:
+        message: "{subject} loads {package}, which has no GPU code that runs on {missing}"
+        fix: use a build of {package} for {missing}
       cpu-build:
         message: "{subject} is a CPU build, and so runs on no {missing}, which --gpu-arch asks for"
         fix: check the CUDA variant instead, or turn CUDA on in the build
+    explains: known-bad-version
     recipe-line: ['CAPABILITIES=', 'ARCH_LIST=', 'ARCHITECTURES=', 'CUDAARCHS=']
     doctor:
       causes: {rules: runtime-compile-failed}
@@ -512,6 +539,7 @@ rules:
       that the build script sets in this variant. PTX, or an `a` or `f` suffix, that was asked for
       and is absent is a warning. In a recipe, the list has to be one that this nvcc accepts. That
       list, or the code of a conda package whose recipe has none, gets a warning if it serves fewer
-      cards than conda-forge's default does, from Turing (sm_75) on.
+      cards than conda-forge's default does, from Turing (sm_75) on. The GPUs of `--gpu-arch` are also
+      held against the code of its dependencies, and the versions of ptxas, NVRTC and cuDNN.
 
       To confirm: `cuobjdump --list-elf --list-ptx LIBRARY`.

@@ -258,7 +258,7 @@ rules:
       manylinux-by-cpu:
         aarch64: {"2.26": {GLIBCXX: 3.4.24, CXXABI: 1.3.11, GCC: 7.0.0, ZLIB: 1.2.5.2}}
         ppc64le: {"2.26": {GLIBCXX: 3.4.24, CXXABI: 1.3.11, GCC: 7.0.0, ZLIB: 1.2.9}}
-      named-versions: {GLIBC_ABI_DT_RELR: GLIBC_2.36}
+      named-versions: &named-versions {GLIBC_ABI_DT_RELR: GLIBC_2.36}
     message: "{library} does not define {symbols}, needed by {binary}"
     fix:
       conda: pin the package of {library} to the version that it was built against, or rebuild
@@ -304,6 +304,14 @@ rules:
           conda: build against the sysroot of glibc {floor}, or raise c_stdlib_version to {number}
           any: build in the manylinux image that the wheel is tagged with, or raise the tag
         recipe-line: ['stdlib\(', '__glibc']
+      dependency-floor:
+        severity: warning
+        message: "{package} needs glibc {number}, but it can be installed wherever there is glibc {floor}"
+        fix:
+          conda: add `__glibc >={number}` to requirements.run, and tell the packagers of {package}
+          any: tell users that they need glibc {number}, and the makers of {package} that its tag is too low
+        installed-fix: use this environment only on machines with glibc {number} or later
+        recipe-line: ['stdlib\(', '__glibc']
     recipe-line: ['^\s*run:']
     doctor: {order: 30, causes: {rules: runtime-load-failed, scope: linking}}
     explanation: |
@@ -313,6 +321,40 @@ rules:
       against its `__glibc` dependency or its manylinux tag.
 
       To confirm: `ldd -r BINARY` in the installed environment, or `objdump -T BINARY`.
+
+  - id: machine-too-old
+    severity: error
+    summary: The described driver or glibc is older than something that gets loaded needs.
+    check: machine-new-enough
+    with:
+      named-versions: *named-versions
+      newer-drivers: usr/local/cuda*/compat/libcuda.so.1
+    decides: [driver, glibc]
+    before-build: {}
+    message: "{package} needs {enough}, and the machine has driver {driver}"
+    fix: use {enough}, or a build for {platform} {major}
+    cases:
+      driver-for-ptx:
+        message: "{package} has only PTX for one of these GPUs, which needs {enough}; the machine has driver {driver}"
+        fix: use {enough}, or a build with machine code for that GPU
+      driver-for-nvrtc:
+        message: "{package} gets PTX from NVRTC, which needs {enough}; the machine has driver {driver}"
+        fix:
+          conda: use {enough}, or install with cuda-version={runs}
+          any: use {enough}, or install NVRTC {runs}
+      glibc:
+        message: "{packages} {need} glibc {enough} or later, and the machine has {glibc}"
+        fix: use a system or a container with glibc {enough} or later, or builds that are made for glibc {glibc}
+        recipe-line: ['stdlib\(', '__glibc']
+    doctor: {skip: true}
+    explanation: |
+      `--driver` and `--glibc` describe the machine that a package has to run on. Machine code runs on
+      any driver of its CUDA major, but PTX needs one as new as the compiler that made it. A binary
+      needs the newest version of glibc that any of its symbols has. That is judged for dependencies
+      and tools too, but not for the Python that a virtual environment is made from.
+
+      To confirm: on that machine, `nvidia-smi` shows the driver and `ldd --version` shows glibc.
+      `objdump -T BINARY | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -1` shows what a binary needs.
 
   - id: library-shadowed
     severity: warning

@@ -75,7 +75,7 @@ rules:
 
   - id: driver-pinned
     severity: error
-    summary: A binary in a Nix store reaches a copy of the kernel driver's libraries.
+    summary: A binary in a Nix store or an image reaches a copy of the kernel driver's libraries.
     when: {ecosystems: nix}
     check: driver-not-pinned
     with:
@@ -89,7 +89,8 @@ rules:
     explanation: |
       The driver's libraries have to be of the running kernel module's version, so they come from
       /run/opengl-driver/lib. A copy ahead of that folder fails on every other machine, and after the
-      next upgrade. `cuda_compat` is made to come first, and is no fault.
+      next upgrade. `cuda_compat` is made to come first, and is no fault. In a container image they
+      come from the container runtime, and a copy in the image fails in the same way.
 
       To confirm: `patchelf --print-rpath BINARY | tr : '\n' | grep nvidia-x11`.
 

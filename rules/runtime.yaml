@@ -56,7 +56,6 @@ rules:
     summary: The backend does not start on a real or simulated GPU, or launches code that the GPU cannot run.
     check: step-passes
     with: {step: init}
-    decides: driver
     message: "{summary}"
     fix: do not publish this build; reproduce it with the command in `recipe-lint explain runtime-init-failed`
     cases:

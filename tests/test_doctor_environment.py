@@ -15,6 +15,7 @@ from fixtures.compiler import library
 from fixtures.machine import beyond_the_probe, doctor, installed_driver, machine
 from fixtures.packages import SITE, Wheel, empty_venv, files_in, write
 from fixtures.programs import need
+from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.commands.doctor.interpreter import choose_python
 from recipe_lint.commands.doctor.render import Anonymiser
 from recipe_lint.runtime.loader_cache import read_loader_cache
@@ -198,10 +199,10 @@ def test_check_never_judges_the_machine(venv):
 def test_loader_cache_agrees_with_ldconfig(tmp_path):
     listed = subprocess.run([need("/sbin/ldconfig"), "-p"], capture_output=True, text=True).stdout
     expected = set(re.findall(r"(?m)^\t(\S+) \((?![^)]*hwcap)[^)]*\) => (.+)$", listed))
-    cache = read_loader_cache(Path("/etc/ld.so.cache"))
+    cache = read_loader_cache(DiskTree())
     assert expected and {(name, file) for name in cache for file in cache[name]} == expected
-    cut = write(tmp_path / "cache", Path("/etc/ld.so.cache").read_bytes()[:100])
-    assert read_loader_cache(cut) == {}
+    write(tmp_path / "etc/ld.so.cache", Path("/etc/ld.so.cache").read_bytes()[:100])
+    assert read_loader_cache(DiskTree(str(tmp_path))) == {}
 
 
 def test_nix_environment(tmp_path):

@@ -18,9 +18,9 @@ from fixtures import raw_archives as raw
 from fuzz import HARNESSES
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.ecosystems.conda.metadata import Info
-from recipe_lint.ecosystems.conda.tar_stream import BufferedStream, tar_members
 from recipe_lint.model.tree import Found
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.tar_stream import BufferedStream, tar_members
 
 seeded = settings(
     derandomize=True,

@@ -10,8 +10,9 @@ from fixtures.compiler import SOURCES, concatenated_entry
 from fixtures.programs import need
 from fixtures.simulated import IN_CONTEXT, as_array, cubin, fat_binary, program
 from recipe_lint.runtime.simulation import SimulatedMachine
+from recipe_lint.vendors.nvidia import machines
 from recipe_lint.vendors.nvidia.archs import GPUS, CudaArch
-from recipe_lint.vendors.nvidia.simulator import building, machines
+from recipe_lint.vendors.nvidia.simulator import building
 
 WARNINGS = ["-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror"]
 SANITIZERS = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]

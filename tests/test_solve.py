@@ -112,6 +112,23 @@ def test_a_dependency_on_the_gpus_architecture_is_solved(need, code, package, se
     assert (run.code, run.errors) == (code, ["dependencies-unsolvable"] * code), run
 
 
+@pytest.mark.parametrize(
+    ("need", "enough", "too_old"),
+    [
+        ("__glibc >=2.36", "--glibc=2.36", "--glibc=2.35"),
+        ("__cuda >=12.4", "--driver=550", "--driver=535"),
+        ("__cuda_arch >=8.0", "--gpu-arch=A100", "--gpu-arch=H100,T4"),
+    ],
+)
+def test_the_solve_is_for_a_described_machine(need, enough, too_old, package, tmp_path):
+    channel = write_channel(tmp_path / "c", [CondaPackage(tmp_path / "part", "part").add(need)])
+    library(package / "lib/libdemo.so", gpu=["sm_75", "sm_80", "sm_90"])
+    package.index["build"] = "cuda126_0"
+    check = package.add("part", "__cuda").conda(), "--solve", "-c", channel
+    assert lint(*check, enough).code == 0
+    assert lint(*check, too_old).errors == ["dependencies-unsolvable"]
+
+
 def test_a_package_for_a_newer_glibc_is_skipped_at_run_time(tmp_path, server):
     package = small_jax.cpu_jaxlib(tmp_path / "jaxlib").drop("python").add("__glibc >=2.90")
     shutil.rmtree(package / "info/recipe")

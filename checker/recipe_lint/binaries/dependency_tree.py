@@ -29,7 +29,7 @@ class DependencyTree(MemoryTree):
         request: ReadRequest,
         in_full: Collection[Package],
     ) -> None:
-        """`in_full` are part of the subject, so their GPU code and strings are read as well."""
+        """Of the packages `in_full`, the GPU code and strings are read as well."""
         super().__init__()
         self._dependencies, self._request, self._in_full = dependencies, request, in_full
         # By path: the number of the dependency whose file stays when all are installed.

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from recipe_lint.binaries.members import judge_content
@@ -25,6 +26,10 @@ class DiskTree(FileTree):
         self._binaries: dict[str, tuple[ElfRequest, ElfFacts | Damage | None]] = {}
         self._glances: dict[str, ElfFacts | Damage | None] = {}
         self._allowance = Allowance()
+
+    def within(self, own: Iterable[str]) -> "DiskTree":
+        """The same files, of which others belong to the target."""
+        return DiskTree(self.root, own)
 
     def on_disk(self, path: str) -> str:
         return self.root + path
@@ -59,6 +64,13 @@ class DiskTree(FileTree):
         except OSError:
             return ()
 
+    def content(self, path: str) -> Extent | None:
+        """Of the regular file that a path leads to."""
+        found = self.find(path)
+        if not found or found.entry.kind != "file":
+            return None
+        return Extent(partial(_read_at, self.on_disk(found.path)), 0, found.entry.size or 0)
+
     def _text(self, path: str) -> str | None:
         try:
             with open(self.on_disk(path), "rb") as file:
@@ -76,14 +88,24 @@ class DiskTree(FileTree):
         known = self._binaries.get(path)
         if known is None and request.glance:
             if path not in self._glances:
-                self._glances[path] = read_binary(self.on_disk(path), request)
+                self._glances[path] = self._read_binary(path, request, None)
             return self._glances[path]
         if known is None or (request.contents and not known[0].contents):
             # An environment may be of any size, so each file pays for itself.
             self._allowance.left += 4 * ((self.entry(path) or FOLDER).size or 0)
-            facts = read_binary(self.on_disk(path), request, self._allowance)
+            facts = self._read_binary(path, request, self._allowance)
             known = self._binaries[path] = request, facts
         return known[1]
+
+    def _read_binary(
+        self, path: str, request: ElfRequest, allowance: Allowance | None
+    ) -> ElfFacts | Damage | None:
+        return read_binary(self.on_disk(path), request, allowance)
+
+
+def _read_at(path: str, size: int, offset: int) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return os.pread(file.fileno(), size, offset)
 
 
 def read_binary(

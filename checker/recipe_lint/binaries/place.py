@@ -1,6 +1,7 @@
 """A path that may be a target, with what is needed to recognise it by its content."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -66,8 +67,26 @@ class Place:
             problem = (
                 "it is a Python; give its environment's folder, or run `doctor --python` on it"
             )
+        elif self.head[32:41] == b"SIF_MAGIC" or self.head.startswith(b"hsqs"):
+            problem = (
+                "it is a Singularity or Apptainer image; run "
+                f"`apptainer build --sandbox FOLDER {shlex.quote(self.label)}`, then check FOLDER"
+            )
+        elif path.name.lower().startswith(("dockerfile", "containerfile")):
+            problem = (
+                "it is an image's recipe; build the image, run `docker save -o image.tar IMAGE`, "
+                "then check image.tar"
+            )
         elif self.head.startswith(ELF_MAGIC):
             problem = "it is a single ELF file; give the package or the environment that holds it"
         else:
             return UnrecognisedError(f"it is not {' or '.join(expected)}")
         return CheckError(problem)
+
+
+def not_installed(kind: str, command: str, place: Place, then: str = "ENV") -> CheckError:
+    """For a file that only lists packages. In `command`, FILE stands for its name."""
+    command = command.replace("FILE", shlex.quote(place.label))
+    return CheckError(
+        f"it is {kind}, which only names packages; run `{command}`, then check {then}"
+    )

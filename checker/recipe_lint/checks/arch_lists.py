@@ -38,6 +38,19 @@ class Suffix(NamedTuple):
     version: str
 
 
+class LibraryLimit(NamedTuple):
+    """Versions of one of the vendor's libraries that do not serve some GPUs."""
+
+    # The file name before ".so".
+    library: str
+    versions: Versions
+    gpu_archs: Versions
+    # The versions that do, in words.
+    instead: str
+    # It still runs there, more slowly or without some features.
+    in_part: bool = False
+
+
 class ArchSettings(NamedTuple):
     # How the names end of the build variables and options that hold a list of architectures.
     variables: tuple[str, ...]
@@ -73,6 +86,9 @@ class ArchSettings(NamedTuple):
     every: tuple[str, ...] = ()
     # Other words that may stand there.
     other_words: tuple[str, ...] = ()
+    # Libraries that compile as a package runs. Their users turn to portable code for a later GPU.
+    compiling_libraries: tuple[str, ...] = ()
+    library_limits: tuple[LibraryLimit, ...] = ()
 
 
 class ArchList(NamedTuple):

@@ -11,13 +11,15 @@ from typing import Any, Literal, NamedTuple
 from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import SymbolQuery
+from recipe_lint.model.machine import Machine
 from recipe_lint.model.options import Options
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import CannotTell, Finding, Hit, Remark, StepResult, SubjectReport
 from recipe_lint.model.requirement import Requirement
 from recipe_lint.model.source import Source
-from recipe_lint.runtime.machine import Machine
+from recipe_lint.runtime.host import Host
 from recipe_lint.support.registry import import_from_each
+from recipe_lint.vendors.interface import vendors
 from recipe_lint.verdicts.judging import Verdicts, judge_absences
 
 # In `Hit.about`: it explains every finding of the rules that its own rule names. At run time it
@@ -48,8 +50,8 @@ class Context(Analysis):
     # The solver's explanation if the dependencies have no solution; "" if they have one.
     unsolvable: str | None = None
     runtime: Mapping[str, StepResult] = field(default_factory=dict)
-    # Only `doctor` knows it.
-    machine: Machine | None = None
+    # What `doctor` has observed of this computer.
+    host: Host | None = None
     # The names of the packages that this run holds to the same demands.
     checked_alike: frozenset[str] = frozenset()
     # The packages of the same source that get reports of their own.
@@ -62,6 +64,10 @@ class Context(Analysis):
     providers: Providers = field(default_factory=Providers)
     # With --resolution lowest, if the oldest versions were tried.
     floors: Floors | None = None
+
+    @property
+    def machine(self) -> Machine:
+        return machine_for(self.source, self.options)
 
     @property
     def has_run(self) -> bool:
@@ -92,6 +98,17 @@ class Context(Analysis):
 
         verdicts = self.verdicts.after_run(was_loaded, self.environment.copies)
         return replace(self, runtime=runtime, verdicts=verdicts)
+
+
+def machine_for(source: Source, options: Options) -> Machine:
+    """The target's own, completed by the description. An image brings its own glibc."""
+    vendor = next(iter(vendors().values()))
+    return source.machine._replace(
+        glibc=source.machine.glibc or options.glibc,
+        gpus=options.gpu_archs,
+        driver=options.driver,
+        driver_runs=vendor.newest_run_by(options.driver) if options.driver else (),
+    )
 
 
 def make_context(analysis: Analysis, options: Options, **more: Any) -> Context:

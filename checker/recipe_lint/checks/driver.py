@@ -38,6 +38,8 @@ class Driver(NamedTuple):
     others: tuple[str, ...] = ()
     # Shell patterns for the packages that are meant to bring a driver of their own.
     meant_in: tuple[str, ...] = ()
+    # Shell patterns for the folders of such a driver in an image, where no package owns it.
+    meant_folders: tuple[str, ...] = ()
 
 
 @check("driver-reachable", "binaries")
@@ -64,18 +66,25 @@ def driver_reachable(context: Context, driver: Driver) -> Results:
 def driver_not_pinned(context: Context, driver: Driver) -> Results:
     requests = _requests(context, driver)
     yield Examined(len(requests), "driver request")
-    groups: dict[str, list[Lookup]] = {}
+    groups: dict[str, list[tuple[Lookup, Candidate]]] = {}
     for lookup in (each for each in requests if _precedes_driver(each, driver, context)):
-        winner = lookup.search.winner
-        owner = context.environment.owner(winner.found.path) if winner else None
-        if winner and owner and not _is_stub(winner) and not matches(owner.key, driver.meant_in):
-            groups.setdefault(str(owner), []).append(lookup)
-    for package, lookups in groups.items():
-        lines = (*evidence.requests(lookups, context), f"{lookups[0].opened_as} is found first")
-        files = [lookup.requester for lookup in lookups]
-        yield Hit(
-            _values(lookups, driver, context) | {"package": package}, files[0], lines, files=files
+        if not (winner := lookup.search.winner) or _is_stub(winner):
+            continue
+        owner = context.environment.owner(winner.found.path)
+        if owner and not matches(owner.key, driver.meant_in):
+            groups.setdefault(str(owner), []).append((lookup, winner))
+        elif not owner and context.environment.includes_machine:
+            groups.setdefault(posixpath.dirname(winner.path), []).append((lookup, winner))
+    for origin, same in groups.items():
+        lookups, winner = [lookup for lookup, _ in same], same[0][1]
+        lines = (
+            *evidence.requests(lookups, context),
+            f"{winner.path} is found first ({winner.via})",
         )
+        files = [lookup.requester for lookup in lookups]
+        values = _values(lookups, driver, context) | {"package": origin, "copy": winner.path}
+        case = "compatibility" if matches(origin, driver.meant_folders) else "default"
+        yield Hit(values, files[0], lines, case, files=files, intruder=winner.path)
 
 
 @check("driver-not-a-stub", "binaries")
@@ -115,7 +124,7 @@ def driver_not_a_stub(context: Context, driver: Driver) -> Results:
         about = context.catalog.keys_of(lookups[0].name)
         files = [lookup.requester for lookup in lookups]
         case = "library" if lookups[0] in others else "default"
-        yield Hit(values, files[0], tuple(lines), case, about, files=files)
+        yield Hit(values, files[0], tuple(lines), case, about, files=files, intruder=winner.path)
 
 
 def _precedes_driver(lookup: Lookup, driver: Driver, context: Context) -> bool:

@@ -21,8 +21,14 @@ from recipe_lint.checks.base import (
 )
 from recipe_lint.checks.code_files import dependencies_code_files, own_code_files
 from recipe_lint.checks.gpu_code import left_to, possible_holders, unknown_plugins
+from recipe_lint.checks.gpus_of_dependencies import (
+    of_compilers,
+    of_libraries,
+    of_other_code,
+    served_by_libraries,
+)
 from recipe_lint.model.binary import GpuArch
-from recipe_lint.model.report import CannotTell, Hit
+from recipe_lint.model.report import AT_LEAST, CannotTell, Hit, Remark
 from recipe_lint.support.text import listing, matches
 from recipe_lint.vendors.interface import vendors
 from recipe_lint.verdicts.releases import newer_platform
@@ -46,22 +52,45 @@ def gpu_archs_covered(context: Context, settings: ArchSettings) -> Results:
     if unaccounted := list(own_code_files(context)):
         yield from unaccounted
         return
+    # `doctor` really compiles, and has its own words for a library's version.
+    is_demanded = "gpu-arch" in context.options.demands
+    beside = list(_of_dependencies(context, settings)) if is_demanded else []
+    yield from beside
     if not (holders := subject.gpu_code_holders):
-        yield _without_code(context) if "gpu-arch" in context.options.demands else DoesNotApply()
+        compiles = subject.framework and subject.framework.compiles
+        is_decided = compiles and any(isinstance(each, Examined) for each in beside)
+        yield _without_code(context) if is_demanded and not is_decided else DoesNotApply()
         return
     built = sorted({arch for binary in holders for arch in binary.facts.gpu_archs})
     yield Examined(len(built), "architecture")
-    own = [] if context.machine else list(_against_recipe(built, context, settings))
+    yield from _oldest_gpu(built, context, settings)
+    own = [] if context.host else list(_against_recipe(built, context, settings))
     if not asked:
-        yield from [CannotTell("needs a GPU")] if context.machine else own
+        yield from [CannotTell("needs a GPU")] if context.host else own
         return
     # The GPUs that are asked for settle any doubt about the recipe's list, but excuse no fault.
     hits = [answer for answer in own if isinstance(answer, Hit)]
     yield from hits
     missing = listing(uncovered(asked, built), 12)
     if missing and not any(h.case == "default" and h.values["missing"] == missing for h in hits):
-        asker = "this machine's GPU" if context.machine else "--gpu-arch"
+        asker = "this machine's GPU" if context.host else "--gpu-arch"
         yield _hit({"missing": missing, "asker": asker}, built, context)
+
+
+def _of_dependencies(context: Context, settings: ArchSettings) -> Results:
+    vendor = vendors()[context.subject.gpu]
+    gpus = sorted({arch.gpu for arch in context.machine.gpus if vendor.parse_arch(str(arch))})
+    yield from of_compilers(gpus, context, settings)
+    yield from of_libraries(gpus, context, settings)
+    yield from of_other_code(gpus, context)
+
+
+def _oldest_gpu(built: list[GpuArch], context: Context, settings: ArchSettings) -> Results:
+    gpus = vendors()[context.subject.gpu].gpus_beside(context.subject.platform.machine or "")
+    served = [gpu for gpu in gpus if not uncovered([gpu], built)]
+    yield from (
+        Remark(AT_LEAST, str(x)) for x in served_by_libraries(served, context, settings)[:1]
+    )
 
 
 def _against_recipe(built: list[GpuArch], context: Context, settings: ArchSettings) -> Results:

@@ -38,8 +38,8 @@ def no_faulty_version(context: Context, known: FaultyVersions) -> Results:
         return
     yield Examined(len(context.environment.closure), "package")
     archs = {arch for each in context.subject.binaries.values() for arch in each.facts.gpu_archs}
-    if context.machine and context.options.gpu_archs:
-        archs = set(context.options.gpu_archs)  # The machine's own GPUs.
+    if context.host and context.machine.gpus:
+        archs = set(context.machine.gpus)
     for faulty in known.components:
         if faulty.gpu_archs and not any(within(arch.version, faulty.gpu_archs) for arch in archs):
             continue

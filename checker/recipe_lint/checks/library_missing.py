@@ -17,7 +17,7 @@ from recipe_lint.verdicts.supply import DAMAGED
 from recipe_lint.verdicts.wanted import wanted_library
 
 _HOW = {"needed": "linked", "dlopen": "opened at run time"}
-_TOLD_TOGETHER = ("left-to-machine", "not-promised", "accessory")
+_TOLD_TOGETHER = ("left-to-machine", "not-in-image", "not-promised", "accessory")
 
 
 class Which(NamedTuple):
@@ -94,7 +94,7 @@ def library_hit(group: list[Absence], context: Context) -> Hit:
         "package": f"the package that has {first.name}",
     }
     edit = remedy(verdict, context)
-    if verdict.case == "left-to-machine":
+    if verdict.case in ("left-to-machine", "not-in-image"):
         edit.values["package"] = listing(filter(None, (each.lack.package for _, each in group)), 8)
     lines = [
         *evidence.requests(lookups, context),

@@ -121,6 +121,7 @@ def _shadowing(group: list[tuple[Lookup, Candidate]], context: Context) -> Hit:
     }
     about = (*context.catalog.keys_of(first.name), *broken)
     hit = Hit(values, first.requester, tuple(lines), files=[each.requester for each in lookups])
+    hit = hit._replace(intruder=first.opened_as)
     if via.kind == "variable":
         case, about = "variable-breaks" if broken else "variable", (*about, str(via))
         return hit._replace(case=case, about=about, fault_in="variables")

@@ -18,14 +18,14 @@ class Builds(NamedTuple):
     but_not: tuple[str, ...] = ()
 
     def best_major(self, context: Context) -> int | None:
-        assert context.machine
-        return context.machine.setup.newest_major(self.oldest_gpu) or self.default
+        assert context.host
+        return context.host.setup.newest_major(self.oldest_gpu) or self.default
 
 
 @check("framework-has-gpu", "machine")
 def framework_has_gpu(context: Context, builds: Builds) -> Results:
-    assert context.machine
-    subject, others = context.subject, context.machine.gpu_frameworks
+    assert context.host
+    subject, others = context.subject, context.host.gpu_frameworks
     if not subject.has_probe or subject.package(*builds.but_not):
         yield DoesNotApply()
         return
@@ -41,8 +41,8 @@ def framework_has_gpu(context: Context, builds: Builds) -> Results:
 
 def for_other_vendor(context: Context) -> Hit | None:
     """For a rule that finds no driver: the machine may just have another vendor's GPU."""
-    assert context.machine
-    if not (other := context.machine.other_gpu):
+    assert context.host
+    if not (other := context.host.other_gpu):
         return None
     install = replace(context.subject, gpu=other).how_to_install(None)
     line = (
@@ -59,15 +59,15 @@ def for_other_vendor(context: Context) -> Hit | None:
 
 @check("gpus-unmasked", "machine")
 def gpus_unmasked(context: Context) -> Results:
-    assert context.machine
+    assert context.host
     yield Examined(1, "machine")
-    yield from context.machine.setup.hiding(context.machine.variables)
+    yield from context.host.setup.hiding(context.host.variables)
 
 
 @check("variables-harmless", "machine")
 def variables_harmless(context: Context) -> Results:
-    assert context.machine
-    machine, environment = context.machine, context.environment
+    assert context.host
+    machine, environment = context.host, context.environment
     yield Examined(1, "set of variables")
     lines: tuple[str, ...]
     for harm in machine.harms:

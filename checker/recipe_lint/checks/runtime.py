@@ -64,8 +64,8 @@ def gpu_ran(context: Context) -> Results:
 
 @check("pairs-work", "machine")
 def pairs_work(context: Context) -> Results:
-    assert context.machine
-    machine = context.machine
+    assert context.host
+    machine = context.host
     if not machine.pairs:
         has_several = len(machine.setup.gpus) > 1
         yield CannotTell("the device step tried no pair") if has_several else DoesNotApply()

@@ -8,12 +8,14 @@ from typing import NamedTuple
 from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import doubts
 from recipe_lint.checks.base import NEEDS_DEPENDENCIES, Context, Examined, Results, check
+from recipe_lint.checks.glibc_needs import of_loaded
 from recipe_lint.ecosystems.interface import provision_of
 from recipe_lint.linking.binding import is_python_api
 from recipe_lint.linking.subject import Binary
 from recipe_lint.model.binary import ElfFacts, Import
 from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.model.rule import Severity
+from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, plural
 from recipe_lint.support.versions import comparable, dotted, release
 
@@ -65,6 +67,24 @@ def above_the_floor(context: Context, ceilings: Ceilings) -> Iterator[Hit | Cann
         yield hit._replace(adds=adds if family == "GLIBC" else (), severity=severity)
 
 
+def _above_the_promise(context: Context, ceilings: Ceilings) -> Iterator[Hit]:
+    """An installer takes a machine that meets every declared floor, and a dependency needs more."""
+    everyone = (*context.subject.packages, *context.environment.closure)
+    promise = max(release(each.glibc_floor or ceilings.oldest_glibc) for each in everyone)
+    needs = [
+        need
+        for need in of_loaded(context, ceilings.named_versions)
+        if need.version > promise and need.package not in context.subject.packages
+        # One that declares no floor may have been built for this very machine.
+        if need.package.glibc_floor
+    ]
+    for package, same in grouped(needs, lambda need: need.package).items():
+        version, _, path = max(same, key=lambda need: need.version)
+        values = {"package": package, "number": dotted(version), "floor": dotted(promise)}
+        lines = (f"{context.source.show(path)} needs GLIBC_{dotted(version)}",)
+        yield Hit(values, path, lines, "dependency-floor", (f"glibc for {package.key}",))
+
+
 def _allowed(binary: Binary, ceilings: Ceilings) -> dict[str, str]:
     floor = binary.package.glibc_floor
     allowed = {"GLIBC": floor or ceilings.oldest_glibc}
@@ -79,6 +99,8 @@ def _allowed(binary: Binary, ceilings: Ceilings) -> dict[str, str]:
 @check("symbols-bind", "binaries")
 def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
     yield from above_the_floor(context, ceilings)
+    if not context.machine.glibc and not context.host:
+        yield from _above_the_promise(context, ceilings)
     if not context.environment.contents_known:
         yield NEEDS_DEPENDENCIES
     yield Examined(len(context.graph.facts), "binary")
@@ -139,7 +161,7 @@ def _hit(library: str, importers: dict[str, list[str]], context: Context) -> Hit
     if likeliest and likeliest not in context.subject.packages:
         values["provider"] = likeliest.name
     hit = Hit(values, first, tuple(dict.fromkeys(lines)), case, about, files=list(importers))
-    if not (context.machine and context.catalog.is_driver(library)):
+    if not (context.host and context.catalog.is_driver(library)):
         return hit
     # Python binds every symbol at once. Other programs may wait until a function is called.
     roots = (context.subject.binaries[r] for p in importers for r in context.graph.roots_loading(p))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from recipe_lint.commands.destinations import plan_destinations
-from recipe_lint.model.options import Options, split_words
+from recipe_lint.model.options import Options, parse_glibc, split_words
 from recipe_lint.model.report import NOTHING_CHECKED, Report
 from recipe_lint.output.rendering import render
 from recipe_lint.output.writing import complain, emit, wants_colour
@@ -37,6 +37,7 @@ class Choices(TypedDict, total=False):
     expect: str | None
     gpu_arch: Names
     driver: str | int | None
+    glibc: str | None
     root: StrPath | None
     variant_config: Paths
     recipe: StrPath | None
@@ -85,6 +86,7 @@ def make_options(**choices: Unpack[Choices]) -> Options:
         expect=None if expect is None else parse_expectation(expect),
         gpu_archs=tuple(map(parse_gpu_arch, _words(choices.get("gpu_arch", ())))),
         driver=None if driver is None else parse_driver(str(driver)),
+        glibc=None if (glibc := choices.get("glibc")) is None else parse_glibc(str(glibc)),
         root=_path(choices.get("root")),
         variant_config=tuple(map(Path, _paths(choices.get("variant_config")))),
         recipe=_path(choices.get("recipe")),
@@ -109,8 +111,6 @@ def _require_sense(options: Options) -> None:
         raise CheckError(f"there is no resolution '{options.resolution}': use highest or lowest")
     if options.resolution == "lowest" and not (options.solve or options.runtime):
         raise CheckError("--resolution lowest needs --deep, --runtime or --solve")
-    if options.driver and not options.runtime:
-        raise CheckError("--driver needs --runtime, which simulates it")
     if options.fail_on not in (None, "error", "warning"):
         raise CheckError(f"cannot fail on '{options.fail_on}': use error or warning")
     if not options.timeout > 0:

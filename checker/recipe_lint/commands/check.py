@@ -18,7 +18,6 @@ from recipe_lint.support.registry import import_from_each
 @switch("--runtime", "Also start the backend. This runs the package's code, confined.")
 @switch("--require-gpu", "As --runtime, and fail unless a GPU ran it.")
 @switch("--no-sandbox", "Give that code your files and the network.")
-@option("--driver RELEASE", "With --runtime: the driver to simulate, such as 535.")
 @option("--timeout SECONDS", "The limit for each runtime task.", type=float, default=TASK_SECONDS)
 @flags.subject_options
 @flags.recipe_options
@@ -34,7 +33,7 @@ def check(targets: tuple[str, ...], **given: Any) -> int:
 
     A TARGET is a feedstock or a recipe, a .conda or .tar.bz2 file, an extracted package, a folder
     of packages, a URL, a channel spec (conda-forge::jaxlib=0.9.2=cuda*), wheels, a conda prefix, a
-    virtual environment or a Nix store path.
+    virtual environment, a conda-pack archive, a Nix store path or derivation, or a container image.
     """
     is_alone = len(targets) == 1 and not given["quick"]
     with ExitStack() as started:

@@ -8,7 +8,7 @@ from recipe_lint.checks.engine.configuration import is_inside
 from recipe_lint.model.source import Target
 from recipe_lint.output.rendering import FORMATS
 from recipe_lint.output.writing import is_standard_output
-from recipe_lint.pipeline.targets import find_targets, folders_among
+from recipe_lint.pipeline.targets import folders_among, outline_of
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import suggest
 
@@ -35,7 +35,7 @@ def require_writable(
 ) -> None:
     """For a command with one report."""
     if output:
-        plan_destinations(("text", output), (), arguments, find_targets(arguments, root))
+        plan_destinations(("text", output), (), arguments, outline_of(arguments, root))
 
 
 def _parse(text: str) -> Destination:

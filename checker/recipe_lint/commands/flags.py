@@ -83,7 +83,9 @@ rule_options = _together(
     click.option(
         "--expect", metavar="cpu|cuda|cuda12|rocm|...", help="What the build was meant to be."
     ),
-    option("--gpu-arch sm_90[,...]", "GPUs that the build must cover.", multiple=True),
+    option("--gpu-arch A100,sm_90,...", "GPUs that it has to run on.", multiple=True),
+    option("--driver RELEASE", "NVIDIA's driver that it has to run with, such as 535."),
+    option("--glibc VERSION", "The glibc that it has to run with, such as 2.28."),
     configuration_options,
     option("--select RULE", "Run only these rules.", multiple=True, shell_complete=complete_rule),
     option("--ignore RULE", "Leave these rules out.", multiple=True, shell_complete=complete_rule),

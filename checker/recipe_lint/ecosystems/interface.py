@@ -17,6 +17,7 @@ from recipe_lint.linking.siblings import Siblings
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim
 from recipe_lint.model.catalog import Catalog
+from recipe_lint.model.machine import Machine
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Recipe
@@ -55,6 +56,8 @@ class Providers(NamedTuple):
     # The names of the dependencies to take at their oldest, and by name a version to go no lower.
     oldest: Sequence[str] = ()
     floors: Mapping[str, str] = {}
+    # The machine to solve for. What it leaves open is taken to be new enough.
+    machine: Machine = Machine()
     # What --solve found.
     solution: Solution | None = None
 

@@ -71,7 +71,7 @@ class Environment:
     python: str | None = None
     # Otherwise, the run path that the program which loads them can be assumed to have.
     program_rpath: tuple[Folder, ...] = ()
-    # The machine is part of what is judged, as it is for `doctor`.
+    # The machine is part of what is judged, as it is for `doctor` and in an image.
     includes_machine: bool = False
     # LD_LIBRARY_PATH, LD_PRELOAD, ld.so.cache and the loader's default folders.
     library_path: tuple[Folder, ...] = ()

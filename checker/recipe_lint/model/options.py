@@ -8,6 +8,7 @@ from typing import Literal
 
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.rule import Demand
+from recipe_lint.support.errors import CheckError
 from recipe_lint.support.limits import TASK_SECONDS
 
 
@@ -28,8 +29,9 @@ class Options:
     # "cpu", or a GPU platform's name in lower case, with or without a major.
     expect: str | None = None
     gpu_archs: tuple[GpuArch, ...] = ()
-    # The release of the driver that the init step simulates.
+    # The rest of the machine that it has to run on: the driver's release, and glibc's version.
     driver: int | None = None
+    glibc: str | None = None
     root: Path | None = None
     # The variant files of a recipe, and the recipe of a built package that has none.
     variant_config: tuple[Path, ...] = ()
@@ -68,9 +70,20 @@ class Options:
             demands["gpu-arch"] = f"--gpu-arch {','.join(map(str, self.gpu_archs))}"
         if self.driver:
             demands["driver"] = f"--driver {self.driver}"
+        if self.glibc:
+            demands["glibc"] = f"--glibc {self.glibc}"
         if self.require_gpu:
             demands["require-gpu"] = "--require-gpu"
         return demands
+
+
+def parse_glibc(text: str) -> str:
+    """Also as a distribution's package or a wheel's tag spells it: 2.28-251.el8, 2_28."""
+    if match := re.fullmatch(r"2[._]([1-9]\d)(?:[-._]\S*)?", text.strip()):
+        return f"2.{match[1]}"
+    raise CheckError(
+        f"'{text}' is not a version of glibc: write it like 2.28, from `ldd --version`"
+    )
 
 
 def split_words(text: str) -> tuple[str, ...]:

@@ -15,6 +15,8 @@ TaskOutcome = Literal["ok", "zeros", "wrong", "hang", "crash", "error", "not tri
 Outcome = Literal["passed", "failed", "not-applicable", "unchecked", "waived"]
 DECIDED: tuple[Outcome, ...] = ("passed", "failed", "waived")
 
+# The label of the remarks on the oldest machine that would do.
+AT_LEAST = "at least"
 NOTHING_CHECKED = "nothing to check: no rule could be decided for any target"
 
 
@@ -313,6 +315,8 @@ class Hit(NamedTuple):
     fix_case: str | None = None
     # What the table of verdicts gives it. The rule's own severity stays the upper bound.
     severity: Severity | None = None
+    # The file that should not have been found. In an image, its layer is named.
+    intruder: str | None = None
 
 
 class CannotTell(NamedTuple):

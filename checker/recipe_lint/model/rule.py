@@ -14,8 +14,9 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 # One text, or one for each ecosystem's name and for "any".
 FixKey = NewType("FixKey", str)
 Fix = Mapping[FixKey, str] | str
-# What a user can demand of a subject: a GPU platform, its major, GPU architectures, a run on a GPU.
-Demand = Literal["expect", "expect-major", "gpu-arch", "driver", "require-gpu"]
+# What a user can demand of a subject: a GPU platform, its major, that it fits a machine's GPUs,
+# driver and glibc, and a run on a GPU.
+Demand = Literal["expect", "expect-major", "gpu-arch", "driver", "glibc", "require-gpu"]
 FaultPlace = Literal["packages", "machine", "variables", "undecided"]
 
 
@@ -31,6 +32,8 @@ class When(NamedTuple):
     gpu: bool | None = None
     platform: str | None = None
     ecosystems: tuple[EcosystemName, ...] = ()
+    # It is judged inside a container image, or under --root.
+    image: bool | None = None
 
 
 class Case(NamedTuple):

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recipe_lint.model.binary import ElfRequest
+from recipe_lint.model.machine import Machine
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Unbuilt
 from recipe_lint.model.report import LeftOut
 from recipe_lint.model.tree import FileTree, is_under
-from recipe_lint.support.errors import CheckError
+from recipe_lint.support.errors import CheckError, NothingAppliesError
 
 # Where an archive's files stand in its tree.
 VIRTUAL_PREFIX = "/prefix"
@@ -92,6 +93,10 @@ class Source:
     archive: "Source | None" = None
     # With --deep: those dependencies' files can be read.
     is_deep: bool = False
+    # What the target itself tells of the machine that it runs on.
+    machine: Machine = field(default_factory=Machine)
+    # It was found in an image, where another environment may be the one that matters.
+    is_one_of_several: bool = False
 
     @property
     def has_dependencies(self) -> bool:
@@ -125,7 +130,7 @@ class Source:
         return next((package for package in reversed(self.packages) if package.key == key), None)
 
     def nothing_to_check(self, reason: str) -> CheckError:
-        return CheckError(reason)
+        return NothingAppliesError(reason) if self.is_one_of_several else CheckError(reason)
 
     def import_path(self, name: str, real_path: str) -> str:
         """The path by which Python opens the extension that its package lists as `name`."""

@@ -2,7 +2,7 @@
 
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from recipe_lint.model.binary import Damage, ElfFacts, ElfRequest
@@ -76,6 +76,14 @@ class FileTree(ABC):
     def sha256(self, path: str) -> str | None:
         """Of a regular file, where that can be read again."""
         return None
+
+    def layer_of(self, path: str) -> str | None:
+        """In an image: the layer that put a file or a link there, in words."""
+        return None
+
+    def deleted(self, stem: str) -> Sequence[tuple[str, str]]:
+        """In an image: the files of this name, but for a version, that a layer has deleted."""
+        return ()
 
     def covers(self, path: str) -> bool:
         """Whether a real path belongs to the target rather than to the checking machine."""

@@ -24,7 +24,8 @@ def gpu_rows(report: SubjectReport) -> Iterator[tuple[str, list[str]]]:
             _with_provider(need) for need in (gpu.needs if gpu else ()) if need.kind == kind
         ]:
             yield label, needs
-    yield from ((label, [text]) for label, text in report.remarks)
+    for label, same in grouped(report.remarks, lambda each: each.label).items():
+        yield label, [each.text for each in same]
 
 
 def _with_provider(need: Needed) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from recipe_lint.checks.base import Context
+from recipe_lint.checks.base import Context, machine_for
 from recipe_lint.checks.dependency_floor_too_low import FLOORS_CHECK
 from recipe_lint.checks.engine.chooser import Chooser
 from recipe_lint.checks.engine.demands import exemptions
@@ -97,10 +97,10 @@ class Pipeline:
         ecosystem = ecosystems()[source.ecosystem]
         can_solve = ecosystem.solver_class and not source.installed
         for packages in groups:
-            providers, unsolvable = self._providers_for(source, packages), unbuildable
+            options = self._setup.options_for(packages, asked[packages])
+            providers, unsolvable = self._providers_for(source, packages, options), unbuildable
             if self.options.solve and can_solve and not unbuildable:
                 providers, unsolvable = solve(source, providers)
-            options = self._setup.options_for(packages, asked[packages])
             log.debug("chose %s as a subject", ", ".join(map(str, packages)))
             yield replace(
                 self._surroundings.context(source, packages, providers, options),
@@ -172,8 +172,10 @@ class Pipeline:
                 sources.append(target.read(self.request._replace(quick=True)))
         return {name: Siblings(s for s in sources if s.ecosystem == name) for name in ecosystems()}
 
-    def _providers_for(self, source: Source, packages: Sequence[Package]) -> Providers:
-        options, name = self.options, source.ecosystem
+    def _providers_for(
+        self, source: Source, packages: Sequence[Package], options: Options
+    ) -> Providers:
+        name = source.ecosystem
         if source.installed and options.resolution == "lowest":
             raise CheckError("its versions are installed; --resolution lowest takes an archive")
         if source.unbuilt:
@@ -182,4 +184,5 @@ class Pipeline:
             siblings = Siblings() if source.installed else self._siblings[name]
         needs = direct_needs(source, packages) if options.resolution == "lowest" else []
         starts, oldest = self.catalog.gpu_package_starts(name), [need.name for need in needs]
-        return Providers(siblings, self._recipes.channels_for(source), starts, packages, oldest)
+        channels, machine = self._recipes.channels_for(source), machine_for(source, options)
+        return Providers(siblings, channels, starts, packages, oldest, machine=machine)

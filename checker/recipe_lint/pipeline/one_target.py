@@ -11,7 +11,7 @@ from recipe_lint.model.report import SubjectReport
 from recipe_lint.model.requirement import canonical
 from recipe_lint.model.source import Target
 from recipe_lint.pipeline.flow import Pipeline
-from recipe_lint.pipeline.targets import find_targets, folders_among
+from recipe_lint.pipeline.targets import find_targets, folders_among, outline_of
 from recipe_lint.support.errors import CheckError, NothingAppliesError, describe
 from recipe_lint.support.text import listing
 
@@ -37,7 +37,7 @@ def judge_one(arguments: Sequence[str], options: Options) -> list[Judged]:
 
 def judge_each(arguments: Sequence[str], options: Options) -> Iterator[list[Judged]]:
     """All get the same configuration, and it may not lie inside any of them."""
-    file = discover(options, folders_among(find_targets(arguments, options.root))).file
+    file = discover(options, folders_among(outline_of(arguments, options.root))).file
     settled = replace(options, config=file, no_config=file is None)
     return (judge_one([argument], settled) for argument in arguments)
 

@@ -17,6 +17,8 @@ from recipe_lint.model.package import Package
 from recipe_lint.model.source import ReadRequest, Solution, Source
 from recipe_lint.pipeline.recipes import with_recipes
 from recipe_lint.support.errors import UnsolvableError
+from recipe_lint.support.text import matches
+from recipe_lint.vendors.interface import vendors
 
 
 def solve(source: Source, providers: Providers) -> tuple[Providers, str | None]:
@@ -80,6 +82,12 @@ class Surroundings:
         everyone = replace(source, packages=(*source.packages, *solution.packages), is_deep=True)
         parts = group_of(everyone, self._catalog, own[0].name)
         packages = parts if set(own) <= set(parts) else own
-        tree = DependencyTree(source.tree, solution.dependencies, self._request, packages)
+        in_full = [*packages, *(self._gpu_builds(solution) if options.gpu_archs else ())]
+        tree = DependencyTree(source.tree, solution.dependencies, self._request, in_full)
         among = partial(ecosystems()[source.ecosystem].provision.among, source, solution, tree)
         return tree.settle(lambda: self._analyse(among(), packages, providers, options))
+
+    def _gpu_builds(self, solution: Solution) -> list[Package]:
+        """The dependencies whose GPU code is held against the machine's GPUs."""
+        others = (p for p in solution.packages if not matches(p.key, self._catalog.vendor_packages))
+        return [p for p in others if any(each.claims([p], None) for each in vendors().values())]

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple, NoReturn
 from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.binaries.place import Place, UnrecognisedError
 from recipe_lint.ecosystems.interface import ecosystems, readers, recognise
+from recipe_lint.images.roots import UNPACKED, Root, holds_roots, roots_in
 from recipe_lint.model.options import Options
 from recipe_lint.model.report import LeftOut
 from recipe_lint.model.requirement import canonical
 from recipe_lint.model.source import Target
 from recipe_lint.model.tree import Found
+from recipe_lint.pipeline.images import on_machine, targets_in
 from recipe_lint.support.credentials import redact_url
 from recipe_lint.support.errors import CheckError, describe, log
 
@@ -36,6 +38,13 @@ class Search(NamedTuple):
 def find_targets(arguments: Sequence[str], root: Path | None = None) -> list[Target]:
     """For a command that needs binaries."""
     return _search(arguments, _Finder(root, None))
+
+
+def outline_of(arguments: Sequence[str], root: Path | None = None) -> list[Target]:
+    """To learn only which files and folders are being checked. No image is opened: that is slow."""
+    finder = _Finder(root, None)
+    finder.opens_images = False
+    return _search(arguments, finder)
 
 
 def search(arguments: Sequence[str], options: Options) -> Search:
@@ -66,7 +75,7 @@ class _Finder:
     def __init__(self, root: Path | None, variant_files: Sequence[Path] | None) -> None:
         """Where `variant_files` is None, a recipe is no target."""
         self._root, self._variant_files = root, variant_files
-        self.has_seen_recipe = False
+        self.has_seen_recipe, self.opens_images = False, True
         self._shared: dict[object, Any] = {}
         self.left_out: list[LeftOut] = []
 
@@ -96,8 +105,20 @@ class _Finder:
             recipe = None if self._root else self._recipe(argument)
             if recipe is not None and not place.on_disk.is_dir():
                 return recipe or _refuse_recipe()
-            target = recognise(place)
-            return [target] if target else self._in_folder(argument, place.on_disk, recipe)
+            if tree.root and path == "/":
+                return self._in_roots([Root(str(self._root), tree, UNPACKED)])
+            if holds_roots(place):
+                return self._in_roots(roots_in(place)) if self.opens_images else [_unread(argument)]
+            if not (target := recognise(place)):
+                return self._in_folder(argument, place.on_disk, recipe)
+            # Packages in a store take nothing from the machine around them.
+            has_machine = tree.root and not any(each.isolates(path) for each in readers())
+            return [on_machine(target, UNPACKED) if has_machine else target]
+
+    def _in_roots(self, roots: Sequence[Root]) -> list[Target]:
+        found = list(map(targets_in, roots))
+        self.left_out += (each for _, left_out in found for each in left_out)
+        return [target for targets, _ in found for target in targets]
 
     def _recipe(self, argument: str) -> list[Target] | None:
         """None if there is none at that place."""
@@ -140,6 +161,10 @@ class _Finder:
             aside = "".join(f". Left out: {name}, {reason}" for name, reason in left_out[:4])
             raise UnrecognisedError(f"nothing to check: the folder {state}{aside}")
         return targets
+
+
+def _unread(label: str) -> Target:
+    return Target.failing(label, CheckError("it was not opened"))
 
 
 def _refuse_recipe() -> NoReturn:

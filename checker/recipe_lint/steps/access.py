@@ -42,7 +42,7 @@ def sandbox_for(target: Analysis, scratch: Path, home: Path, borrowed: Borrowed)
     source, vendor = target.source, vendors()[target.subject.gpu]
     is_temporary = is_under(source.prefix, str(scratch))
     system = (path for pattern in (*_SYSTEM, *vendor.machine_files) for path in glob(pattern))
-    cached = read_loader_cache(Path("/etc/ld.so.cache")).values()
+    cached = read_loader_cache(DiskTree()).values()
     libraries = (os.path.dirname(path) for paths in cached for path in paths)
     toolkits = list(_toolkits(target))
     readable = [*system, *libraries, *toolkits, *_of_target(source, is_temporary)]

@@ -13,8 +13,8 @@ from recipe_lint.checks.base import Context
 from recipe_lint.frameworks.interface import Framework
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import Failure, StepResult, TaskResult
+from recipe_lint.runtime.host import Harm
 from recipe_lint.runtime.launcher import Launcher, ProbeRun
-from recipe_lint.runtime.machine import Harm
 from recipe_lint.steps import causes
 from recipe_lint.support.text import listing, plural
 from recipe_lint.vendors.interface import vendors

@@ -55,7 +55,7 @@ def _is_left_out(target: Context) -> bool:
     """It is slow, and no other rule reads it. So leaving its rule out saves the time."""
     options, rule = target.options, target.catalog.rule
     selected, ignored = ({rule(name).id for name in x} for x in (options.select, options.ignore))
-    return _RULE in ignored or (bool(selected) and _RULE not in selected and not options.driver)
+    return _RULE in ignored or (bool(selected) and _RULE not in selected)
 
 
 def _extended_framework(target: Analysis) -> Framework | None:

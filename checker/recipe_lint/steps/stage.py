@@ -31,7 +31,9 @@ def require_runnable(subject: Subject) -> Framework:
     if subject.platform.system and subject.platform != (system, cpu):
         raise CannotRunHereError(f"it is for {subject.platform}, and this is {system} on {cpu}")
     if subject.source.tree.root:
-        raise CannotRunHereError("code under --root can only run inside that root")
+        raise CannotRunHereError(
+            "code in an image, a packed environment or under --root runs only there"
+        )
     return framework_of(subject)
 
 

@@ -59,10 +59,14 @@ def entries(variables: Mapping[str, str], name: str) -> list[str]:
     return [_absolute(each) for each in dict.fromkeys(written)]
 
 
+def with_absolute_lists(variables: Mapping[str, str]) -> dict[str, str]:
+    lists = {name: ":".join(entries(variables, name)) for name in _SEPARATORS if name in variables}
+    return {**variables, **lists}
+
+
 def for_probe(variables: Mapping[str, str], scratch: Path) -> dict[str, str]:
     """All of the user's, but for those that every probe sets itself."""
-    lists = {name: ":".join(entries(variables, name)) for name in _SEPARATORS if name in variables}
-    return with_probe_defaults({**variables, **lists}, scratch)
+    return with_probe_defaults(with_absolute_lists(variables), scratch)
 
 
 def _absolute(entry: str) -> str:

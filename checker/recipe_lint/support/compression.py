@@ -19,15 +19,32 @@ else:
     from backports import zstd as zstd
 
 
-Compression = Literal["zstd", "bz2"]
+Compression = Literal["zstd", "bz2", "gzip"]
 BZ2_MAGIC = b"BZh"
 
 _PACKED_BYTES = limits.MIB
 # Small enough for the CPU's cache. CPython allocates output in blocks of these three sizes.
 _PLAIN_BYTES = (32 + 64 + 256) * 1024
+
+
+class _GzipDecompressor:
+    """zlib's, with the interface that the other two have."""
+
+    def __init__(self) -> None:
+        self._zlib = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        self.needs_input, self.eof, self.unused_data = True, False, b""
+
+    def decompress(self, data: bytes, most: int) -> bytes:
+        plain = self._zlib.decompress(self._zlib.unconsumed_tail + data, most)
+        self.needs_input = len(plain) < most
+        self.eof, self.unused_data = self._zlib.eof, self._zlib.unused_data
+        return plain
+
+
 _DECOMPRESSORS: dict[Compression, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
     "bz2": bz2.BZ2Decompressor,
+    "gzip": _GzipDecompressor,
 }
 
 
@@ -55,7 +72,7 @@ def decompress(chunks: Iterable[bytes], compression: Compression) -> Iterator[by
                 decompressor = _DECOMPRESSORS[compression]()
             try:
                 plain = decompressor.decompress(chunk, _PLAIN_BYTES)
-            except (OSError, zstd.ZstdError) as error:  # bz2 raises OSError.
+            except (OSError, zstd.ZstdError, zlib.error) as error:  # bz2 raises OSError.
                 raise DecodingError(str(error)) from None
             chunk = decompressor.unused_data if decompressor.eof else b""
             if plain:

@@ -27,6 +27,10 @@ class Extent(NamedTuple):
             return b""
         return self.source(min(size, self.size - offset), self.start + offset)
 
+    def chunks(self, size: int) -> Iterator[bytes]:
+        """All of it, in order."""
+        return filter(None, (self.read(offset, size) for offset in range(0, self.size, size)))
+
 
 def find_all(data: bytes, needle: bytes) -> Iterator[int]:
     """Each offset of `needle`. libc's `memmem` is twice as fast as `bytes.find`: 6% of a check."""

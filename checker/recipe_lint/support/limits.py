@@ -36,5 +36,10 @@ SCRIPT_WORK = 1_000_000
 PYTHON_BYTES = 512 * 1024
 ALL_PYTHON_BYTES = 16 * MIB
 PYTHON_WORK = 500_000
+# Of one image file or folder: its images, the layers of each, and the files and bytes of all.
+IMAGES = 16
+LAYERS = 500
+IMAGE_FILES = 600_000
+IMAGE_BYTES = 128 * GIB
 # For each task of a runtime step, unless --timeout is given.
 TASK_SECONDS = 120

@@ -11,13 +11,15 @@ from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import Claim, GpuArch, GpuPlatform
 from recipe_lint.model.facts import FrameworkFacts
+from recipe_lint.model.machine import DriverNeed
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import StepResult
+from recipe_lint.runtime.host import GpuSetup
 from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.machine import GpuSetup
 from recipe_lint.runtime.simulation import SimulatedMachine, Simulation
 from recipe_lint.support.errors import CannotRunHereError, CheckError
 from recipe_lint.support.registry import import_from_each
+from recipe_lint.support.versions import Release
 
 
 class Vendor(ABC):
@@ -88,6 +90,21 @@ class Vendor(ABC):
         self, subject: Subject, launcher: Launcher, variables: Mapping[str, str]
     ) -> StepResult | None:
         """The result of a device step that cannot run on this machine."""
+
+    def driver_needs(self, analysis: Analysis, gpus: Sequence[GpuArch]) -> list[DriverNeed]:
+        """What the subject asks of the driver in order to run on these GPUs."""
+        return []
+
+    def newest_run_by(self, driver: int) -> Release:
+        """The newest version of the platform that a release of its driver runs, if known."""
+        return ()
+
+    def first_driver_for(self, version: Release) -> int | None:
+        return None
+
+    def compiler_version(self, path: str, analysis: Analysis) -> str | None:
+        """That of the platform which one of its compilers is from."""
+        return None
 
     def arch_of_card(self, name: str) -> GpuArch | None:
         """For a name such as A100."""

@@ -150,6 +150,9 @@ def of_unprovided(wanted: Wanted, situation: Situation) -> Lack:
     framework, own = subject.framework, Lack("broken", "own", subject.packages[0].name)
     if wanted.is_gpu and wanted.title in environment.left_to_unknown_machine:
         return _from_toolkit(wanted, situation)
+    is_left = wanted.is_gpu and wanted.title in environment.left_to_machine
+    if is_left and situation.source.machine.files_of == "image":
+        return Lack("absent", "not-in-image", wanted.provider)
     if framework and matches(posixpath.basename(wanted.path), framework.own_libraries):
         listed = [package for package in environment.packages if package.paths]
         parts = [name for name in subject.needs_beyond(listed) if matches(name, framework.packages)]

@@ -35,6 +35,8 @@ class Expectation(NamedTuple):
     package: tuple[str, ...] = ()
     expect: Located | None = None
     gpu_arch: tuple[Located, ...] = ()
+    driver: Located | None = None
+    glibc: Located | None = None
 
 
 class Configuration(NamedTuple):

@@ -20,8 +20,7 @@ def exemptions(options: Options, subjects: Sequence[Subject]) -> list[set[Demand
     """
     concerns: dict[Demand, Callable[[Subject], object]] = {
         "expect": lambda each: each.likely_major if options.expected_major else each.uses_gpu,
-        "gpu-arch": lambda each: each.gpu_code_holders,
-        "driver": lambda each: each.has_probe and each.uses_gpu,
+        "gpu-arch": lambda each: each.gpu_code_holders or _has_compiler(each),
         "require-gpu": lambda each: each.has_probe and each.uses_gpu,
     }
     exempt: list[set[Demand]] = [set() for _ in subjects]
@@ -31,6 +30,11 @@ def exemptions(options: Options, subjects: Sequence[Subject]) -> list[set[Demand
             if any(held) and not is_held:
                 demands.add(demand)
     return exempt
+
+
+def _has_compiler(subject: Subject) -> bool:
+    """The version of a compiler can be read only where it is installed."""
+    return subject.source.installed and any(tool.program for tool in subject.tools)
 
 
 def _has_gpu_builds(subject: Subject) -> bool:

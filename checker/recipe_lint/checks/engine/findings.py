@@ -10,6 +10,7 @@ from functools import lru_cache
 import networkx as nx
 
 from recipe_lint.checks.base import EVERYTHING, Context
+from recipe_lint.checks.engine.layers_at_fault import layers_at_fault
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.report import Finding, Hit
 from recipe_lint.model.requirement import canonical
@@ -31,6 +32,8 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
     if command := _for_user(case if case.fix or case.installed_fix else rule, values, context):
         evidence += (f"its packager would {fix}",) if hit.adds else ()
         fix = command
+    message = _clean(fill(case.message or rule.message, values))
+    evidence += layers_at_fault(hit, message, context)
     patterns = next(filter(None, (each.recipe_line for each in cases)), ())
     paths = dict.fromkeys(filter(None, (hit.file, *hit.files)))
     line = hit.recipe or (package.recipe and package.recipe.find_line(patterns))
@@ -41,7 +44,7 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
     return Finding(
         rule=rule.id,
         severity=case.severity or max(rule.severity, hit.severity or "error", key=SEVERITIES.index),
-        message=_clean(fill(case.message or rule.message, values)),
+        message=message,
         file=file,
         line=(line.line if line else 1) if unbuilt else None,
         evidence=evidence,
@@ -58,7 +61,7 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
 def _for_user(texts: Rule | Case, values: Mapping[str, object], context: Context) -> str | None:
     """What to type in an environment. `doctor` has its own words."""
     source, subject = context.source, context.subject
-    if not source.installed or source.is_read_only or context.machine or context.is_for_packager:
+    if not source.installed or source.is_read_only or context.host or context.is_for_packager:
         return None
     # A command is pasted into a shell, where a package's own words must stay words.
     quoted = {name: shlex.quote(str(value)) for name, value in values.items()}

@@ -41,7 +41,8 @@ class Judgement(NamedTuple):
             each for each in installed.findings if not any(_same(each, f) for f in self.findings)
         ]
         examined = installed.examined or ("" if self.doubts else self.examined)
-        return Judgement(self.findings + new, installed.doubts, examined)
+        remarks = installed.remarks or self.remarks
+        return Judgement(self.findings + new, installed.doubts, examined, remarks)
 
 
 def _same(first: Finding, second: Finding) -> bool:
@@ -50,7 +51,9 @@ def _same(first: Finding, second: Finding) -> bool:
 
 def judge(bound: BoundRule, context: Context) -> Judgement:
     answers = list(_answers(bound, context)) or [_SILENCE]
-    answers = [_told_once(each, bound.rule.id, context) for each in answers]
+    # A demand is decided for each subject, even where that repeats a finding.
+    if context.options.demands.keys().isdisjoint(bound.rule.decides):
+        answers = [_told_once(each, bound.rule.id, context) for each in answers]
     findings = [make_finding(bound.rule, hit, context) for hit in answers if isinstance(hit, Hit)]
     findings = [replace(each, severity=bound.severity or each.severity) for each in findings]
     doubts = list(dict.fromkeys(each for each in answers if isinstance(each, CannotTell)))
@@ -74,7 +77,7 @@ def _told_once(answer: Answer, rule: str, context: Context) -> Answer:
 
 def _answers(bound: BoundRule, context: Context) -> Results:
     subject, reads = context.subject, bound.check.reads
-    needs_machine = reads == "machine" and context.machine is None
+    needs_machine = reads == "machine" and context.host is None
     reads_payload = reads in ("payload", "binaries")
     if needs_machine or reads == "configuration" or not applies(bound.rule.when, subject):
         yield DoesNotApply()

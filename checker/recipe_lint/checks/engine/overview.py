@@ -101,7 +101,7 @@ def _contents(context: Context) -> Iterator[LeftOut]:
 
 def _other_packages(context: Context) -> Iterator[LeftOut]:
     """Those with libraries, that are neither a subject nor among this one's dependencies."""
-    if context.options.packages or context.machine or not context.source.installed:
+    if context.options.packages or context.host or not context.source.installed:
         return
     plugins = unknown_plugins(context)
     for package in sorted(context.source.in_use(), key=lambda each: each.key):

@@ -115,6 +115,7 @@ def applies(when: When, subject: Subject) -> bool:
         and when.framework in (None, subject.framework and subject.framework.name)
         and when.cuda in (None, *(each and subject.gpu.is_default for each in is_gpu_build))
         and (not when.platform or subject.gpu.is_named(when.platform))
+        and when.image in (None, subject.source.machine.files_of == "image")
         and when.gpu in (None, *is_gpu_build)
         and (not when.ecosystems or subject.ecosystem in when.ecosystems)
     )

@@ -14,18 +14,20 @@ from recipe_lint.checks.engine.configuration import Configuration, Expectation, 
 from recipe_lint.checks.engine.selection import BoundRule, load_catalog, select_rules
 from recipe_lint.checks.engine.waivers import Waivers
 from recipe_lint.model.binary import GpuArch
-from recipe_lint.model.options import Options, split_words
+from recipe_lint.model.options import Options, parse_glibc, split_words
 from recipe_lint.model.package import Package
 from recipe_lint.model.rule import Demand, Rule, Severity
 from recipe_lint.support.errors import log
 from recipe_lint.support.records import Located
-from recipe_lint.vendors.interface import parse_expectation, parse_gpu_arch
+from recipe_lint.vendors.interface import parse_driver, parse_expectation, parse_gpu_arch
 
 
 class _Expected(NamedTuple):
     written: Expectation
     expect: str | None
     gpu_archs: tuple[GpuArch, ...]
+    driver: int | None
+    glibc: str | None
 
 
 class Setup:
@@ -78,6 +80,8 @@ class Setup:
             options,
             expect=written if is_narrower or not given or "expect" in exempt else given,
             gpu_archs=tuple(dict.fromkeys((*given_archs, *next(filter(None, archs), ())))),
+            driver=options.driver or next(filter(None, (each.driver for each in entries)), None),
+            glibc=options.glibc or next(filter(None, (each.glibc for each in entries)), None),
             require_gpu=options.require_gpu and "require-gpu" not in exempt,
         )
 
@@ -116,4 +120,6 @@ def _rule_file(name: Located) -> Path:
 def _expected(written: Expectation) -> _Expected:
     expect = written.expect.parse(parse_expectation) if written.expect else None
     archs = tuple(arch.parse(parse_gpu_arch) for arch in _words(written.gpu_arch))
-    return _Expected(written, expect, archs)
+    driver = written.driver.parse(parse_driver) if written.driver else None
+    glibc = written.glibc.parse(parse_glibc) if written.glibc else None
+    return _Expected(written, expect, archs, driver, glibc)

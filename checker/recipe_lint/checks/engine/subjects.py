@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
+from recipe_lint.checks.engine.machine_files import with_machine
 from recipe_lint.ecosystems.interface import Providers, ecosystems, provision_of
 from recipe_lint.linking.analysis import Situation
 from recipe_lint.linking.environment import Environment, Folder, Via
@@ -143,4 +144,5 @@ def make_environment(
     log.debug("%s depends on: %s", subject.label, ", ".join(sorted(map(str, around.closure))))
     left = provision_of(subject).left_to_machine(Situation(subject, around, catalog))
     always = (x.title for x in catalog.gpu_libraries if subject.ecosystem in x.left_to_machine_by)
-    return replace(around, left_to_machine=left.union(always))
+    around = replace(around, left_to_machine=left.union(always))
+    return with_machine(Situation(subject, around, catalog)) if source.machine.files_of else around

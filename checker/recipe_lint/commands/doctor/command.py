@@ -18,22 +18,22 @@ from recipe_lint.commands.doctor import interpreter
 from recipe_lint.commands.doctor.diagnosis import Diagnosis, diagnose
 from recipe_lint.commands.doctor.findings import for_doctor
 from recipe_lint.commands.doctor.render import render_json, render_markdown, render_text
-from recipe_lint.commands.doctor.search_paths import with_machine
 from recipe_lint.commands.doctor.trials import Trials
 from recipe_lint.commands.flags import option
 from recipe_lint.frameworks.interface import framework_of, frameworks
-from recipe_lint.linking.analysis import Situation, analyse
+from recipe_lint.linking.analysis import analyse
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.binary import GpuPlatform
+from recipe_lint.model.machine import Machine
 from recipe_lint.model.options import Options
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import StepResult, all_steps
 from recipe_lint.output.writing import emit, wants_colour
 from recipe_lint.pipeline.flow import Pipeline
+from recipe_lint.runtime.host import NO_GPU_VISIBLE, GpuSetup, Host, read_system
 from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.machine import NO_GPU_VISIBLE, GpuSetup, Machine, read_system
 from recipe_lint.steps.stage import in_turn
-from recipe_lint.steps.variables import for_probe, relevant
+from recipe_lint.steps.variables import for_probe, relevant, with_absolute_lists
 from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.vendors.interface import vendors
@@ -77,10 +77,12 @@ class _Examination:
         self._usual = frameworks()[next(probes)]
         self._variables = for_probe(os.environ, scratch)
         self._launcher = Launcher(path, scratch, options.timeout)
-        self._python, self._search_paths = interpreter.ask_interpreter(
+        self._python, search_paths = interpreter.ask_interpreter(
             path, chosen_by, self._launcher, self._variables
         )
-        self._source = interpreter.read_installation(self._python)
+        variables = with_absolute_lists({**os.environ, **search_paths})
+        machine = Machine("computer", variables, libc_folder=self._python.libc_folder)
+        self._source = replace(interpreter.read_installation(self._python), machine=machine)
         self._present = [gpu for gpu, vendor in vendors().items() if vendor.is_present(root)]
         self._setups: dict[GpuPlatform, GpuSetup] = {}
 
@@ -117,11 +119,7 @@ class _Examination:
 
     def _context(self, subject: Subject, with_gpu: tuple[str, ...]) -> Context:
         pipeline, framework, vendor = self._pipeline, framework_of(subject), vendors()[subject.gpu]
-        around = make_environment(subject, pipeline.catalog, pipeline.request.elf)
-        alone = Situation(subject, around, pipeline.catalog)
-        environment = with_machine(
-            alone, framework, self._python, {**os.environ, **self._search_paths}
-        )
+        environment = make_environment(subject, pipeline.catalog, pipeline.request.elf)
         analysis = analyse(subject, environment, pipeline.catalog)
         if subject.gpu not in self._setups:
             self._setups[subject.gpu] = vendor.examine(
@@ -131,12 +129,12 @@ class _Examination:
         shown = relevant(os.environ, *vendor.shown_variables, *framework.shown_variables)
         system = read_system(self._root)
         other = None if subject.gpu in self._present else next(iter(self._present), None)
-        machine = Machine(self._python, system, shown, setup, (), (), with_gpu, other)
+        host = Host(self._python, system, shown, setup, (), (), with_gpu, other)
         gpus = tuple(sorted(set(filter(None, setup.gpus))))
-        return make_context(analysis, replace(pipeline.options, gpu_archs=gpus), machine=machine)
+        return make_context(analysis, replace(pipeline.options, gpu_archs=gpus), host=host)
 
     def _diagnose(self, context: Context) -> Diagnosis:
-        subject, machine = context.subject, context.machine
+        subject, machine = context.subject, context.host
         assert machine
         framework, setup = framework_of(subject), machine.setup
         is_idle = subject.has_probe and subject.is_cpu_build and framework is not self._usual
@@ -155,7 +153,7 @@ class _Examination:
             device=lambda: self._obstacle(context) or trials.device(setup),
         )
         machine = machine._replace(pairs=trials.pairs, harms=tuple(trials.harms))
-        context = replace(context.with_runtime(results), machine=machine)
+        context = replace(context.with_runtime(results), host=machine)
         return diagnose(
             evaluate(context, self._pipeline.rules, revise=for_doctor), context, framework
         )

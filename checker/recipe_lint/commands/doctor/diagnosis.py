@@ -9,7 +9,7 @@ from recipe_lint.frameworks.interface import Framework
 from recipe_lint.linking.environment import PRELOADED
 from recipe_lint.model.report import SubjectReport
 from recipe_lint.model.rule import FaultPlace
-from recipe_lint.runtime.machine import Machine
+from recipe_lint.runtime.host import Host
 from recipe_lint.support.text import listing
 
 _WHERE: dict[FaultPlace, str] = {
@@ -29,7 +29,7 @@ class Library(NamedTuple):
 
 class Diagnosis(NamedTuple):
     report: SubjectReport
-    machine: Machine
+    machine: Host
     # The subject's name in a sentence, and whether it has a probe that can use a GPU.
     title: str
     has_device_step: bool
@@ -39,7 +39,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(report: SubjectReport, context: Context, framework: Framework) -> Diagnosis:
-    assert context.machine
+    assert context.host
     errors = (finding for finding in report.findings if finding.severity == "error")
     places = tuple(dict.fromkeys(finding.fault_in or "packages" for finding in errors))
     subject = context.subject
@@ -50,7 +50,7 @@ def diagnose(report: SubjectReport, context: Context, framework: Framework) -> D
     ]
     report = replace(report, packages=(*fronts, *report.packages))
     libraries, runs_on_gpu = _libraries(context, framework), subject.has_probe and subject.uses_gpu
-    return Diagnosis(report, context.machine, subject.title, runs_on_gpu, libraries, places)
+    return Diagnosis(report, context.host, subject.title, runs_on_gpu, libraries, places)
 
 
 def _libraries(context: Context, framework: Framework) -> tuple[Library, ...]:

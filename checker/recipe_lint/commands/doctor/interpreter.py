@@ -13,8 +13,8 @@ from recipe_lint.binaries.disk_tree import DiskTree
 from recipe_lint.ecosystems.interface import ecosystems
 from recipe_lint.frameworks.interface import frameworks
 from recipe_lint.model.source import Source
+from recipe_lint.runtime.host import Interpreter
 from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.machine import Interpreter
 from recipe_lint.support.errors import CheckError, describe
 
 _LIBC = re.compile(r"/libc(\.so\.6|-[\d.]+\.so)$")

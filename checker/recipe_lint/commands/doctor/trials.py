@@ -7,8 +7,8 @@ from itertools import combinations, permutations
 from recipe_lint.checks.base import Context
 from recipe_lint.frameworks.interface import Framework
 from recipe_lint.model.report import StepResult, TaskOutcome, TaskResult
+from recipe_lint.runtime.host import GpuSetup, Harm, Pair
 from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.machine import GpuSetup, Harm, Pair
 from recipe_lint.steps import activation
 from recipe_lint.steps.base import Steps, steps_of
 from recipe_lint.steps.variables import without

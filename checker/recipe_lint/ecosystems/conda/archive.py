@@ -12,7 +12,6 @@ from recipe_lint.binaries.members import Member, fill_tree, is_module, stray_lin
 from recipe_lint.binaries.place import Place
 from recipe_lint.ecosystems.conda.metadata import Info, installed_path
 from recipe_lint.ecosystems.conda.payload import component, compression_of, open_payload
-from recipe_lint.ecosystems.conda.tar_stream import BufferedStream, Stream, tar_members
 from recipe_lint.model.binary import ElfFacts
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import ListedFile, Package
@@ -31,6 +30,7 @@ from recipe_lint.support.compression import (
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.progress import progress
+from recipe_lint.support.tar_stream import BufferedStream, Stream, tar_members
 from recipe_lint.support.text import matches
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
-from recipe_lint.binaries.place import Place, UnrecognisedError
+from recipe_lint.binaries.place import Place, UnrecognisedError, not_installed
 from recipe_lint.ecosystems.conda import archive
 from recipe_lint.ecosystems.conda.prefix import activation_of, read_conda_prefix
 from recipe_lint.ecosystems.conda.providers import (
@@ -36,7 +36,7 @@ class CondaReader(Reader):
     def recognise(self, place: Place) -> Target | None:
         label, path = place.label, place.on_disk
         if place.has("conda-meta"):
-            tree = DiskTree(place.tree.root or "/", [place.path])
+            tree = place.tree.within([place.path])
             return Target(label, partial(read_conda_prefix, tree, place.path, label))
         if _is_extracted(place):
             return Target(label, partial(archive.read_conda_folder, path, label), is_sibling=True)
@@ -63,6 +63,12 @@ class CondaReader(Reader):
         if place.has("pixi.toml") or place.has("pixi.lock") or place.on_disk.stem == "pixi":
             advice = "run `pixi install`, then check .pixi/envs/default"
             return CheckError(f"it is of a pixi project, and no environment; {advice}")
+        if re.search(rb"content_hash:|conda-lock|(?m:^@EXPLICIT)", place.head):
+            is_explicit = b"@EXPLICIT" in place.head
+            install = "conda create -p ENV --file" if is_explicit else "conda-lock install -p ENV"
+            return not_installed("a lock file of conda", f"{install} FILE", place)
+        if re.search(rb"(?m)^(dependencies|channels):", place.head):
+            return not_installed("an environment file", "conda env create -p ENV -f FILE", place)
         if re.search(rb"(?i)package:|\{% set", place.head):
             return CheckError(
                 "it looks like a recipe, which has to be named recipe.yaml or meta.yaml"

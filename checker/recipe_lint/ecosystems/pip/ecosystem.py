@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from recipe_lint.binaries.disk_tree import DiskTree
-from recipe_lint.binaries.place import Place, UnrecognisedError
+from recipe_lint.binaries.place import Place, UnrecognisedError, not_installed
 from recipe_lint.ecosystems.interface import (
     NEEDS_PROVIDERS,
     Ecosystem,
@@ -15,7 +15,11 @@ from recipe_lint.ecosystems.interface import (
     Reader,
 )
 from recipe_lint.ecosystems.pip import gpu_wheels
-from recipe_lint.ecosystems.pip.installed import installed_distributions, read_venv
+from recipe_lint.ecosystems.pip.installed import (
+    find_site_folders,
+    installed_distributions,
+    read_venv,
+)
 from recipe_lint.ecosystems.pip.wheel_sets import installable_sets
 from recipe_lint.ecosystems.pip.wheels import read_wheels
 from recipe_lint.linking.analysis import Situation
@@ -26,6 +30,17 @@ from recipe_lint.support.errors import CheckError
 from recipe_lint.support.text import matches
 
 _WITHOUT_ENVIRONMENT = "check the wheels, or run `recipe-lint doctor` with it on PYTHONPATH"
+# By the name of a file that only lists packages: what it is, how to install them, and where to.
+_PIP_INSTALL = "python -m venv ENV && ENV/bin/pip install -r FILE"
+_LISTS = {
+    "uv.lock": ("a lock file of uv", "uv sync", ".venv"),
+    "poetry.lock": ("a lock file of Poetry", "poetry install", "`poetry env info --path`"),
+    "pdm.lock": ("a lock file of PDM", "pdm sync", ".venv"),
+    "pipfile.lock": ("a lock file of Pipenv", "pipenv sync", "`pipenv --venv`"),
+    "pylock*.toml": ("a lock file of Python", "uv venv && uv pip sync FILE", ".venv"),
+    "*requirements*.txt": ("a requirements file", _PIP_INSTALL, "ENV"),
+    "*requirements*.in": ("a requirements file", _PIP_INSTALL, "ENV"),
+}
 
 
 @dataclass(frozen=True)
@@ -41,8 +56,8 @@ class PipReader(Reader):
         label, path = place.label, place.on_disk
         if any(n.count("/") == 1 and n.endswith(".dist-info/METADATA") for n in place.zip_names):
             return _Wheel(label, partial(read_wheels, [path], label), path=path)
-        if place.has("pyvenv.cfg") or any(place.tree.glob(place.path, "lib*/python*/*-packages")):
-            tree = DiskTree(place.tree.root or "/", [place.path])
+        if place.has("pyvenv.cfg") or find_site_folders(place.tree, place.path):
+            tree = place.tree.within([place.path])
             return Target(label, partial(read_venv, tree, place.path, label))
         return None
 
@@ -56,7 +71,12 @@ class PipReader(Reader):
         return combined
 
     def explain(self, place: Place, error: CheckError) -> CheckError:
-        if not isinstance(error, UnrecognisedError) or not any(place.on_disk.glob("*.dist-info")):
+        if not isinstance(error, UnrecognisedError):
+            return error
+        for pattern, (kind, command, then) in _LISTS.items() if place.head else ():
+            if matches(place.on_disk.name.lower(), [pattern]):
+                return not_installed(kind, command, place, then)
+        if not any(place.on_disk.glob("*.dist-info")):
             return error
         inside = re.fullmatch(r"(.*)/lib\w*/python[^/]*/[^/]+-packages", place.path)
         advice = f"check its environment, {inside[1] or '/'}" if inside else _WITHOUT_ENVIRONMENT

@@ -132,13 +132,13 @@ def _adopt_base_python(tree: DiskTree, python: str | None, home: str) -> None:
     if base not in _SYSTEM_PREFIXES:
         tree.own.append(base)
         return
-    system = DiskTree(tree.root)
+    system = tree.within(["/"])
     for pattern in ("lib*/libpython3*", "lib/*-linux-*/libpython3*"):
         tree.own += [lib.path for lib in map(system.find, system.glob(base, pattern)) if lib]
 
 
 def _base_sites(tree: DiskTree, base: str, own_sites: list[str]) -> list[str]:
     pythons = {"python3", *(site.split("/")[-2] for site in own_sites)}
-    sites = [s for s in find_site_folders(DiskTree(tree.root), base) if s.split("/")[-2] in pythons]
+    sites = [s for s in find_site_folders(tree.within(["/"]), base) if s.split("/")[-2] in pythons]
     tree.own += sites
     return sites

@@ -26,8 +26,8 @@ from recipe_lint.support.progress import progress
 from recipe_lint.support.text import header_values
 from recipe_lint.support.versions import release
 
-# Resolving for users everywhere, not for this machine: the newest that every uv knows.
-_ANY_GLIBC = "manylinux_2_40"
+# The minor versions of glibc that every uv can resolve for.
+_GLIBC_MINORS = (17, 28, *range(31, 41))
 # pip may still find a solution: it can build. And to uv a refused login is a package not found.
 _NOT_THE_PACKAGES_FAULT = re.compile(r"\bwheels\b|from source|was not found in")
 
@@ -96,7 +96,12 @@ class Resolver:
     def _target(self) -> list[str]:
         packages = self._source.packages
         machine = next(filter(None, (p.platform.machine for p in packages)), os.uname().machine)
-        libc = "unknown-linux-musl" if any(p.uses_musl for p in packages) else _ANY_GLIBC
+        # With no machine described, it is for users everywhere, and not for this one.
+        described = release(self._providers.machine.glibc or "2.99")[1]
+        minor = max((each for each in _GLIBC_MINORS if each <= described), default=17)
+        libc = (
+            "unknown-linux-musl" if any(p.uses_musl for p in packages) else f"manylinux_2_{minor}"
+        )
         # Its last patch release, or uv would take the first.
         python = f"--python-version=3.{_python_minor(self._source)}.99"
         return [f"--python={sys.executable}", python, f"--python-platform={machine}-{libc}"]

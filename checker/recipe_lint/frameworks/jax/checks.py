@@ -7,7 +7,7 @@ from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, ch
 from recipe_lint.checks.machine import Builds, gpus_unmasked
 from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.model.rule import FaultPlace
-from recipe_lint.runtime.machine import NO_GPU_VISIBLE
+from recipe_lint.runtime.host import NO_GPU_VISIBLE
 from recipe_lint.support.text import listing, plural
 from recipe_lint.support.versions import Versions, within
 from recipe_lint.vendors.nvidia.setup import nvidia_setup
@@ -17,8 +17,8 @@ _MODULES = ("jax", "jaxlib")
 
 @check("python-has-cuda-jax", "machine")
 def python_has_cuda_jax(context: Context, builds: Builds) -> Results:
-    assert context.machine
-    python, subject = context.machine.python, context.subject
+    assert context.host
+    python, subject = context.host.python, context.subject
     if not subject.package("jaxlib", "jax-*", "python"):
         yield DoesNotApply()
         return
@@ -50,7 +50,7 @@ class Visibility(NamedTuple):
 
 @check("devices-visible", "machine")
 def devices_visible(context: Context, visibility: Visibility) -> Results:
-    assert context.machine
+    assert context.host
     yield from gpus_unmasked(context)
     yield from _other_platform(context, visibility)
     if context.subject.gpu.is_default:
@@ -58,9 +58,9 @@ def devices_visible(context: Context, visibility: Visibility) -> Results:
 
 
 def _other_platform(context: Context, visibility: Visibility) -> Iterator[Hit]:
-    assert context.machine
+    assert context.host
     for name in ("JAX_PLATFORMS", "JAX_PLATFORM_NAME"):
-        if not (value := context.machine.variables.get(name)):
+        if not (value := context.host.variables.get(name)):
             continue
         # jax takes the list as it is written, and lowers only the older variable.
         is_list = name == "JAX_PLATFORMS"
@@ -94,7 +94,7 @@ def _cannot_start(entries: list[str], visibility: Visibility, context: Context) 
 
 
 def _nodes_absent(context: Context, tested: Mapping[Versions, tuple[str, ...]]) -> Iterator[Hit]:
-    setup = nvidia_setup(context.machine)
+    setup = nvidia_setup(context.host)
     present = setup.kernel.nodes
     jax = next((package for package in context.source.packages if package.key == "jax"), None)
     if not jax or not setup.gpus:

@@ -9,8 +9,8 @@ from recipe_lint.frameworks.jax import causes, plans
 from recipe_lint.linking.environment import Via
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.model.report import Failure, StepResult, TaskResult
+from recipe_lint.runtime.host import Harm
 from recipe_lint.runtime.launcher import ProbeRun
-from recipe_lint.runtime.machine import Harm
 from recipe_lint.steps.base import Steps
 from recipe_lint.support.text import listing, plural
 

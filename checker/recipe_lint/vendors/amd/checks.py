@@ -10,8 +10,8 @@ _UNDER_WSL = CannotTell("under WSL, ROCm reaches a GPU through Windows, which is
 
 
 def _setup(context: Context) -> AmdSetup:
-    assert context.machine and isinstance(context.machine.setup, AmdSetup)
-    return context.machine.setup
+    assert context.host and isinstance(context.host.setup, AmdSetup)
+    return context.host.setup
 
 
 def _state(setup: AmdSetup) -> tuple[str, ...]:
@@ -25,8 +25,8 @@ def _state(setup: AmdSetup) -> tuple[str, ...]:
 
 @check("kfd-present", "machine")
 def kfd_present(context: Context) -> Results:
-    assert context.machine
-    setup, kind = _setup(context), context.machine.system.kind
+    assert context.host
+    setup, kind = _setup(context), context.host.system.kind
     has_kfd = KFD in setup.kernel.nodes
     if hit := for_other_vendor(context):
         yield hit

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from recipe_lint.model.report import Hit
-from recipe_lint.runtime.machine import (
+from recipe_lint.runtime.host import (
     NO_GPU_VISIBLE,
     GpuSetup,
     cards_of,

@@ -11,8 +11,8 @@ from recipe_lint.model.binary import Claim, GpuArch, GpuPlatform
 from recipe_lint.model.facts import FrameworkFacts
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import StepResult
+from recipe_lint.runtime.host import GpuSetup
 from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.machine import GpuSetup
 from recipe_lint.vendors.amd.archs import GfxArch
 from recipe_lint.vendors.amd.bundles import scan_bundles
 from recipe_lint.vendors.amd.setup import KFD, MASKS, OVERRIDE, read_setup

@@ -9,13 +9,17 @@ from recipe_lint.binaries.image import Image
 from recipe_lint.binaries.scanning import ScannedFile, loaded_ranges, occurrences
 from recipe_lint.model.binary import GpuArch, Scan
 from recipe_lint.support import allowance as cost
-from recipe_lint.support.versions import Release
+from recipe_lint.support.versions import Release, dotted
+
+# In `ElfFacts.built_with`: the newest version of PTX in the file.
+PTX = "PTX"
 
 _SPELLING = re.compile(r"(sm_?|compute_)?(\d{1,2})\.?(\d)([af]?)(?:-real|(-virtual))?(?:\+ptx)?")
 _SECTIONS = (".nv_fatbin", "__nv_relfatbin")
 _SIGNATURE = struct.pack("<IH", 0xBA55ED50, 1)
 _CONTAINER = struct.Struct("<6sHQ")
-_ENTRY = struct.Struct("<H2xIQ12xI8xQ")
+# Kind, sizes of the header and the code, the code's minor and major version, architecture, flags.
+_ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")
 _PTX, _MACHINE_CODE = 1, 2
 # `nvcc --concat` compresses several images as one entry. Its header has their count at byte 64,
 # and from byte 72 a header for each.
@@ -98,17 +102,21 @@ GPUS = tuple(map(CudaArch, sorted((*_CARDS, *_TEGRA, _LATER))))
 def scan_fat_binaries(file: ScannedFile) -> Scan:
     image = file.image
     # Without section headers, only a search through the file tells whether it has any.
-    archs = frozenset(_archs(image) if file.in_full or not image.sections else ())
+    code = set(_code(image) if file.in_full or not image.sections else ())
     has_section = any(section.size for section in map(image.section, _SECTIONS) if section)
-    return Scan(has_section or bool(archs), archs if file.in_full else frozenset())
+    if not file.in_full:
+        return Scan(has_section or bool(code))
+    ptx = max((version for arch, version in code if arch.ptx and version[0]), default=())
+    archs = frozenset(arch for arch, _ in code)
+    return Scan(has_section or bool(code), archs, built_with={PTX: dotted(ptx)} if ptx else {})
 
 
-def _archs(image: Image) -> Iterator[GpuArch]:
-    for kind, _, _, number, flags in _entries(image):
+def _code(image: Image) -> Iterator[tuple[CudaArch, Release]]:
+    for kind, _, _, minor, major, number, flags in _entries(image):
         variant = next((name for name, bit in _VARIANT_FLAGS.items() if flags & bit), "")
         image.spend(cost.NAME)
         if kind in (_PTX, _MACHINE_CODE) and 10 <= number < 1000:
-            yield CudaArch(number, kind == _PTX, variant)
+            yield CudaArch(number, kind == _PTX, variant), (major, minor)
 
 
 def _entries(image: Image) -> Iterator[tuple[int, ...]]:

@@ -13,8 +13,8 @@ from recipe_lint.linking.loader import Process
 from recipe_lint.linking.search import Candidate, Search, Searcher
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.report import StepResult, TaskResult
+from recipe_lint.runtime.host import cards_of, is_withheld, names_in, text_of
 from recipe_lint.runtime.launcher import Launcher
-from recipe_lint.runtime.machine import cards_of, is_withheld, names_in, text_of
 from recipe_lint.steps.variables import without
 from recipe_lint.support.versions import dotted
 from recipe_lint.vendors.nvidia.archs import CudaArch

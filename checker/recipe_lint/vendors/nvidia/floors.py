@@ -8,6 +8,8 @@ from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.facts import LibraryFloor, StatedNeed, stem_of, suffix_of
 from recipe_lint.support.versions import comparable, dotted, release, within
 
+_BANNER = re.compile(r"Cuda compilation tools, release (\d{1,2}\.\d{1,2})")
+
 
 class Refusal(NamedTuple):
     # The library's title, the version that was found, and the oldest later one that would do.
@@ -55,6 +57,14 @@ def version_of(opened_as: str, analysis: Analysis) -> str | None:
     major = in_name or release(suffix_of(facts.soname or "" if facts else ""))[:1]
     is_its_own = version[:1] == major if major else is_named_after(owner.key, stem_of(opened_as))
     return dotted(version) if is_its_own else None
+
+
+def compiler_version(path: str, analysis: Analysis) -> str | None:
+    """From what ptxas or nvcc would print, or else from its package if that is the compiler's."""
+    if banner := _BANNER.search(analysis.environment.tree.text(path) or ""):
+        return banner[1]
+    owner = analysis.environment.owner(path)
+    return dotted(release(owner.version)) or None if owner and "nvcc" in owner.key else None
 
 
 def is_named_after(package: str, stem: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from recipe_lint.model.report import Hit
-from recipe_lint.runtime.machine import NO_GPU_VISIBLE, GpuSetup, Machine
+from recipe_lint.runtime.host import NO_GPU_VISIBLE, GpuSetup, Host
 from recipe_lint.support.text import plural
 from recipe_lint.support.versions import dotted
 
@@ -158,6 +158,6 @@ class NvidiaSetup(GpuSetup):
         }
 
 
-def nvidia_setup(machine: Machine | None) -> NvidiaSetup:
+def nvidia_setup(machine: Host | None) -> NvidiaSetup:
     assert machine and isinstance(machine.setup, NvidiaSetup)
     return machine.setup

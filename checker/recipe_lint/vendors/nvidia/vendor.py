@@ -12,7 +12,7 @@ from recipe_lint.model.package import Package
 from recipe_lint.runtime.simulation import SimulatedMachine, Simulation
 from recipe_lint.support.versions import release
 from recipe_lint.vendors.interface import Vendor
-from recipe_lint.vendors.nvidia import driver, floors
+from recipe_lint.vendors.nvidia import driver, driver_needs, floors, machines
 from recipe_lint.vendors.nvidia.archs import GPUS, CudaArch, scan_fat_binaries
 
 _BUILD_LABEL = re.compile(r"(?<!no)(?<!no_)cuda_?(?:(1\d|[7-9](?=\d(?!\d)))(\d(?!\d))?)?")
@@ -88,16 +88,12 @@ class Nvidia(Vendor):
 
         return NvidiaSimulation(machine, folder)
 
-    def simulated_gpus(self, driver: int | None) -> Sequence[GpuArch]:
-        from recipe_lint.vendors.nvidia.simulator.machines import cards_for
-
-        return cards_for(driver)
-
-    def arch_of_card(self, name: str) -> GpuArch | None:
-        from recipe_lint.vendors.nvidia.simulator.machines import arch_of_card
-
-        return arch_of_card(name)
-
+    simulated_gpus = staticmethod(machines.cards_for)
+    arch_of_card = staticmethod(machines.arch_of_card)
+    newest_run_by = staticmethod(machines.cuda_of_driver)
+    first_driver_for = staticmethod(machines.first_driver_for)
+    driver_needs = staticmethod(driver_needs.driver_needs)
+    compiler_version = staticmethod(floors.compiler_version)
     library_version = staticmethod(floors.version_of)
     why_refused = staticmethod(floors.why_refused)
     why_no_gpu = staticmethod(driver.why_no_gpu)

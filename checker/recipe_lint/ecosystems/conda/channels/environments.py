@@ -10,6 +10,7 @@ from recipe_lint.ecosystems.conda.channels.settings import load_settings
 from recipe_lint.ecosystems.conda.channels.solving import virtual_packages
 from recipe_lint.ecosystems.conda.recipes.exports import Export, with_exports
 from recipe_lint.ecosystems.conda.specs import parse_spec, subdir_of
+from recipe_lint.model.machine import Machine
 from recipe_lint.model.package import Package
 from recipe_lint.model.requirement import Requirement, canonical
 
@@ -42,7 +43,7 @@ def solved_build(package: Package, beside: Sequence[Package], channels: Sequence
 @cache
 def _solve(specs: tuple[str, ...], subdir: str, channels: tuple[str, ...]) -> list[Record]:
     """Variants mostly share their compilers."""
-    settings, virtual = load_settings(), virtual_packages(subdir)
+    settings, virtual = load_settings(), virtual_packages(subdir, Machine())
     doing = "solving the environments of the build"
     return ask(
         settings, settings.expand(channels), [subdir, "noarch"], specs, doing, virtual=virtual

@@ -20,12 +20,13 @@ from recipe_lint.ecosystems.conda.payload import compression_of
 from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
 from recipe_lint.ecosystems.conda.specs import subdir_of
 from recipe_lint.ecosystems.interface import Providers, Solver
+from recipe_lint.model.machine import Machine
 from recipe_lint.model.package import Package
 from recipe_lint.model.requirement import Requirement
 from recipe_lint.model.source import Solution, Source
 from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.errors import CannotRunHereError, CheckError, UnsolvableError
-from recipe_lint.support.versions import dotted
+from recipe_lint.support.versions import dotted, release
 
 # Solving for users everywhere, not for this machine.
 _ANY_GLIBC = "2.99"
@@ -48,7 +49,8 @@ class CondaSolver(Solver):
     def solve(self) -> Solution:
         with scratch_folder() as scratch:
             doing = "solving the dependencies"
-            records = self._ask(scratch, doing, _ANY_GLIBC, optional=self._optional())
+            glibc = self._providers.machine.glibc or _ANY_GLIBC
+            records = self._ask(scratch, doing, glibc, optional=self._optional())
         built_here = {r["fn"] for r in records if f"/{_LOCAL_CHANNEL}/" in r["url"]}
         published = [record for record in records if record["fn"] not in built_here]
         found = list(zip(published_dependencies(published, self._settings), published, strict=True))
@@ -72,7 +74,7 @@ class CondaSolver(Solver):
             self._ask(
                 scratch,
                 "installing the package and its dependencies",
-                glibc or _ANY_GLIBC,
+                min(glibc or _ANY_GLIBC, self._providers.machine.glibc or _ANY_GLIBC, key=release),
                 prefix=str(prefix),
                 package_cache=str(cache_folder("packages")),
                 private_cache=str(scratch / "packages"),
@@ -92,7 +94,8 @@ class CondaSolver(Solver):
     def _ask(self, scratch: Path, doing: str, glibc: str, **more: Any) -> list[Record]:
         package, installs = self._package, "prefix" in more
         local = self._write_channel(scratch / _LOCAL_CHANNEL, with_files=installs)
-        more["virtual"] = virtual_packages(self._subdirs[0], glibc, installs, package.depends)
+        machine = self._providers.machine._replace(glibc=glibc)
+        more["virtual"] = virtual_packages(self._subdirs[0], machine, installs, package.depends)
         oldest = [need.text for need in package.depends if need.name in self._providers.oldest]
         # rattler takes the oldest of whatever it is asked for by name.
         more["strategy"] = "lowest-direct" if oldest else "highest"
@@ -129,12 +132,12 @@ class CondaSolver(Solver):
 
 def virtual_packages(
     subdir: str,
-    glibc: str = _ANY_GLIBC,
+    machine: Machine,
     is_for_here: bool = False,
     needs: Sequence[Requirement] = (),
 ) -> list[dict[str, str]]:
     """The sets to try in turn."""
-    system = {"__unix": "0", "__linux": _ANY_VERSION, "__glibc": glibc}
+    system = {"__unix": "0", "__linux": _ANY_VERSION, "__glibc": machine.glibc or _ANY_GLIBC}
     # An installed build must run on this CPU; a solve is for whoever has the newest.
     system["__archspec"] = "detect" if is_for_here else f"1={_best_cpu(subdir)}"
     if not subdir.startswith("linux"):
@@ -144,7 +147,13 @@ def virtual_packages(
     # A build for older drivers or cards is solved for a machine that has those.
     capped = (n for n in needs if n.spelling in gpu and _ANY_VERSION not in n.range)
     gpu |= {need.spelling: dotted(need.range.high) or "0" for need in capped}
-    return [system, system | gpu]
+    if machine.driver_runs:
+        gpu["__cuda"] = dotted(machine.driver_runs)
+    # As conda does, it gives the oldest of a machine's GPUs, such as 8.0 for sm_80.
+    if numbers := [int(each.version) for each in machine.gpus if each.version.isdecimal()]:
+        gpu["__cuda_arch"] = dotted(divmod(min(numbers), 10))
+    # A described driver also bounds the packages that only constrain __cuda.
+    return [system | gpu] if machine.driver else [system, system | gpu]
 
 
 def _is_among(sibling: Source, file_names: set[str]) -> bool:

@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
 from recipe_lint.checks.machine import for_other_vendor
-from recipe_lint.model.facts import stem_of
 from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.model.rule import FaultPlace
-from recipe_lint.runtime.machine import Machine
+from recipe_lint.runtime.host import Host
 from recipe_lint.support.text import listing
-from recipe_lint.support.versions import Release, dotted, release
-from recipe_lint.vendors.nvidia.archs import CudaArch
-from recipe_lint.vendors.nvidia.floors import version_of
+from recipe_lint.support.versions import dotted, release
+from recipe_lint.vendors.nvidia.driver_needs import driver_needs
 from recipe_lint.vendors.nvidia.setup import Call, Driver, HungCall, NvidiaSetup, nvidia_setup
 from recipe_lint.verdicts.releases import newer_platform
 
@@ -33,8 +31,8 @@ class DriverFacts(NamedTuple):
 
 @check("driver-present", "machine")
 def driver_present(context: Context) -> Results:
-    assert context.machine
-    machine = context.machine
+    assert context.host
+    machine = context.host
     yield Examined(1, "machine")
     if case := _what_is_absent(machine):
         name = "NVIDIA_VISIBLE_DEVICES"
@@ -45,7 +43,7 @@ def driver_present(context: Context) -> Results:
         yield for_other_vendor(context) or Hit(values, None, tuple(_state(machine)), case)
 
 
-def _what_is_absent(machine: Machine) -> str | None:
+def _what_is_absent(machine: Host) -> str | None:
     driver, kernel = nvidia_setup(machine).driver, nvidia_setup(machine).kernel
     has_library = driver.path is not None and not driver.is_stub
     if has_library and (kernel.has_gpu_node or not driver.finds_nothing):
@@ -72,7 +70,7 @@ def _what_is_absent(machine: Machine) -> str | None:
     return "nixos" if machine.system.kind == "nixos" else "default"
 
 
-def _state(machine: Machine) -> Iterator[str]:
+def _state(machine: Host) -> Iterator[str]:
     driver, kernel = nvidia_setup(machine).driver, nvidia_setup(machine).kernel
     if driver.path:
         version = f", version {driver.version}" if driver.version else ""
@@ -99,24 +97,24 @@ def _entry(driver: Driver) -> str:
 
 @check("driver-is-no-stub", "machine")
 def driver_is_no_stub(context: Context) -> Results:
-    assert context.machine
-    if not isinstance(context.machine.setup, NvidiaSetup):
+    assert context.host
+    if not isinstance(context.host.setup, NvidiaSetup):
         yield DoesNotApply()
         return
-    driver = context.machine.setup.driver
+    driver = context.host.setup.driver
     yield Examined(driver.init is not None, "driver")
     if driver.is_stub and driver.path:
         place: FaultPlace = "packages" if context.is_packaged(driver.path) else "machine"
-        place = "variables" if driver.via in context.machine.variables else place
+        place = "variables" if driver.via in context.host.variables else place
         values = {"stub": driver.path, "folder": _entry(driver), "via": driver.via}
-        lines = ("cuInit gives error 34 (CUDA_ERROR_STUB_LIBRARY)", *_state(context.machine))
+        lines = ("cuInit gives error 34 (CUDA_ERROR_STUB_LIBRARY)", *_state(context.host))
         yield Hit(values, None, lines, "host", fault_in=place)
 
 
 @check("driver-works", "machine")
 def driver_works(context: Context, facts: DriverFacts) -> Results:
-    assert context.machine
-    machine, driver = context.machine, nvidia_setup(context.machine).driver
+    assert context.host
+    machine, driver = context.host, nvidia_setup(context.host).driver
     if driver.is_stub or _what_is_absent(machine):
         yield CannotTell("needs a driver")
         return
@@ -149,7 +147,7 @@ def _describe(what: str, call: Call, facts: DriverFacts) -> tuple[dict[str, str]
     return {"call": what, "outcome": outcome}, error.case if error else "default"
 
 
-def _init_failure(machine: Machine, init: Call, facts: DriverFacts, state: tuple[str, ...]) -> Hit:
+def _init_failure(machine: Host, init: Call, facts: DriverFacts, state: tuple[str, ...]) -> Hit:
     driver, kernel = nvidia_setup(machine).driver, nvidia_setup(machine).kernel
     values, case = _describe("cuInit", init, facts)
     if init.status == 0:
@@ -182,8 +180,8 @@ def _init_failure(machine: Machine, init: Call, facts: DriverFacts, state: tuple
 
 
 def _too_old(context: Context, facts: DriverFacts, state: tuple[str, ...]) -> Iterator[Hit]:
-    assert context.machine
-    driver, major = nvidia_setup(context.machine).driver, context.subject.likely_major
+    assert context.host
+    driver, major = nvidia_setup(context.host).driver, context.subject.likely_major
     if major is None or context.subject.is_cpu_build:
         return
     needed = facts.oldest_driver.get(major)
@@ -200,28 +198,9 @@ def _too_old(context: Context, facts: DriverFacts, state: tuple[str, ...]) -> It
 
 
 def _refuses_ptx(context: Context, driver: Driver, state: tuple[str, ...]) -> Iterator[Hit]:
-    """Machine code runs on any driver of its major. PTX needs one as new as its compiler."""
-    for maker, version, line in _ptx_makers(context) if driver.cuda else ():
-        if driver.cuda and version[:2] > driver.cuda:
-            values = {"maker": maker, "made": dotted(version[:2]), "found": dotted(driver.cuda)}
+    for version, _, line, maker in driver_needs(context, context.machine.gpus):
+        if maker and driver.cuda and version > driver.cuda:
+            values = {"maker": maker, "made": dotted(version), "found": dotted(driver.cuda)}
             case = "old-for-nvrtc" if maker == "NVRTC" else "old-for-ptx"
             yield Hit(values, None, (line, *state), case)
             return
-
-
-def _ptx_makers(context: Context) -> Iterator[tuple[str, Release, str]]:
-    """What made the PTX that the driver will be given, in which version, and the evidence."""
-    subject = context.subject
-    for lookup in context.graph.lookups(needed_only=True):
-        binary = subject.binaries.get(lookup.requester)
-        if binary and lookup.opened_as and stem_of(lookup.name) == "libnvrtc":
-            calls = {symbol.name for symbol in binary.facts.symbols.imports}
-            if "nvrtcGetPTX" in calls and "nvrtcGetCUBIN" not in calls:
-                line = f"{context.source.show(binary.path)} asks NVRTC only for PTX"
-                yield "NVRTC", release(version_of(lookup.opened_as, context) or ""), line
-    built = {arch for binary in subject.gpu_code_holders for arch in binary.facts.gpu_archs}
-    labelled = max((release(claim.version) for claim in subject.claims), key=len, default=())
-    for gpu in context.options.gpu_archs:
-        serving = [arch for arch in built if isinstance(arch, CudaArch) and arch.runs_on(gpu)]
-        if serving and all(arch.ptx for arch in serving):
-            yield "nvcc", labelled, f"for {gpu} it has only {listing(map(str, sorted(serving)))}"

@@ -7,13 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from recipe_lint.model.machine import DRIVER
 from recipe_lint.model.report import Failure
 from recipe_lint.runtime.simulation import Journal, SimulatedMachine, Simulation
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CannotRunHereError
 from recipe_lint.support.processes import tail
 from recipe_lint.support.text import listing
-from recipe_lint.vendors.nvidia.simulator import building, machines
+from recipe_lint.vendors.nvidia import machines
+from recipe_lint.vendors.nvidia.simulator import building
 
 _LONGEST_JOURNAL = 64 * limits.MIB
 
@@ -65,10 +67,12 @@ class NvidiaSimulation(Simulation):
         cuda = self._played.driver.cuda
         supported = f"{self._driver} supports CUDA up to {cuda // 1000}.{cuda % 1000 // 10}"
         for major in lines["new-runtime"]:
-            yield Failure(f"its runtime is of CUDA {major}, and {supported}", kind="old-driver")
+            yield Failure(
+                f"its runtime is of CUDA {major}, and {supported}", (DRIVER,), kind="old-driver"
+            )
         for version, _, file in (text.partition("\t") for text in lines["new-ptx"]):
             needs = f"{posixpath.basename(file)} has only PTX {version} for the {self.card}"
-            yield Failure(f"{needs}, and {supported}", kind="old-driver")
+            yield Failure(f"{needs}, and {supported}", (DRIVER,), kind="old-driver")
         for images, _, file in (text.partition("\t") for text in lines["no-code"]):
             summary = f"{posixpath.basename(file)} has no code for the {self.card}"
             evidence = f"the module that it loaded has {listing(images.split(), 20)}"

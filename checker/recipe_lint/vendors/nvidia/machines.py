@@ -1,4 +1,4 @@
-"""The cards and drivers of machines.yaml, as the variables that the simulator reads."""
+"""NVIDIA's cards and drivers, from simulator/machines.yaml, and how the simulator plays them."""
 
 import re
 from functools import cache
@@ -9,6 +9,7 @@ import msgspec
 
 from recipe_lint.runtime.simulation import SimulatedMachine
 from recipe_lint.support.errors import CannotRunHereError
+from recipe_lint.support.versions import Release, release
 from recipe_lint.vendors.nvidia.archs import CudaArch
 
 MOST_GPUS = 16
@@ -31,6 +32,10 @@ class Driver(msgspec.Struct, frozen=True):
     # Zero takes PTX of any version.
     ptx: int
 
+    @property
+    def runs(self) -> Release:
+        return self.cuda // 1000, self.cuda % 1000 // 10
+
 
 class _Table(msgspec.Struct):
     cards: list[Card]
@@ -46,7 +51,8 @@ class Played(NamedTuple):
 
 @cache
 def _table() -> _Table:
-    return msgspec.yaml.decode(Path(__file__).with_suffix(".yaml").read_bytes(), type=_Table)
+    file = Path(__file__).parent / "simulator/machines.yaml"
+    return msgspec.yaml.decode(file.read_bytes(), type=_Table)
 
 
 def arch_of_card(name: str) -> CudaArch | None:
@@ -58,8 +64,26 @@ def arch_of_card(name: str) -> CudaArch | None:
     return None
 
 
-def cards_for(release: int | None) -> list[CudaArch]:
-    return [CudaArch(c.arch) for c in _table().cards if release is None or c.driver <= release]
+def cards_for(driver: int | None) -> list[CudaArch]:
+    return [CudaArch(c.arch) for c in _table().cards if driver is None or c.driver <= driver]
+
+
+def cuda_of_driver(driver: int) -> Release:
+    """Empty for a later driver than those of the table. No earlier one runs more than CUDA 10.2."""
+    drivers = _table().drivers
+    known = max((each.runs for each in drivers if each.release <= driver), default=(10, 2))
+    return known if driver <= drivers[-1].release else ()
+
+
+def first_driver_for(version: Release) -> int | None:
+    return next((each.release for each in _table().drivers if each.runs >= version), None)
+
+
+def cuda_of_ptx(version: str) -> Release:
+    """The first CUDA that takes this version of PTX. Their majors differ by four."""
+    major, minor = release(version)
+    known = (each.runs for each in _table().drivers if each.ptx >= 10 * major + minor)
+    return next(known, (major + 4, minor)) if major >= 7 else (10, 0)
 
 
 def played(machine: SimulatedMachine) -> Played:

@@ -1,4 +1,4 @@
-"""The machine as plain records, and what /proc and /sys say of it."""
+"""What `doctor` observes of this computer as plain records, and what /proc and /sys say."""
 
 import os
 import re
@@ -87,7 +87,7 @@ class Harm(NamedTuple):
     evidence: tuple[str, ...]
 
 
-class Machine(NamedTuple):
+class Host(NamedTuple):
     python: Interpreter
     system: System
     # Those of the user's variables that bear on the framework and the GPU.

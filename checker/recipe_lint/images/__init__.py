@@ -1,0 +1,1 @@
+"""Container images and other tar archives of installed files, read where they lie."""
