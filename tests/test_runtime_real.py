@@ -242,4 +242,4 @@ def test_an_install_that_leaves_cuda_to_the_machine_is_inconclusive(tmp_path):
     remove(site_of(prefix), "nvidia*")
     run = lint(prefix, "--runtime")
     assert (run.code, run.errors, run.stages[1:3]) == (2, [], ("inconclusive",) * 2), run
-    assert "doctor" in run.report["details"]["load"]
+    assert "doctor" in run.report["details"]["load"] and run.init[0] == "skipped"

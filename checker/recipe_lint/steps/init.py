@@ -51,6 +51,15 @@ def init(own: Steps) -> StepResult:
     return result
 
 
+def unless_in_doubt(result: StepResult, earlier: Sequence[StepResult]) -> StepResult:
+    """What kept an earlier step from deciding, such as CUDA that is left to the machine, also
+    keeps the backend from starting. Only what the GPU itself has refused then stands.
+    """
+    doubt = next((each.detail for each in earlier if each.status == "inconclusive"), None)
+    is_refused = any(each.kind in ("no-code", "old-driver") for each in result.failures)
+    return StepResult("skipped", doubt) if doubt and result.failures and not is_refused else result
+
+
 def _is_left_out(target: Context) -> bool:
     """It is slow, and no other rule reads it. So leaving its rule out saves the time."""
     options, rule = target.options, target.catalog.rule

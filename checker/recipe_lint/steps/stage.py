@@ -18,7 +18,7 @@ from recipe_lint.runtime.sandbox import landlock_version, shortfall
 from recipe_lint.steps import activation
 from recipe_lint.steps.access import sandbox_for
 from recipe_lint.steps.base import NO_PYTHON, Steps, steps_of
-from recipe_lint.steps.init import init
+from recipe_lint.steps.init import init, unless_in_doubt
 from recipe_lint.steps.variables import isolated_variables
 from recipe_lint.support.errors import CannotRunHereError, describe
 from recipe_lint.support.progress import progress
@@ -57,6 +57,7 @@ def run_steps(framework: Framework, target: Context, scratch: Path) -> dict[str,
             init=partial(init, steps),
             device=steps.device,
         )
+        results["init"] = unless_in_doubt(results["init"], (load, results["compile"]))
     except (OSError, SubprocessError) as error:
         results = all_steps("inconclusive", f"the probe could not run: {describe(error)}")
     detail = filter(None, (results["load"].detail, shortfall() if options.sandbox else ""))
