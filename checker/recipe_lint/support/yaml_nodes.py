@@ -33,6 +33,10 @@ class Node(NamedTuple):
 
 
 def read_yaml(path: Path) -> Node:
+    return parse_yaml(yaml_bytes(path), str(path))
+
+
+def yaml_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(limits.TEXT_BYTES + 1)
@@ -40,7 +44,7 @@ def read_yaml(path: Path) -> Node:
         raise CheckError(describe(error)) from None
     if len(content) > limits.TEXT_BYTES:
         raise CheckError(f"{path} is larger than the limit of {limits.TEXT_BYTES} bytes")
-    return parse_yaml(content, str(path))
+    return content
 
 
 def parse_yaml(

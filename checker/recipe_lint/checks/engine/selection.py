@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ from recipe_lint.support.records import LATE_CHOICES, decode_record, require_for
 from recipe_lint.support.registry import ROOT, folders
 from recipe_lint.support.text import matches
 from recipe_lint.support.versions import within
-from recipe_lint.support.yaml_nodes import Node, read_yaml
+from recipe_lint.support.yaml_nodes import Node, parse_yaml, yaml_bytes
 from recipe_lint.vendors.interface import vendors
 
 FORMAT = 1
@@ -49,7 +50,13 @@ def rule_paths(extra: Sequence[Path] = ()) -> list[Path]:
 def load_catalog(extra: Sequence[Path] = ()) -> Catalog:
     paths = rule_paths(extra)
     log.debug("rule files: %s", ", ".join(map(str, paths)))
-    return Catalog([decode_rule_file(read_yaml(path)) for path in paths])
+    return Catalog([_rule_file(yaml_bytes(path), str(path)) for path in paths])
+
+
+@lru_cache(128)
+def _rule_file(content: bytes, name: str) -> RuleFile:
+    """A process that checks many times parses each file once."""
+    return decode_rule_file(parse_yaml(content, name))
 
 
 def _files(place: Path) -> list[Path]:
