@@ -104,6 +104,7 @@ def test_one_bad_pair_among_four_gpus(with_gpus):
     assert result.out.endswith("The fault lies in this machine; the packages are healthy.\n")
 
 
+@pytest.mark.extended
 def test_collective_that_fails_for_every_pair_is_no_fault_of_a_link(with_gpus):
     result = with_gpus(2, {"collective": "error"})
     assert (result.errors, result.report["fault_in"]) == (["runtime-device-failed"], ["undecided"])

@@ -195,6 +195,7 @@ def repository(tmp_path):
 
 
 @real
+@pytest.mark.extended
 def test_the_step_after_the_build(repository, jaxlib, tmp_path):
     step = example("ci", "-m venv")
     feedstock = tmp_path / "feedstock"

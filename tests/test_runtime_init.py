@@ -120,8 +120,6 @@ def test_a_driver_that_is_too_old(torch):
     prefix = torch()
     assert started(prefix, "--driver", "525").code == 0
     result = started(prefix, "--driver", "470")
-    assert result.errors == ["machine-too-old"] and result.init[0] == "failed"
-    result = started(prefix, "--driver", "470", "--ignore", "machine-too-old")
     assert "driver 470 supports CUDA up to 11.4" in result.finding(RULE)["message"]
     assert "A100" in result.init[1] and "H100" not in result.init[1]
     assert "needs driver 570" in started(prefix, "--driver", "535", "--gpu-arch", "B200").init[1]

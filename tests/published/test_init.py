@@ -51,11 +51,12 @@ def test_a_ptxas_that_is_too_old_for_the_card(jax):
 
 
 @pytest.mark.parametrize(
-    ("driver", "cases"), [("470", ["old-driver"]), pytest.param("535", [], marks=extended)]
+    ("driver", "errors"), [("470", ["machine-too-old"]), pytest.param("535", [], marks=extended)]
 )
-def test_a_driver_that_is_too_old_for_the_build(driver, cases):
+def test_a_driver_that_is_too_old_for_the_build(driver, errors):
     result = started(published.environment("pip-cuda12"), "--driver", driver)
-    assert [each["case"] for each in result.findings if each["rule"] == RULE] == cases, result
+    assert result.errors == errors and result.init[0] == ("failed" if errors else "passed"), result
+    assert ("at run time, this was on a simulated" in result.out) == bool(errors)
 
 
 @extended

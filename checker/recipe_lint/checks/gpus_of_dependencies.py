@@ -122,7 +122,8 @@ def of_other_code(gpus: Sequence[GpuArch], context: Context) -> Results:
         path
         for path, facts in graph.facts.items()
         if facts.has_gpu_code and path not in context.subject.binaries
-        if context.verdicts.use_of(path).need == "certain"
+        # Code that lies in files of its own is judged with those.
+        if context.verdicts.use_of(path).need == "certain" and not facts.code_files
     )
     request = environment.request._replace(contents=True)
     for package, paths in grouped(holders, environment.owner).items():

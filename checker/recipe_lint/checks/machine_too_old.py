@@ -80,7 +80,9 @@ def _against_driver(needs: list[DriverNeed], context: Context, facts: MachineFac
     yield Examined(1, "driver")
     unmet = [need for need in needs if machine.driver_runs and need.version > machine.driver_runs]
     if not unmet:
-        yield from (CannotTell(need.evidence) for need in needs if not need.version)
+        # The init step has played this driver, which would have refused what it cannot run.
+        if not ((init := context.runtime.get("init")) and init.status == "passed"):
+            yield from (CannotTell(need.evidence) for need in needs if not need.version)
         for need in (each for each in needs if not vendor.first_driver_for(each.version)):
             yield CannotTell(f"{need.evidence}, and which drivers run that is not known")
         return
