@@ -328,8 +328,11 @@ rules:
     check: machine-new-enough
     with:
       named-versions: *named-versions
+      # That of conda-forge's CUDA builds, and of most wheels.
+      usual-glibc: "2.28"
       newer-drivers: usr/local/cuda*/compat/libcuda.so.1
     decides: [driver, glibc]
+    explains: dependencies-unsolvable
     before-build: {}
     message: "{package} needs {enough}, and the machine has driver {driver}"
     fix: use {enough}, or a build for {platform} {major}

@@ -126,6 +126,15 @@ def test_an_archive_is_held_to_what_it_declares(jaxlib):
     assert lint(whole, "--glibc", "2.34", "--quick").code == 2
 
 
+def test_on_an_old_glibc_only_a_solve_tells_of_the_dependencies(tmp_path):
+    package = CondaPackage(tmp_path / "demo", depends=["__glibc >=2.17"])
+    library(package / "lib/libdemo.so")
+    assert lint(package.conda(), "--glibc", "2.17").code == 0
+    result = lint(package.add("part").conda(), "--glibc", "2.17")
+    assert result.code == 2 and "rerun with --solve" in result.unchecked(RULE)
+    assert at_least(result) == {"glibc 2.17 without its dependencies"}
+
+
 @pytest.mark.parametrize(("floor", "warnings"), [("2.17", ["symbol-missing"]), ("2.28", [])])
 def test_a_dependency_that_needs_more_than_is_promised(tmp_path, floor, warnings):
     part = CondaPackage(tmp_path / "part", "part", depends=["__glibc >=2.17"])

@@ -113,20 +113,26 @@ def test_a_dependency_on_the_gpus_architecture_is_solved(need, code, package, se
 
 
 @pytest.mark.parametrize(
-    ("need", "enough", "too_old"),
+    ("need", "enough", "too_old", "words"),
     [
-        ("__glibc >=2.36", "--glibc=2.36", "--glibc=2.35"),
-        ("__cuda >=12.4", "--driver=550", "--driver=535"),
-        ("__cuda_arch >=8.0", "--gpu-arch=A100", "--gpu-arch=H100,T4"),
+        ("__glibc >=2.36", "--glibc=2.36", "--glibc=2.35", "part 1.0 needs glibc 2.36"),
+        ("__cuda >=12.4", "--driver=550", "--driver=535", "part 1.0 needs driver 550"),
+        (
+            "__cuda_arch >=8.0",
+            "--gpu-arch=A100",
+            "--gpu-arch=H100,T4",
+            "cannot satisfy __cuda_arch",
+        ),
     ],
 )
-def test_the_solve_is_for_a_described_machine(need, enough, too_old, package, tmp_path):
+def test_the_solve_is_for_a_described_machine(need, enough, too_old, words, package, tmp_path):
     channel = write_channel(tmp_path / "c", [CondaPackage(tmp_path / "part", "part").add(need)])
     library(package / "lib/libdemo.so", gpu=["sm_75", "sm_80", "sm_90"])
     package.index["build"] = "cuda126_0"
     check = package.add("part", "__cuda").conda(), "--solve", "-c", channel
     assert lint(*check, enough).code == 0
-    assert lint(*check, too_old).errors == ["dependencies-unsolvable"]
+    (finding,) = (each for each in lint(*check, too_old).findings if each["severity"] == "error")
+    assert words in finding["message"]
 
 
 def test_a_package_for_a_newer_glibc_is_skipped_at_run_time(tmp_path, server):

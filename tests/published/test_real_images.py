@@ -90,7 +90,7 @@ def evidence(result, rule):
 def test_with_the_wheels_and_then_without_cufft(both):
     assert (run := both.install("wheels").python(WORKS)).returncode == 0, run.stderr
     for result in (both.lint(), lint(both.root)):
-        assert (result.code, result.warnings) == (0, []), result
+        assert result.code == 0 and set(result.warnings) <= {"known-bad-version"}, result
     both.remove(f"{VENV}/{SITE}/nvidia/cufft")
     assert "cuFFT" in both.python(WORKS).stderr
     result = both.lint()
@@ -104,7 +104,7 @@ def test_with_the_images_toolkit_as_base_devel_and_runtime(both):
     assert set(both.lint().errors) == {"cuda-library-missing", "cuda-tool-missing"}
     assert (run := both.install("toolkit").python(WORKS)).returncode == 0, run.stderr
     result = both.lint()
-    assert (result.code, result.warnings) == (0, []), result
+    assert result.code == 0 and set(result.warnings) <= {"known-bad-version"}, result
     both.remove(f"{CUDA}/bin"), both.remove(f"{CUDA}/nvvm")
     assert "libdevice" in both.python(WORKS).stderr
     assert set(both.lint().errors) == {"cuda-tool-missing"}

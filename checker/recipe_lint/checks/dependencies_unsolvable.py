@@ -41,4 +41,6 @@ def _unsolvable(explanation: str, known: Explanations, context: Context) -> Hit:
     line = package.recipe.line_naming(*names) if package.recipe else None
     values = {"blockers": listing(blockers, 3) or "its dependencies"}
     case = "recipe" if context.source.unbuilt else "default"
-    return Hit(values, None, tuple(filter(None, lines))[:40], case, recipe=line)
+    # What the machine lacks is in the solver's words as a virtual package.
+    about = tuple(dict.fromkeys(re.findall(r"\b__\w+", explanation)))
+    return Hit(values, None, tuple(filter(None, lines))[:40], case, about, line)

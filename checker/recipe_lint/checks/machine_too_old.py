@@ -28,6 +28,8 @@ class MachineFacts(NamedTuple):
     named_versions: Mapping[str, str] = {}
     # Shell patterns for the files with which an image can stand in for a newer driver.
     newer_drivers: tuple[str, ...] = ()
+    # The glibc that published packages are usually built for.
+    usual_glibc: str = "0"
 
 
 class _Shortfall(NamedTuple):
@@ -64,7 +66,14 @@ def _oldest(needs: list[DriverNeed], context: Context, facts: MachineFacts) -> I
         versions = [need.version for need in glibc_needs.of_loaded(context, facts.named_versions)]
         versions += (release(each.glibc_floor or "") for each in _around(context))
         if context.subject.binaries and (glibc := max(versions, default=())):
-            yield Remark(AT_LEAST, f"glibc {dotted(glibc)}")
+            aside = " without its dependencies" * _has_unknown_dependencies(context)
+            yield Remark(AT_LEAST, f"glibc {dotted(glibc)}{aside}")
+
+
+def _has_unknown_dependencies(context: Context) -> bool:
+    subject = context.subject
+    names = subject.needs_beyond(subject.packages)
+    return not context.environment.is_complete and any(not x.startswith("__") for x in names)
 
 
 def _around(context: Context) -> list[Package]:
@@ -118,21 +127,30 @@ def _against_glibc(glibc: Release, context: Context, facts: MachineFacts) -> Res
     else:
         shortfalls = list(_shortfalls(glibc, context, facts))
         yield Examined(len(_around(context)), "package")
-    for severity, same in grouped(shortfalls, lambda each: each.severity).items():
-        # The subject's own come first, and for each package the file that needs the newest.
-        same.sort(key=lambda each: each.version, reverse=True)
-        same.sort(key=lambda each: each.package not in context.subject.packages)
-        firsts = [each[0] for each in grouped(same, lambda each: each.package).values()]
-        values = {
-            "packages": listing(str(each.package) for each in firsts),
-            "need": "need" if firsts[1:] else "needs",
-            "enough": dotted(max(each.version for each in firsts)),
-            "glibc": dotted(glibc),
-        }
-        about = tuple(f"glibc for {each.package.key}" for each in firsts)
-        files = [each.path for each in firsts if each.path]
-        hit = Hit(values, firsts[0].path, tuple(each.evidence for each in firsts), "glibc", about)
-        yield hit._replace(files=files, severity=severity)
+        # On a newer machine the installer will find some that fit, or else `--solve` says not.
+        is_old = glibc < release(facts.usual_glibc)
+        if is_old and not shortfalls and _has_unknown_dependencies(context):
+            usual = f"many packages need glibc {facts.usual_glibc}, and its dependencies may too"
+            yield CannotTell(f"{usual}; rerun with --solve")
+    if shortfalls:
+        yield _glibc_hit(shortfalls, glibc, context)
+
+
+def _glibc_hit(shortfalls: list[_Shortfall], glibc: Release, context: Context) -> Hit:
+    """What is certain comes first, then the subject's own; of each package, its newest need."""
+    own = context.subject.packages
+    ordered = sorted(shortfalls, key=lambda each: each.version, reverse=True)
+    ordered.sort(key=lambda each: (each.severity != "error", each.package not in own))
+    firsts = [same[0] for same in grouped(ordered, lambda each: each.package).values()]
+    values = {
+        "packages": listing(str(each.package) for each in firsts),
+        "need": "need" if firsts[1:] else "needs",
+        "enough": dotted(max(each.version for each in shortfalls)),
+        "glibc": dotted(glibc),
+    }
+    about = ("__glibc", *(f"glibc for {each.package.key}" for each in firsts))
+    hit = Hit(values, firsts[0].path, tuple(each.evidence for each in firsts), "glibc", about)
+    return hit._replace(files=[x.path for x in firsts if x.path], severity=firsts[0].severity)
 
 
 def _shortfalls(glibc: Release, context: Context, facts: MachineFacts) -> Iterator[_Shortfall]:

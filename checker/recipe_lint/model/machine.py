@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 from recipe_lint.model.binary import GpuArch
 from recipe_lint.support.versions import Release
 
-# In `Hit.about`: the driver is too old.
-DRIVER = "the driver's release"
+# In `Hit.about`: the driver is too old. It is conda's name for the driver.
+DRIVER = "__cuda"
 
 
 class Machine(NamedTuple):

@@ -11,6 +11,7 @@ from recipe_lint.checks.engine.subjects import group_of, make_environment, make_
 from recipe_lint.ecosystems.interface import Providers, ecosystems
 from recipe_lint.linking.analysis import Analysis, analyse
 from recipe_lint.model.catalog import Catalog
+from recipe_lint.model.machine import Machine
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.options import Options
 from recipe_lint.model.package import Package
@@ -26,7 +27,10 @@ def solve(source: Source, providers: Providers) -> tuple[Providers, str | None]:
     try:
         solution = ecosystems()[source.ecosystem].solver(source, providers).solve()
     except UnsolvableError as error:
-        return providers._replace(solution=None), str(error)
+        # The solution for a machine that is new enough shows which packages need what.
+        is_described = providers.machine.glibc or providers.machine.driver
+        other = solve(source, providers._replace(machine=Machine()))[0] if is_described else None
+        return providers._replace(solution=other.solution if other else None), str(error)
     return providers._replace(solution=solution), "" if solution else None
 
 
