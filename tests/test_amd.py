@@ -335,3 +335,13 @@ def test_the_published_wheels(tmp_path):
         for name in set(whole.namelist()) - {PLUGIN}:
             copy.writestr(name, whole.read(name))
     assert lint(*wheels[:2], emptied).errors == ["pjrt-plugin-missing"]
+
+
+def test_the_other_platform_of_a_build_for_both_is_an_accessory(package, tmp_path):
+    def check():
+        return lint(package.install(tmp_path / "prefix"), "--package", "demo")
+
+    library(package / "lib/libdemo_hip.so", links=["libamdhip64.so.6"])
+    assert check().errors == ["library-missing"]
+    library(package / "lib/libdemo_cuda.so", links=["libcuda.so.1"])
+    assert (check().errors, check().warnings) == ([], ["library-missing"])

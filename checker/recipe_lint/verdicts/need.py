@@ -145,6 +145,8 @@ class Needs:
         own_libraries = framework.own_libraries if framework else ()
         if binary in subject.backends or matches(posixpath.basename(name), own_libraries):
             return True
+        if self._is_for_other_platform(binary):
+            return False
         if framework and framework.core and binary.is_in_site:
             return matches(place, framework.core)
         if binary in subject.modules:
@@ -154,6 +156,12 @@ class Needs:
         if binary.facts.kind == "executable":
             return matches(place, _PROGRAM_FOLDERS)
         return posixpath.dirname(place) in _LIBRARY_FOLDERS and _is_linkable(binary)
+
+    def _is_for_other_platform(self, binary: Binary) -> bool:
+        """In a build for several, such as OpenMM's for CUDA and ROCm, a user needs only one."""
+        libraries = filter(None, map(self._analysis.catalog.gpu_library, binary.facts.needed))
+        is_own = [self._subject.gpu.is_named(library.platform) for library in libraries]
+        return len(self._subject.platforms) > 1 and bool(is_own) and not any(is_own)
 
     def _is_for_gpu(self, binary: Binary) -> bool:
         facts, catalog = binary.facts, self._analysis.catalog
