@@ -3,13 +3,16 @@ format: 1
 rules:
   - id: binary-corrupt
     severity: error
+    stops-import: true
     summary: A library is truncated, empty, unreadable, or no shared library at all.
     check: binaries-intact
     message: "{binary} cannot be loaded: {reason}"
     fix: rebuild the package, and look for a full disk or a failed strip or patchelf in the log
+    installed-fix: &ask "install another build of {self}, or ask its packager to {fix}"
     cases:
       dangling:
         fix: package the file that the link leads to, or depend on the package that has it
+        installed-fix: *ask
       installed:
         fix: {any: "reinstall {package}", nix: "rebuild {package}, or repair it with nix-store --repair-path"}
         installed-fix: &again
@@ -26,14 +29,17 @@ rules:
 
   - id: interpreter-missing
     severity: error
+    stops-import: true
     summary: A program's ELF interpreter is one that its users do not have.
     check: interpreters-in-closure
     message: "{binary} cannot start: its interpreter {loader} is neither the system's nor the package's"
     fix: link it with the system's loader, or set that with `patchelf --set-interpreter`
+    installed-fix: *ask
     cases:
       accessory:
         message: "{binary} cannot start without {loader}; the rest of the package may not need it"
         fix: link it with the system's loader, or leave it out
+        installed-fix: *ask
     doctor: {skip: true}
     explanation: |
       The kernel refuses such a program with "No such file or directory". A conda package or a wheel
@@ -45,6 +51,7 @@ rules:
 
   - id: python-abi-mismatch
     severity: error
+    stops-import: true
     summary: A module's only extension is for another Python than the package is.
     check: python-abi-matches
     message: "{binary} is for another Python than {subject} is, so {module} cannot be imported"
@@ -62,6 +69,7 @@ rules:
 
   - id: executable-stack
     severity: error
+    stops-import: true
     summary: A shared library asks for an executable stack.
     check: stack-not-executable
     message: "an executable stack is asked for by {binary}, which glibc 2.41 and later refuses to open"
@@ -130,6 +138,7 @@ rules:
     fix:
       nix: remove it with `patchelf --shrink-rpath --allowed-rpath-prefixes "$NIX_STORE"`
       any: make the run path relative to $ORIGIN, or remove it
+    installed-fix: *ask
     cases:
       inert: {severity: note}
     recipe-line: ['rpath', 'LDFLAGS', '^build:']
@@ -149,10 +158,12 @@ rules:
     check: metadata-agrees
     message: "the Python metadata has {what}, but the package has {expected}"
     fix: build the wheel as a release of this version, for this Python and platform
+    installed-fix: *ask
     cases:
       file-list:
         message: "the file list disagrees with the payload in {count}: {first}"
         fix: rebuild the package instead of repacking it
+        installed-fix: *ask
       library-gone:
         severity: error
         message: "{package} lists {binary}, which is gone"

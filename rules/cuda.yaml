@@ -27,7 +27,7 @@ rules:
         message: "this is a CUDA variant, but the build turns CUDA off with {switch}"
         fix:
           nix: make {switch} follow cudaSupport, as with lib.cmakeBool
-          any: turn {switch} on for the CUDA variants
+          any: change {switch} so that it turns CUDA on for the CUDA variants
       no-switch:
         message: "{subject} has CUDA inputs, but is built without {switch}, and so only for the CPU"
         fix: add {switch} to the flags of the build itself, and not only to those that fetch its dependencies
@@ -85,6 +85,7 @@ rules:
     before-build: {}
     message: "{subject} does not depend on {marker}, so machines with no GPU get the CUDA build"
     fix: add {marker} to requirements.run of the CUDA variants
+    installed-fix: "on a machine with no GPU, install the CPU build of {self}; its packager should {fix}"
     recipe-line: &run ['^\s*run:', '^\s*requirements:']
     doctor: {skip: true}
     explanation: |
@@ -146,10 +147,12 @@ rules:
     fix: >-
       unless Python code or compiling at run time needs it, take it out of requirements.run, or list
       it under ignore_run_exports
+    installed-fix: "nothing is broken, and the packager of {self} could make it smaller: {fix}"
     cases:
       collection:
         message: "{subject} depends on all of {package}, and uses only {instead}"
         fix: depend on {instead} instead, best through their -dev packages in requirements.host
+        installed-fix: "nothing is broken, and the packager of {self} could make it smaller: {fix}"
       cpu-variant:
         message: "a CPU variant of {subject} depends on {package}"
         fix: make that dependency conditional on cuda_compiler_version
@@ -164,6 +167,7 @@ rules:
 
   - id: cuda-library-missing
     severity: error
+    stops-import: true
     summary: A CUDA library is linked or opened under a name that nothing provides.
     check: libraries-resolve
     with: {cuda: true}
@@ -174,6 +178,8 @@ rules:
       nix: add cudaPackages.{package} to buildInputs
     installed-fix: &get
       - {conda: "run `conda install {provider}`", pip: "run `pip install {provider}`"}
+      - conda: run `conda update {present}`, or install another version of it that has {name}
+        pip: run `pip install --upgrade {present}`, or install another version of it that has {name}
       - install the package that has {name}
     cases:
       unreachable:
@@ -198,15 +204,20 @@ rules:
       accessory:
         message: "{library} cannot be found for {binary}, which the rest of the package does not need"
         fix: provide {name} if that plugin or program is meant to work, or leave it out
+        installed-fix: ignore this unless you use {binary}; if you do, install the package that has {name}
       inherited-run-path:
         message: "{library} {is} {how} by {binary}, and found only through the run path of the loading program"
         fix: give {binary} a run path to lib/, relative to $ORIGIN
         recipe-line: ['rpaths?:', 'LDFLAGS']
+        installed-fix: add the folder of {name} to LD_LIBRARY_PATH, or ask the packager of {self} to {fix}
       loaded-first:
         message: "{library} {is} {how} by {binary}, and out of reach unless something else loads {it} first"
         fix: give {binary} a run path to the folder of {name}
+        installed-fix: add the folder of {name} to LD_LIBRARY_PATH, or ask the packager of {self} to {fix}
       several-gpus:
         message: "{library} {is} {how} by {binary} to use several GPUs, but cannot be found"
+      other-version: &lacks-file
+        fix: require a version of {package} that has {name}
       through-host:
         fix: add {named} to requirements.host, which puts {package} in requirements.run with its pin
         recipe-line: ['^\s*host:', '^\s*run:', '^\s*requirements:']
@@ -286,6 +297,7 @@ rules:
         fix:
           nix: link bin/ptxas and nvvm of cudaPackages.cuda_nvcc into jax_plugins/nvidia/cuda_nvcc
           any: reinstall {package}, or link it into one of the folders that were searched
+      other-version: *lacks-file
       not-packaged:
         message: "{subject} runs {tool} to compile, and users do not have {it} there"
         fix: "{remedy}"
@@ -350,6 +362,7 @@ rules:
           nix: take all of them from one cudaPackages set
           any: make the build string follow cuda_compiler_version
         recipe-line: ['^\s*string:', '^\w*uildInputs']
+        installed-fix: &ask "install another build of {self}, or ask its packager to {fix}"
       unpinned:
         severity: warning
         message: "it compiles with CUDA {version}, but may be built against the libraries of any later release"
@@ -466,15 +479,18 @@ rules:
     fix:
       nix: add {missing} to cudaCapabilities
       any: add {missing} to the build's list of architectures, and check that the list reaches the compiler
+    installed-fix: *ask
     cases:
       other-kind:
         severity: warning
         message: "{asker} asks for {missing}, but the GPU code is {built}"
         fix: check how the project rewrites the list, and ask for {missing} in a way that reaches the compiler
+        installed-fix: *ask
       other-cpu:
         severity: warning
         message: "the list has {foreign}, which only {cpu} boards have, and nothing that runs on {missing}"
         fix: put {missing} in place of {foreign}
+        installed-fix: *ask
       refused:
         message: "{platform} cannot compile for {missing}, which the list asks for"
         fix: take {missing} out of the list for {platform}
@@ -488,6 +504,7 @@ rules:
         fix:
           nix: add {missing} to cudaCapabilities, unless the project cannot run there
           any: add {missing} to the build's list, or use $CUDAARCHS, unless the project cannot run there
+        installed-fix: *ask
       native:
         severity: warning
         message: "the build compiles for the build machine's own GPU, which CI has not and users do not share"
@@ -527,6 +544,7 @@ rules:
       cpu-build:
         message: "{subject} is a CPU build, and so runs on no {missing}, which --gpu-arch asks for"
         fix: check the CUDA variant instead, or turn CUDA on in the build
+        installed-fix: "install a build of {self} for {platform}"
     explains: known-bad-version
     recipe-line: ['CAPABILITIES=', 'ARCH_LIST=', 'ARCHITECTURES=', 'CUDAARCHS=']
     doctor:

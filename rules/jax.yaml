@@ -151,6 +151,7 @@ rules:
 
   - id: jaxlib-core-missing
     severity: error
+    stops-import: true
     summary: jaxlib lacks the extension that all its Python code imports.
     when: {packages: jaxlib}
     check: required-files

@@ -3,6 +3,7 @@ format: 1
 rules:
   - id: library-missing
     severity: error
+    stops-import: true
     summary: A linked library resolves nowhere.
     check: libraries-resolve
     with: {cuda: false}
@@ -13,6 +14,8 @@ rules:
       nix: add {package} to buildInputs, with autoPatchelfHook for a prebuilt binary
     installed-fix:
       - {conda: "run `conda install {provider}`", pip: "run `pip install {provider}`"}
+      - conda: run `conda update {present}`, or install another version of it that has {name}
+        pip: run `pip install --upgrade {present}`, or install another version of it that has {name}
       - install the package that has {name}
     cases:
       unreachable:
@@ -34,6 +37,8 @@ rules:
         fix: restore {name} to the package, or reinstall it
         installed-fix: *again
         recipe-line: ['^\s*files:', 'pip install']
+      other-version:
+        fix: require a version of {package} that has {name}
       through-host:
         fix: add {named} to requirements.host, which puts {package} in requirements.run with its pin
         recipe-line: ['^\s*host:', '^\s*run:', '^\s*requirements:']
@@ -47,15 +52,18 @@ rules:
       left-to-user:
         message: "{library} {is} {how} by {binary}, but the wheel does not depend on {package}"
         fix: depend on the versions of {package} that it was built for, or tell users to install one
+        installed-fix: "install the version of {package} that {self} was built for"
       recommended:
         message: "{binary} recommends {library} in its .note.dlopen, but would not find {it}"
       accessory:
         message: "{library} cannot be found for {binary}, which the rest of the package does not need"
         fix: provide {it} if that plugin or program is meant to work, or leave it out
+        installed-fix: ignore this unless you use {binary}; if you do, install the package that has {name}
       inherited-run-path:
         message: "{library} {is} {how} by {binary}, and found only through the run path of the loading program"
         fix: give {binary} a run path to lib/, relative to $ORIGIN
         recipe-line: ['rpaths?:', 'LDFLAGS']
+        installed-fix: add the folder of {name} to LD_LIBRARY_PATH, or ask the packager of {self} to {fix}
     explains: [metadata-mismatch, recipe-mismatch]
     recipe-line: ['^\s*run:']
     doctor:
@@ -88,6 +96,7 @@ rules:
       unowned:
         message: &unowned "{library} {comes} from a file that no package owns"
         fix: &stray depend on the package that provides {library}, and remove the stray file
+        installed-fix: "install the package that provides {library}, and remove the stray file"
     recipe-line: ['^\s*run:']
     doctor: {skip: true}
     explanation: |
@@ -98,20 +107,21 @@ rules:
 
   - id: dependencies-unsolvable
     severity: error
+    stops-import: true
     summary: The channels cannot satisfy the package's dependencies.
     check: solvable
     with:
       blockers:
         - 'they require conflicting versions of (\S+)'
         - '(?m)No candidates were found for (.+?)(?: \*)?\.?$'
-        - '([\w.+-]+ [^,\n]*), for which no candidates'
+        - '(?m)(?:^|: |─ )([\w.+-]+ \S+(?: \S+)??)(?: or \d+ other .*)?, for which no candidates'
     before-build: {}
     message: "{subject} cannot be installed: the channels cannot satisfy {blockers}"
     fix: correct the requirements, or name the channel that has them with -c
     cases:
       recipe:
-        message: "{subject} cannot be built and installed: the channels cannot satisfy {blockers}"
-    recipe-line: ['^\s*run:']
+        message: "the {environment} environment of {subject} has no solution: the channels cannot satisfy {blockers}"
+        fix: correct requirements.{environment}, or name the channel that has them with -c
     doctor: {skip: true}
     explanation: |
       Nobody can install the package. The evidence is the solver's own explanation. A channel or
@@ -178,14 +188,17 @@ rules:
     check: recipe-followed
     message: "the recipe gives {subject} the run dependency {name}, which the package lacks"
     fix: rebuild it from this recipe, without editing or repacking it afterwards
+    installed-fix: &ask "install another build of {self}, or ask its packager to {fix}"
     cases:
       file:
         message: "the recipe says that {subject} has {name}, which the package lacks"
         fix: install it in the build script, or correct package_contents
         recipe-line: ['site_packages:|files:']
+        installed-fix: *ask
       file-unwanted:
         message: "{subject} has {name}, which its recipe rules out"
         fix: leave it out of the package, or correct package_contents
+        installed-fix: *ask
       one-line-list:
         severity: warning
         message: "conda-build takes a list in brackets at the end of a line for a selector, and loses it"
@@ -219,6 +232,7 @@ rules:
 
   - id: file-clobbered
     severity: error
+    stops-import: true
     summary: Two installed packages own one library, and one has overwritten the other's.
     when: *listing
     check: one-owner
@@ -240,6 +254,7 @@ rules:
 
   - id: symbol-missing
     severity: error
+    stops-import: true
     summary: A needed symbol or symbol version has no definition.
     check: symbols-bind
     with:
@@ -281,10 +296,9 @@ rules:
           use a build that is made for {package}, or pin that package to the version that {binary} was
           built against
         installed-fix:
-          conda: run `conda update {self}` for a build that is made for {package}, or change that package's version
-          pip: >-
-            run `pip install --upgrade {self}` for a build that is made for {package}, or change that
-            package's version
+          - conda: run `conda update {self} {provider}`, or install the version of {provider} that {binary} was built for
+            pip: run `pip install --upgrade {self} {provider}`, or install the version of {provider} that {binary} was built for
+          - *other-build
       not-linked:
         message: "{binary} needs {symbols}, but does not link {library}"
         fix: link {binary} with {library}
@@ -304,6 +318,7 @@ rules:
           conda: build against the sysroot of glibc {floor}, or raise c_stdlib_version to {number}
           any: build in the manylinux image that the wheel is tagged with, or raise the tag
         recipe-line: ['stdlib\(', '__glibc']
+        installed-fix: *ask
       dependency-floor:
         severity: warning
         message: "{package} needs glibc {number}, but it can be installed wherever there is glibc {floor}"
@@ -409,6 +424,7 @@ rules:
 
   - id: duplicate-registration
     severity: error
+    stops-import: true
     summary: Two binaries register the same flag or protobuf file in one shared registry.
     check: registered-once
     with:
@@ -420,6 +436,7 @@ rules:
           merged-when-linked: true
     message: "{first} and {second} both define the {what} {symbols}; loading both aborts"
     fix: define it in one of them only, or link the registry's library statically into each
+    installed-fix: *ask
     recipe-line: ['- lib(abseil|protobuf)']
     doctor:
       fix: install {framework} into a new environment, and if that fails too, send this to its packager

@@ -3,23 +3,26 @@ format: 1
 rules:
   - id: runtime-load-failed
     severity: error
+    stops-import: true
     summary: The package crashes, hangs or fails on loading, or cannot open one of its libraries.
     check: step-passes
     with: {step: load}
     message: "{summary}"
     fix: do not publish this build; reproduce it with the command in `recipe-lint explain runtime-load-failed`
+    installed-fix: &report "install {self} into a new environment, and if that fails too, send this report to its packager"
     cases:
-      several-gpus: {severity: warning, fix: "add NCCL to the dependencies, for users with several GPUs"}
+      several-gpus: {severity: warning, fix: "add NCCL to the dependencies, for users with several GPUs", installed-fix: "install NCCL, if you use several GPUs"}
       accessory:
         severity: warning
         message: "{summary}; the rest of the package may not need it"
         fix: repair that part if it is meant to work, or leave it out
+        installed-fix: "ignore this unless you use that part"
       on-condition: {severity: warning, fix: "{remedy}"}
       activation: {fix: "activate the environment, or run your command through `conda run`"}
       dependency: &dependency
         message: "{summary}; {package} {state}"
         fix: install {package} in a version that this {framework} supports, or another {framework}
-      from-host: &from-host {fix: "depend on the package that provides it: users' machines may not have it"}
+      from-host: &from-host {fix: "depend on the package that provides it: users' machines may not have it", installed-fix: "install the package that provides it, since other machines may not have it"}
     doctor:
       order: 90
       fix: &reinstall install {framework} into a new environment, and if that fails too, send this to its packager
@@ -41,7 +44,7 @@ rules:
     fix: provide a compiler (ptxas or NVRTC) and its files that are as new as the build's CUDA and its newest GPU
     cases:
       tool: {message: "XLA ran {tool}, and {summary}", fix: "{remedy}"}
-      cpu: {fix: "do not publish this build: not even its CPU backend works"}
+      cpu: {fix: "do not publish this build: not even its CPU backend works", installed-fix: *report}
       from-host: *from-host
     doctor: {order: 91, fix: *reinstall}
     explanation: |
@@ -58,9 +61,10 @@ rules:
     with: {step: init}
     message: "{summary}"
     fix: do not publish this build; reproduce it with the command in `recipe-lint explain runtime-init-failed`
+    installed-fix: *report
     cases:
-      no-backend: {fix: "make the plugin's initialize() register the backend, and install the plugin where jax looks for it"}
-      no-code: {fix: "add that card's architecture to the build, or leave the card out of --gpu-arch"}
+      no-backend: {fix: "make the plugin's initialize() register the backend, and install the plugin where jax looks for it", installed-fix: *report}
+      no-code: {fix: "add that card's architecture to the build, or leave the card out of --gpu-arch", installed-fix: &ask "install another build of {self}, or ask its packager to {fix}"}
       old-driver: {fix: "use a newer driver, or a build for an older {platform}"}
       dependency: *dependency
       from-host: *from-host

@@ -37,6 +37,8 @@ def pytest_runtest_makereport(item, call):
 @pytest.fixture(autouse=True)
 def quick_or_real(request, tmp_path_factory, monkeypatch):
     """Tests on published packages run the command as a user does, and share the user's cache."""
+    # A test can then look for a whole sentence. test_text_report.py has the usual width.
+    monkeypatch.setenv("COLUMNS", "2000")
     if any(map(request.node.get_closest_marker, ("real", "gpu"))):
         monkeypatch.setenv(NO_FORK, "1")
     else:

@@ -51,7 +51,7 @@ def test_a_warning_that_became_an_error_is_new(jaxlib, baseline):
 def test_what_is_mended_is_named_but_not_what_was_left_unchecked(jaxlib, baseline):
     root = jaxlib.add("libcufft-dev").extracted()
     assert [x["rule"] for x in lint(root, "--baseline", baseline).report["gone"]] == [RULE]
-    assert f"gone since the baseline: error[{RULE}]" in run(root, "--baseline", baseline).out
+    assert f"Gone since the baseline: error[{RULE}]" in run(root, "--baseline", baseline).out
     assert lint(root, "--baseline", baseline, "--ignore", RULE).report["gone"] == []
 
 

@@ -142,7 +142,11 @@ def test_progress_only_on_a_terminal(built):
 )
 def test_completion_in_bash(words, expected, tmp_path):
     write(tmp_path / "recipe-lint", f'#!/bin/sh\nexec {" ".join(COMMAND)} "$@"', executable=True)
-    row = next(row for row in (ROOT / "docs/ci.md").read_text().split("\n") if "bash_source" in row)
+    row = next(
+        row
+        for row in (ROOT / "docs/configuration.md").read_text().split("\n")
+        if "bash_source" in row
+    )
     script = f"""{row.split("`")[1]}
         COMP_WORDS=(recipe-lint {words}); COMP_CWORD={len(words.split())}
         _recipe_lint_completion recipe-lint; echo "${{COMPREPLY[@]}}" """

@@ -101,7 +101,7 @@ def test_the_guides_comparison_with_the_last_published_build(jaxlib, tmp_path, g
     write_channel(tmp_path / "channels/conda-forge", [jaxlib])
     small_jax.pjrt(jaxlib / SITE, "$ORIGIN/../../../..", True, gpu=gpu)
     jaxlib.conda(tmp_path / "build_artifacts/linux-64")
-    _, command, spec, built, *options = shlex.split(example("ci", "--fail-on-loss"))
+    _, command, spec, built, *options = shlex.split(example("guides/feedstock", "--fail-on-loss"))
     with ChannelServer(tmp_path / "channels") as server:
         variables = {"CONDA_CHANNEL_ALIAS": server.url}
         result = run(command, spec, *tmp_path.glob(built), *options, env=variables)

@@ -137,12 +137,19 @@ def test_the_test_in_a_recipe_after_a_rerender(
     )
     variants = "-m .ci_support/linux_64_.yaml"
     if tool == "rattler-build":
-        file, test = "recipe.yaml", example("ci", "tests:") + example("ci", "cp recipe-lint.yaml")
+        file, test = (
+            "recipe.yaml",
+            example("guides/feedstock", "tests:")
+            + example("guides/feedstock", "cp recipe-lint.yaml"),
+        )
         command = f'"$TOOL" build --recipe recipe {variants} --output-dir build_artifacts'
         # This machine's certificates and proxies are in its variables.
         command += " --env-isolation none"
     else:
-        file, test = "meta.yaml", example("ci", "commands:") + "  files:\n    - recipe-lint.yaml\n"
+        file, test = (
+            "meta.yaml",
+            example("guides/feedstock", "commands:") + "  files:\n    - recipe-lint.yaml\n",
+        )
         command = f'"$TOOL" recipe {variants} --croot build_artifacts --no-anaconda-upload'
         command += " --override-channels"
     test = test.replace("$RECIPE_LINT_GIT", repository.as_uri())
@@ -170,7 +177,7 @@ def test_the_test_in_a_recipe_after_a_rerender(
 def test_the_pre_commit_hook(repository, tmp_path):
     feedstock = Feedstock(tmp_path / "feedstock")
     commit = shell("git rev-parse HEAD", repository).stdout.strip()
-    hooks = example("ci", "repos:").replace("$RECIPE_LINT_GIT", str(repository))
+    hooks = example("guides/feedstock", "repos:").replace("$RECIPE_LINT_GIT", str(repository))
     write(feedstock.root / ".pre-commit-config.yaml", hooks.replace("COMMIT", commit))
     command = 'git init -q && git add . && "$PYTHON" -m uv tool run pre-commit run'
     variables = {"PYTHON": sys.executable, "PRE_COMMIT_HOME": tmp_path / "hooks"}

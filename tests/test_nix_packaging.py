@@ -40,7 +40,7 @@ def test_a_fetched_flake_runs_as_the_guide_says(nix, tmp_path):
     text = re.sub(r"github:[^\"]+", options[2], (tmp_path / "flake/flake.nix").read_text())
     write(tmp_path / "flake/flake.nix", text)
     nix.store.run("tar", "czf", f"{folder}.tar.gz", "-C", tmp_path, "flake")
-    flags = re.search(r"nix run (--\S+) ", (PROJECT / "docs/nix.md").read_text())[1]
+    flags = re.search(r"nix run (--\S+) ", (PROJECT / "docs/guides/nixpkgs.md").read_text())[1]
     command = "nix", "run", "--impure", f"file://{folder}.tar.gz"
     assert VERSION in nix.store.run(*command, flags, "--", "--version")
     with pytest.raises(RuntimeError, match="lock file"):

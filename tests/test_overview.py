@@ -6,22 +6,17 @@ from fixtures.cli import lint, run
 
 def test_a_clean_report(jaxlib):
     lines = [" ".join(line.split()) for line in run(jaxlib.conda()).out.splitlines()]
-    assert lines[1:4] == [
-        f"backend {small_jax.PLUGIN}",
-        "build a CUDA 12.9 build: the build string is cuda129_py311_200",
-        "GPU code sm_80, sm_90, compute_90",
-    ]
-    assert "cuFFT (libcufft-dev)" in lines[4]
-    assert "tools libdevice (cuda-nvvm-tools), ptxas (cuda-nvcc-tools)" in lines
-    assert [line for line in lines if "not checked" in line or "not run" in line] == lines[-1:]
+    assert lines[0].endswith(".conda: a CUDA 12.9 build")
+    assert lines[1:3] == [f"backend {small_jax.PLUGIN}", "GPU code sm_80, sm_90, compute_90"]
+    assert lines[3].startswith("needs cuDNN, cuFFT,") and lines[3].endswith("libdevice, ptxas")
 
 
 def test_the_standing_line_is_once_for_a_run_and_a_specific_one_stays(jaxlib, package):
     small_jax.library(package / "lib/libdemo.so", links=["libwidget.so.1"], rpath="$ORIGIN")
-    text = run(jaxlib.conda(), package.add("widget").conda()).out
-    specific, standing = (line for line in text.splitlines() if line.startswith("not checked"))
+    lines = run(jaxlib.conda(), package.add("widget").conda()).out.splitlines()
+    specific, standing = (x for x in lines if x.startswith(("Undecided", "Not checked")))
     assert "libwidget.so.1" in specific
-    assert "without --solve" in standing and "without --runtime" in standing
+    assert "whether it can be installed" in standing and "whether it starts" in standing
 
 
 def test_providers_in_json(venv):

@@ -95,7 +95,7 @@ def test_the_message_names_only_what_has_no_candidates(package, server, tmp_path
     middle = CondaPackage(tmp_path / "middle", "middle", "1.0", depends=["absent >=2"])
     targets = package.add("middle").conda(), middle.conda()
     report = lint(*targets, "--solve", "-c", f"{server.url}/main").reports[0]
-    assert report["findings"][0]["message"].endswith("cannot satisfy absent >=2")
+    assert report["findings"][0]["message"].endswith("cannot satisfy absent >=2 for middle")
 
 
 def test_the_solve_is_for_any_users_machine(package, server):

@@ -33,7 +33,12 @@ class Remedy(NamedTuple):
 def remedy(verdict: Verdict, context: Context) -> Remedy:
     if not (provider := verdict.lack.package):
         return Remedy({})
-    if verdict.case not in ("default", "several-gpus"):
+    environment, is_absent = context.environment, verdict.case in ("default", "several-gpus")
+    if environment.is_complete and any(each.key == provider for each in environment.packages):
+        # It is there already, so adding it would change nothing.
+        values = {"package": provider, "present": provider}
+        return Remedy(values, "other-version" if is_absent else None)
+    if not is_absent:
         return Remedy({"package": provider, "provider": provider})
     case, named = provision_of(context.subject).how_to_add(provider, context)
     recipe = context.subject.packages[0].recipe

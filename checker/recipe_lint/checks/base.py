@@ -49,6 +49,8 @@ class Context(Analysis):
     options: Options
     # The solver's explanation if the dependencies have no solution; "" if they have one.
     unsolvable: str | None = None
+    # Which has none: "run" or, for a recipe, also "build" or "host".
+    unsolved_environment: str = "run"
     runtime: Mapping[str, StepResult] = field(default_factory=dict)
     # What `doctor` has observed of this computer.
     host: Host | None = None
@@ -123,7 +125,7 @@ class Examined(NamedTuple):
 
 
 NEEDS_DEPENDENCIES = CannotTell("needs --deep, or an installed environment", "--deep")
-NEEDS_PAYLOAD = CannotTell("--quick does not read the payload", "the payload, which --quick skips")
+NEEDS_PAYLOAD = CannotTell("--quick does not read the payload", "the payload")
 
 
 NEEDS_BUILDING = CannotTell("needs the built package", "the built package")

@@ -32,9 +32,13 @@ def _hit(group: list[Absence], context: Context) -> Hit:
         "it": "it" if len(names) == 1 else "them",
         "binary": evidence.name_of(lookups[0].requester),
         "package": package or f"the {context.subject.gpu.name} compiler",
-        **({"provider": package} if package else {}),
+        "name": names[0],
     }
+    edit = remedy(verdict, context)
+    values = edit.values | values
     hit = Hit(values, lookups[0].requester, tuple(dict.fromkeys(lines)), verdict.case, names)
     if fix := next((x.fix for x in context.subject.tools if x.name == names[0]), None):
         hit = hit._replace(values=values | {"remedy": fix}, case="not-packaged")
-    return hit._replace(adds=remedy(verdict, context).adds, severity=verdict.severity)
+    elif "present" in values:
+        hit = hit._replace(fix_case=edit.case)
+    return hit._replace(adds=edit.adds, severity=verdict.severity)

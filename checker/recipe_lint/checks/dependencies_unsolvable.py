@@ -30,17 +30,22 @@ def solvable(context: Context, known: Explanations) -> Results:
 
 
 def _unsolvable(explanation: str, known: Explanations, context: Context) -> Hit:
-    package = context.subject.packages[0]
-    lines = [each.rstrip() for each in explanation.splitlines()]
-    named = (
-        n.name for n in package.depends if re.search(rf" {re.escape(n.name)}[ <>=]", explanation)
-    )
+    package, environment = context.subject.packages[0], context.unsolved_environment
+    recipe = package.recipe
+    before_build = {"build": recipe.tools, "host": recipe.host} if recipe else {}
+    needs = dict.fromkeys(need.name for need in before_build.get(environment, package.depends))
+    named = [name for name in needs if re.search(rf" {re.escape(name)}[ <>=]", explanation)]
     blamed = ([m[m.lastindex or 0] for m in re.finditer(x, explanation)] for x in known.blockers)
-    blockers = next(filter(None, blamed), None) or list(dict.fromkeys(named))
-    names = (each.split()[0] for each in blockers)
-    line = package.recipe.line_naming(*names) if package.recipe else None
-    values = {"blockers": listing(blockers, 3) or "its dependencies"}
+    blockers = next(filter(None, blamed), None) or named
+    names = [each.split()[0] for each in blockers]
+    # The package's own requirements that lead to a blocker are what its packager can change.
+    through = [name for name in named if name not in names]
+    values = {"blockers": listing(blockers, 3) or "its dependencies", "environment": environment}
+    values["blockers"] += f" for {listing(through, 3)}" if through else ""
+    line = recipe.line_requiring(*through, *names, section=environment) if recipe else None
+    line = line or (recipe.start_of(environment) if recipe else None)
+    lines = tuple(filter(None, map(str.rstrip, explanation.splitlines())))
     case = "recipe" if context.source.unbuilt else "default"
     # What the machine lacks is in the solver's words as a virtual package.
     about = tuple(dict.fromkeys(re.findall(r"\b__\w+", explanation)))
-    return Hit(values, None, tuple(filter(None, lines))[:40], case, about, line)
+    return Hit(values, None, lines[:40], case, about, line)

@@ -32,6 +32,6 @@ def floors_work(context: Context) -> Results:
         lines = [f"with {need.spelling} {oldest}: {each.message} [{each.rule}]" for each in faults]
         lines += (*faults[0].evidence[:2], f"{working} is the oldest version without that")
         about = (need.name, *dict.fromkeys(key for each in faults for key in each.about))
-        line = recipe.line_naming(need.spelling) if recipe else None
+        line = recipe.line_requiring(need.spelling) if recipe else None
         adds = (f"{need.spelling} >={working}",)
         yield Hit(values, None, tuple(lines), about=about, recipe=line, adds=adds)

@@ -118,6 +118,6 @@ def _hit(name: str, lookups: list[Lookup], context: Context) -> Hit:
         lookups[0].requester,
         (*evidence.requests(lookups, context), why),
         about=(name,),
-        recipe=recipe.line_naming(package) if recipe else None,
+        recipe=recipe.line_requiring(package) if recipe else None,
         files=[lookup.requester for lookup in lookups],
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from recipe_lint.checks.base import NEEDS_BUILDING, Context, DoesNotApply, Examined, Results, check
+from recipe_lint.linking.environment import dependency_closure
 from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.support.text import listing, size_text
 
@@ -41,7 +42,7 @@ def gpu_dependencies_used(context: Context) -> Results:
         instead = sorted(used & catalog.brought_by(unused) - catalog.brought_by(used & {*declared}))
         values = {"package": listing(unused, 8), "instead": listing(instead, 12)}
         recipe = subject.packages[0].recipe
-        line = recipe.line_naming(*unused) if recipe else None
+        line = recipe.line_requiring(*unused) if recipe else None
         case = "cpu-variant" if context.source.unbuilt else "collection" if instead else "default"
         yield Hit(values, None, (_saving(gone, context),), case, tuple(unused), recipe=line)
 
@@ -70,7 +71,9 @@ def _used(context: Context) -> set[str]:
 
 def _needed_by_others(context: Context) -> set[str]:
     """What stays installed for the sake of another dependency."""
-    others = context.environment.closure - set(context.subject.packages)
+    subject, closure = context.subject, context.environment.closure
+    direct = set(subject.needs_beyond(subject.packages)) - set(_gpu_dependencies(context))
+    others = dependency_closure([each for each in closure if each.key in direct], list(closure))
     strangers = (each for each in others if each.key not in context.catalog.known_packages)
     return context.catalog.known_closure(need for each in strangers for need in each.depends)
 
@@ -80,5 +83,6 @@ def _saving(names: Iterable[str], context: Context) -> str:
     size = sum(each.download_size or 0 for each in packages)
     count = listing(sorted(each.name for each in packages), 6)
     if not size:
-        return f"that installs {count}; --solve gives their size"
+        can_solve = not (context.options.solve or context.source.installed)
+        return f"that installs {count}" + ("; --solve gives their size" if can_solve else "")
     return f"dropping it saves a download of at least {size_text(size)}: {count}"

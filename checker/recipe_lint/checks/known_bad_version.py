@@ -76,7 +76,10 @@ def _faulty_pins(context: Context, known: FaultyVersions) -> Results:
                     "problem": faulty.problem,
                     "remedy": faulty.remedy,
                 }
-                lines, line = (f"it is built against {need.text}",), recipe.line_naming(need.name)
+                lines, line = (
+                    (f"it is built against {need.text}",),
+                    recipe.line_requiring(need.name),
+                )
                 yield Hit(values, None, lines, about=(need.name,), recipe=line)
 
 

@@ -105,6 +105,7 @@ def library_hit(group: list[Absence], context: Context) -> Hit:
     keys = tuple(dict.fromkeys(key for name in names for key in context.catalog.keys_of(name)))
     files = [lookup.requester for lookup in lookups]
     hit = Hit(values | edit.values, first.requester, tuple(lines), verdict.case, keys, files=files)
+    hit = hit._replace(shows_later=all(lookup.kind != "needed" for lookup in lookups))
     return hit._replace(adds=edit.adds, fix_case=edit.case, severity=verdict.severity)
 
 

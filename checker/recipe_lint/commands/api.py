@@ -158,12 +158,14 @@ def run_check(
     report = Pipeline(options, found).run(left_out)
     for path in report.ignored_configurations:
         complain(f"{path} is inside what is being checked, and so is not obeyed", "note")
+    # A text report on standard output says these things itself.
+    is_told = ("text", None) in destinations
     for each in report.reports:
         if each.error:
             complain(f"{each.target}: {each.error}")
-        for demand in each.undecided if each.exit_code() == 2 else ():
+        for demand in each.undecided if each.exit_code() == 2 and not is_told else ():
             complain(f"{each.target}: {demand}")
-    if report.checked_nothing:
+    if report.checked_nothing and not is_told:
         complain(NOTHING_CHECKED)
     for name, file in destinations:
         emit(render(report, name, wants_colour(file), recipe_dir), file)

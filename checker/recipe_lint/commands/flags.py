@@ -100,7 +100,7 @@ def command(name: str, **more: Any) -> Decorator:
         if is_wanted:
             log.setLevel(logging.DEBUG)
 
-    meaning = "Log what is read, searched, chosen and skipped, to standard error."
+    meaning = "Leave nothing out of the report, and log each step to standard error."
     verbose = switch("-v --verbose", meaning, expose_value=False, callback=start_log)
     return _together(click.command(name, **more), verbose)
 

@@ -5,11 +5,22 @@ from typing import Any
 
 import click
 
+from recipe_lint.checks.base import all_checks
 from recipe_lint.checks.engine.setup import Setup
 from recipe_lint.commands import flags
 from recipe_lint.commands.api import make_options
 from recipe_lint.output.writing import emit
 from recipe_lint.support.text import printable
+
+_WAIVER = """
+To waive a finding, put this in recipe-lint.yaml, with your package's name and your reason:
+
+format: 1
+waivers:
+  - rule: {rule}
+    package: NAME
+    reason: WHY IT IS ACCEPTABLE
+"""
 
 
 @flags.command("rules")
@@ -26,7 +37,7 @@ def rules(**given: Any) -> None:
 @click.argument("name", metavar="RULE", shell_complete=flags.complete_rule)
 @flags.configuration_options
 def explain(name: str, **given: Any) -> None:
-    """Explain a rule: the fault, how to confirm it by hand, and the fix."""
+    """Explain a rule: the fault, how to confirm it by hand, the fix, and a waiver."""
     setup = Setup(make_options(**given), [])
     rule = setup.with_severity(setup.catalog.rule(name))
     fixes = rule.fix if isinstance(rule.fix, Mapping) else {"any": rule.fix}
@@ -37,4 +48,6 @@ def explain(name: str, **given: Any) -> None:
         "",
         *(f"Fix{'' if key == 'any' else f' ({key})'}: {fix}" for key, fix in fixes.items()),
     ]
+    if all_checks()[rule.check].reads != "configuration":
+        lines += _WAIVER.format(rule=rule.id).splitlines()
     emit("".join(printable(line) + "\n" for line in lines))

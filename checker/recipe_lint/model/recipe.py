@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from recipe_lint.model.report import RecipeLine
@@ -13,6 +14,10 @@ from recipe_lint.support.text import matches
 UNKNOWN = "\0"
 # The name starts with this if the script itself computes the value.
 COMPUTED = "?"
+
+# A key of a recipe or an attribute of a derivation. Conditions belong to the list that they are in.
+_KEY = re.compile(r"\s*(?:- )?(?!(?:if|then|else):)(\w+):(?!:)")
+_ANY_REQUIREMENTS = r"requirements|build|host|run|run_constrain\w+|\w+Inputs"
 
 
 class Command(NamedTuple):
@@ -109,12 +114,29 @@ class Recipe:
         return (*self.tools, *self.host, *self.shared_inputs)
 
     def find_line(self, patterns: Iterable[str]) -> RecipeLine | None:
-        found = (line for each in patterns for line in self.lines if re.search(each, line.text))
-        line = next(found, None)
-        return line and line._replace(text=line.text.strip())
+        return _first_match(self.lines, patterns)
 
     def line_naming(self, *words: str) -> RecipeLine | None:
-        return self.find_line(rf"(?<![\w.-]){re.escape(word)}(?![\w.-])" for word in words)
+        return self.find_line(map(_whole_word, words))
+
+    def line_requiring(self, *names: str, section: str = _ANY_REQUIREMENTS) -> RecipeLine | None:
+        """A requirement's own line, and never a line elsewhere that has the same word."""
+        return _first_match(self._lines_under(section), map(_whole_word, names))
+
+    def start_of(self, section: str) -> RecipeLine | None:
+        """The heading of a list of requirements, such as `host:`."""
+        pairs = pairwise(self._lines_under(section))
+        return next((line for line, after in pairs if after.text.lstrip().startswith("-")), None)
+
+    def _lines_under(self, section: str) -> list[RecipeLine]:
+        """Those whose nearest key matches that pattern."""
+        lines, keys = [], dict[str, str]()
+        for line in self.lines:
+            if match := _KEY.match(line.text):
+                keys[line.file] = match[1]
+            if re.fullmatch(section, keys.get(line.file, "")):
+                lines.append(line)
+        return lines
 
     def allows_missing(self, library: str) -> bool:
         """A pattern that fits any library only silences the build tool, and states no intent."""
@@ -124,6 +146,16 @@ class Recipe:
             matches(library, [name]) and not any(matches(each, [name]) for each in anything)
             for name in names
         )
+
+
+def _whole_word(word: str) -> str:
+    """A pattern for it, outside a comment."""
+    return rf"^[^#]*?(?<![\w.-]){re.escape(word)}(?![\w.-])"
+
+
+def _first_match(lines: Sequence[RecipeLine], patterns: Iterable[str]) -> RecipeLine | None:
+    line = next((line for each in patterns for line in lines if re.search(each, line.text)), None)
+    return line and line._replace(text=line.text.strip())
 
 
 class Unbuilt(NamedTuple):

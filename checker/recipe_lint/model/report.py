@@ -14,6 +14,18 @@ KindOfGpu = Literal["real", "simulated"]
 TaskOutcome = Literal["ok", "zeros", "wrong", "hang", "crash", "error", "not tried"]
 Outcome = Literal["passed", "failed", "not-applicable", "unchecked", "waived"]
 DECIDED: tuple[Outcome, ...] = ("passed", "failed", "waived")
+# What would settle a rule that is unchecked for every target of its kind.
+Settler = Literal[
+    "--solve",
+    "--deep",
+    "--runtime",
+    "--recipe",
+    "--gpu-arch",
+    "a solution",
+    "the built package",
+    "the payload",
+    "an installed environment",
+]
 
 # The label of the remarks on the oldest machine that would do.
 AT_LEAST = "at least"
@@ -136,6 +148,8 @@ class Finding:
     adds: tuple[str, ...] = ()
     # The case of its rule that gave it its words.
     case: str = "default"
+    # The package cannot even be installed or imported. Such a finding is told first.
+    stops_import: bool = False
 
 
 class Waived(NamedTuple):
@@ -213,7 +227,7 @@ class SubjectReport:
     # By rule: what it looked at.
     examined: Mapping[str, str] = field(default_factory=dict)
     # The reasons in `unchecked` that every such target has, each with what would settle it.
-    standing: Mapping[str, str] = field(default_factory=dict)
+    standing: Mapping[str, Settler] = field(default_factory=dict)
     undecided: tuple[Undecided, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     # No rule was decided, although the subject is not one that we leave alone on purpose.
@@ -235,6 +249,10 @@ class SubjectReport:
     def skipped(cls, target: str, reason: str) -> "SubjectReport":
         """A target to which no rule applies."""
         return cls(target, stages("skipped"), details={"static": reason}, decided_nothing=True)
+
+    @property
+    def was_skipped(self) -> bool:
+        return set(self.stages.values()) <= {"skipped", "not-run"} and not self.findings
 
     @property
     def excused(self) -> list[tuple[str, Waived]]:
@@ -260,7 +278,7 @@ def fails(finding: Finding, fail_on: Severity | None) -> bool:
 
 
 def by_severity(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
+    return tuple(sorted(findings, key=lambda f: (SEVERITIES.index(f.severity), not f.stops_import)))
 
 
 def stages(static: Status) -> dict[str, Status]:
@@ -317,9 +335,11 @@ class Hit(NamedTuple):
     severity: Severity | None = None
     # The file that should not have been found. In an image, its layer is named.
     intruder: str | None = None
+    # It shows only once a feature is used, even if its rule's other findings stop the import.
+    shows_later: bool = False
 
 
 class CannotTell(NamedTuple):
     reason: str
     # Where every target of its kind gets this answer: what would settle it, such as an option.
-    without: str | None = None
+    without: Settler | None = None

@@ -113,6 +113,8 @@ class Rule(NamedTuple):
     explains: tuple[str, ...] = ()
     # The demands that it decides. It then runs even if other rules were selected.
     decides: tuple[Demand, ...] = ()
+    # Its findings keep a package from being installed or imported, and so are told first.
+    stops_import: bool = False
     # Former ids.
     aliases: tuple[str, ...] = ()
     before_build: BeforeBuild | None = None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from recipe_lint.support.text import printable
 
 if TYPE_CHECKING:  # The command imports this module before it starts to unpack.
-    from recipe_lint.model.report import Finding, SubjectReport
+    from recipe_lint.model.report import Finding, SubjectReport, Waived
 
 # GitHub obeys `##[name]`, and Azure `##vso[name]`, anywhere in a line.
 _COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)", re.I)
@@ -54,6 +54,10 @@ def description(finding: "Finding") -> list[str]:
     if finding.recipe:
         lines.append("in {}:{}: {}".format(*finding.recipe))
     return lines
+
+
+def excuse_note(word: str, waived: "Waived") -> str:
+    return f"{word}{f' until {waived.expires}' if waived.expires else ''}: {waived.reason}"
 
 
 def trouble(report: "SubjectReport") -> str | None:

@@ -4,17 +4,18 @@ from collections.abc import Iterable, Iterator
 
 from recipe_lint.model.report import NOTHING_CHECKED, Report, SubjectReport
 from recipe_lint.output import common
-from recipe_lint.output.common import RepositoryLine
-from recipe_lint.output.text import Painter, excuse_note, run_lines, summary_lines
+from recipe_lint.output.common import RepositoryLine, excuse_note
+from recipe_lint.output.terminal import Painter
+from recipe_lint.output.text import run_lines, summary_lines
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
 def render_github(report: Report, recipe_dir: str) -> str:
     lines = [line for each in report.reports for line in _subject(each, recipe_dir)]
-    lines += run_lines(report, Painter(colour=False))
     if report.checked_nothing:
         lines.append(_annotation("error", "recipe-lint", [NOTHING_CHECKED]))
+    lines += run_lines(report, Painter(colour=False))
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectReport, fails
-from recipe_lint.output.common import description, trouble, without_commands
-from recipe_lint.output.text import excuse_note
+from recipe_lint.output.common import description, excuse_note, trouble, without_commands
 from recipe_lint.support.text import printable
 
 

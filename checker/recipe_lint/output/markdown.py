@@ -1,11 +1,12 @@
 """Markdown for a job summary or a pull request."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectReport
 from recipe_lint.output import overview
-from recipe_lint.output.common import fence_for, for_log
-from recipe_lint.output.text import all_counts, excuse_note
+from recipe_lint.output.common import excuse_note, fence_for, for_log
+from recipe_lint.support.text import plural
 
 _VERDICTS = ("passed", "failed", "could not check")
 _MOST_EVIDENCE = 30
@@ -24,10 +25,9 @@ def render_markdown(report: Report) -> str:
     if len(shown) > _MOST_IN_FULL:
         shown = tuple(x for x in shown if x.findings or x.excused or x.gone or x.exit_code())
     blocks += [block for each in shown for block in _subject(each)]
-    standing = overview.standing_line(report.reports)
     lines = [
         *overview.left_out_lines(report.left_out, len(report.left_out)),
-        *filter(None, [standing]),
+        *overview.unchecked_sentences(report.reports, lists_rules=True),
     ]
     return "\n\n".join([*blocks, *map(code, lines)]) + "\n"
 
@@ -47,13 +47,16 @@ def _cell(text: str) -> str:
 def _result(report: SubjectReport) -> str:
     if report.error:
         return "could not be checked"
-    if set(report.stages.values()) <= {"skipped", "not-run"} and not report.findings:
+    if report.was_skipped:
         return "skipped"
-    return all_counts(report)
+    severities = Counter(finding.severity for finding in report.findings)
+    excused = Counter(word for word, _ in report.excused)
+    counts = [plural(severities["error"], "error"), plural(severities["warning"], "warning")]
+    return ", ".join([*counts, *(f"{number} {word}" for word, number in excused.items())])
 
 
 def _subject(report: SubjectReport) -> Iterator[str]:
-    yield f"### {code(report.target)}"
+    yield f"### {code(overview.heading(report))}"
     if not report.outcomes:
         reason = report.error or report.details.get("static", "")
         yield f"**{_result(report).capitalize()}**: {code(reason)}"

@@ -11,9 +11,8 @@ from urllib.parse import quote
 from recipe_lint.model.report import NOTHING_CHECKED, Finding, Report, SubjectReport
 from recipe_lint.model.rule import Rule
 from recipe_lint.output import common
-from recipe_lint.output.common import RepositoryLine
+from recipe_lint.output.common import RepositoryLine, excuse_note
 from recipe_lint.output.overview import gone_lines, left_out_lines
-from recipe_lint.output.text import excuse_note
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.text import printable
 

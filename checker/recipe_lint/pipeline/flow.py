@@ -98,13 +98,15 @@ class Pipeline:
         can_solve = ecosystem.solver_class and not source.installed
         for packages in groups:
             options = self._setup.options_for(packages, asked[packages])
-            providers, unsolvable = self._providers_for(source, packages, options), unbuildable
+            providers = self._providers_for(source, packages, options)
+            unsolvable = str(unbuildable) if unbuildable else None
             if self.options.solve and can_solve and not unbuildable:
                 providers, unsolvable = solve(source, providers)
             log.debug("chose %s as a subject", ", ".join(map(str, packages)))
             yield replace(
                 self._surroundings.context(source, packages, providers, options),
                 unsolvable=unsolvable,
+                unsolved_environment=unbuildable.environment if unbuildable else "run",
                 checked_alike=self._checked_alike(providers, options),
                 checked_beside=everyone - set(packages),
                 is_for_packager=bool(options.recipe) or ecosystem.reader.is_own_test(source),

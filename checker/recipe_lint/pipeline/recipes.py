@@ -25,7 +25,9 @@ class RecipeSteps:
         # By a published build's URL, since many variants have the same predecessor.
         self._needs: dict[str, dict[str, str]] = {}
 
-    def prepare(self, source: Source, names: Sequence[str]) -> tuple[Source, str | None]:
+    def prepare(
+        self, source: Source, names: Sequence[str]
+    ) -> tuple[Source, UnsolvableError | None]:
         """With the solver's explanation, if the build's environments cannot be solved."""
         options = self._options
         if not source.unbuilt:
@@ -39,7 +41,7 @@ class RecipeSteps:
         try:
             solved = recipes.with_run_dependencies(source, self._catalog, channels)
         except UnsolvableError as error:
-            return guessed, str(error)
+            return guessed, error
         return replace(solved, needed_before=self._needed_before(guessed)), None
 
     def channels_for(self, source: Source) -> tuple[str, ...]:

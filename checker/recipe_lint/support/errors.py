@@ -19,6 +19,11 @@ class NothingAppliesError(CheckError):
 class UnsolvableError(Exception):
     """The dependencies cannot be satisfied. The message is the solver's explanation."""
 
+    def __init__(self, explanation: str, environment: str = "run") -> None:
+        super().__init__(explanation)
+        # For a recipe it may also be "build" or "host".
+        self.environment = environment
+
 
 class CannotRunHereError(Exception):
     """The package may be fine, but this machine cannot run it."""

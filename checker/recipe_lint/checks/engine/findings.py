@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
@@ -17,7 +17,7 @@ from recipe_lint.model.requirement import canonical
 from recipe_lint.model.rule import SEVERITIES, Case, Effect, Fix, FixKey, Rule
 from recipe_lint.support.credentials import redact
 from recipe_lint.support.graphs import reachable
-from recipe_lint.support.text import matches
+from recipe_lint.support.text import listing, matches
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 
@@ -29,7 +29,8 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
     cases = (rule.cases.get(hit.fix_case or "", Case()), case, rule)
     fix = next(filter(None, (fix_for(each.fix, subject.ecosystem) for each in cases)), "")
     fix, evidence = fill(fix, values), tuple(map(_clean, hit.evidence))
-    if command := _for_user(case if case.fix or case.installed_fix else rule, values, context):
+    texts = case if case.fix or case.installed_fix else rule
+    if command := _for_user(texts, {**values, "fix": fix}, context):
         evidence += (f"its packager would {fix}",) if hit.adds else ()
         fix = command
     message = _clean(fill(case.message or rule.message, values))
@@ -52,10 +53,16 @@ def make_finding(rule: Rule, hit: Hit, context: Context) -> Finding:
         recipe=line,
         adds=hit.adds,
         case=hit.case,
+        stops_import=rule.stops_import and not hit.shows_later and _is_loaded(paths, context),
         about=hit.about,
         fault_in=hit.fault_in,
         files=tuple(map(context.source.show, paths)),
     )
+
+
+def _is_loaded(paths: Collection[str], context: Context) -> bool:
+    """Whether users are certain to load one of these files. With none it is the whole package."""
+    return not paths or context.verdicts.severity_in(paths) == "error"
 
 
 def _for_user(texts: Rule | Case, values: Mapping[str, object], context: Context) -> str | None:
@@ -65,6 +72,7 @@ def _for_user(texts: Rule | Case, values: Mapping[str, object], context: Context
         return None
     # A command is pasted into a shell, where a package's own words must stay words.
     quoted = {name: shlex.quote(str(value)) for name, value in values.items()}
+    values = {**values, "self": listing(package.name for package in subject.packages)}
     quoted["self"] = " ".join(shlex.quote(package.name) for package in subject.packages)
     for text in filter(None, (fix_for(each, subject.ecosystem) for each in texts.installed_fix)):
         if set(_PLACEHOLDER.findall(text)) <= quoted.keys():

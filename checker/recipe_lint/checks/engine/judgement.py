@@ -1,5 +1,6 @@
 """One rule on one subject: a check's answers, and the outcome that they earn."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from recipe_lint.linking.openings import usual_builds
 from recipe_lint.model.report import CannotTell, Finding, Hit, Outcome, Remark
 from recipe_lint.support.text import listing, plural
 
+_ADVICE_TO_SOLVE = re.compile(r"(rerun with|needs) --(solve|deep|runtime).*")
 _SILENCE = CannotTell("its check did not say what it examined")
 
 
@@ -56,10 +58,19 @@ def judge(bound: BoundRule, context: Context) -> Judgement:
         answers = [_told_once(each, bound.rule.id, context) for each in answers]
     findings = [make_finding(bound.rule, hit, context) for hit in answers if isinstance(hit, Hit)]
     findings = [replace(each, severity=bound.severity or each.severity) for each in findings]
-    doubts = list(dict.fromkeys(each for each in answers if isinstance(each, CannotTell)))
+    doubts = [each for each in answers if isinstance(each, CannotTell)]
+    doubts = list(
+        dict.fromkeys(map(_for_want_of_solution, doubts) if context.unsolvable else doubts)
+    )
     examined = [each for each in answers if isinstance(each, Examined) and each.number]
     remarks = tuple(each for each in answers if isinstance(each, Remark))
     return Judgement(findings, doubts, listing(plural(*each) for each in examined), remarks)
+
+
+def _for_want_of_solution(doubt: CannotTell) -> CannotTell:
+    """It is no use to advise an option that solves, where solving has just failed."""
+    reason = _ADVICE_TO_SOLVE.sub("the dependencies have no solution", doubt.reason)
+    return doubt if reason == doubt.reason else CannotTell(reason, doubt.without and "a solution")
 
 
 def _told_once(answer: Answer, rule: str, context: Context) -> Answer:

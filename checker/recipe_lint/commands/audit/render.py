@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 from recipe_lint.commands.audit.run import Audit, Row
 from recipe_lint.output.common import as_json
 from recipe_lint.output.json_report import SCHEMA, subject_as_json
-from recipe_lint.output.text import Painter, finding_lines
+from recipe_lint.output.terminal import Painter
+from recipe_lint.output.text import finding_lines
 from recipe_lint.support.credentials import redact_url
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, plural

@@ -8,7 +8,8 @@ from recipe_lint.commands.diff.changes import ARCHITECTURE, Change, Comparison, 
 from recipe_lint.output.common import as_json
 from recipe_lint.output.json_report import SCHEMA, finding_as_json, subject_as_json
 from recipe_lint.output.markdown import code, finding_blocks
-from recipe_lint.output.text import Painter, finding_lines
+from recipe_lint.output.terminal import Painter
+from recipe_lint.output.text import finding_lines
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import plural, size_text
 

@@ -13,7 +13,8 @@ from recipe_lint.frameworks.interface import frameworks
 from recipe_lint.model.report import Finding
 from recipe_lint.output.common import as_json, fence_for
 from recipe_lint.output.json_report import SCHEMA, subject_as_json
-from recipe_lint.output.text import Painter, finding_lines, summary_lines
+from recipe_lint.output.terminal import Painter
+from recipe_lint.output.text import finding_lines, summary_lines
 from recipe_lint.runtime.host import Pair
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.credentials import redact

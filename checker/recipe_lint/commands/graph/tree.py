@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from recipe_lint.commands.graph.picture import BASE_SYSTEM, FAULTS, STATES, Link, Node, Picture
 from recipe_lint.linking.loader import VERBS
-from recipe_lint.output.text import Painter
+from recipe_lint.output.terminal import Painter
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import suggest
 from recipe_lint.support.text import matches, plural

@@ -47,7 +47,7 @@ def _lost_dependencies(package: Package, recipe: Recipe) -> Iterator[Hit]:
     for name, same in grouped(lost, lambda need: need.name).items():
         specs = tuple(need.text for need in same)
         lines = (f"the recipe gives it {listing(specs)}", f"{package} does not depend on {name}")
-        line = recipe.line_naming(specs[0].split()[0])
+        line = recipe.line_requiring(specs[0].split()[0])
         yield Hit({"name": name}, None, lines, about=(name,), recipe=line, adds=specs)
 
 

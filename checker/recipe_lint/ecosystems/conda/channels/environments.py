@@ -13,6 +13,7 @@ from recipe_lint.ecosystems.conda.specs import parse_spec, subdir_of
 from recipe_lint.model.machine import Machine
 from recipe_lint.model.package import Package
 from recipe_lint.model.requirement import Requirement, canonical
+from recipe_lint.support.errors import UnsolvableError
 
 
 def solved_build(package: Package, beside: Sequence[Package], channels: Sequence[str]) -> Package:
@@ -24,12 +25,17 @@ def solved_build(package: Package, beside: Sequence[Package], channels: Sequence
     siblings = {each.key for each in beside}
     exports: list[Export] = []
     versions: dict[str, str] = {}
-    stages = (recipe.tools, builder, ("strong",)), (recipe.host, target, ("strong", "weak"))
-    for needs, subdir, kinds in stages:
+    for environment, needs, subdir, kinds in (
+        ("build", recipe.tools, builder, ("strong",)),
+        ("host", recipe.host, target, ("strong", "weak")),
+    ):
         asked: list[Requirement] = [need for need in needs if need.name not in siblings]
         # What a compiler exports is part of the host environment too.
         specs = tuple(need.text for need in (*asked, *(each.need for each in exports)))
-        records = _solve(specs, subdir, tuple(channels)) if specs else []
+        try:
+            records = _solve(specs, subdir, tuple(channels)) if specs else []
+        except UnsolvableError as error:
+            raise UnsolvableError(str(error), environment) from None
         versions |= {canonical(record["name"]): record["version"] for record in records}
         direct = [r for r in records if canonical(r["name"]) in {need.name for need in asked}]
         for record, exported in zip(direct, run_exports(direct, load_settings()), strict=True):

@@ -61,7 +61,7 @@ def recipe_uses_cuda(context: Context, known: Conventions) -> Results:
     for need in recipe.host:
         if matches(f"{need.name} {need.build}", known.cpu_frameworks):
             hit = _hit("cpu-framework", {"requirement": need.text}, context)
-            yield hit._replace(recipe=recipe.line_naming(need.text, need.spelling))
+            yield hit._replace(recipe=recipe.line_requiring(need.text, need.spelling))
     if any(matches(name, known.cuda) or catalog.is_gpu_package(name) for name in names) or any(
         catalog.gpu_dependencies([Package("", "", package.ecosystem, depends=needs)])
     ):
