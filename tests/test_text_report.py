@@ -68,6 +68,18 @@ def test_verbose_has_the_rest(jaxlib):
         assert detail in full and detail not in short
 
 
+def test_long_evidence_is_cut_short_unless_verbose(package):
+    library(
+        package / "lib/libdemo.so",
+        links=[library(package / "lib/x/libhelper.so")],
+        runpath=":".join(f"$ORIGIN/{'folder' * 9}{n}" for n in range(9)),
+    )
+    for number in range(9):
+        write(package / f"lib/{'folder' * 9}{number}/file")
+    assert "folder5" not in report(package.conda()).out
+    assert "folder5" in report(package.conda(), "-v").out
+
+
 def test_warnings_pass_unless_they_are_to_fail(package):
     library(package / "lib/libdemo.so", runpath="/home/builder/work")
     passed, failed = report(package.conda()), report(package.conda(), "--fail-on", "warning")

@@ -46,7 +46,10 @@ def finding_lines(finding: Finding, paint: Painter) -> Iterator[str]:
         half = _MOST_EVIDENCE // 2
         shown[half:-half] = [f"... {hidden} more lines, which -v shows"]
     for line in shown:
-        yield from paint.wrap(line, label="   | ", label_style="dim", indent="   |   ")
+        parts = paint.wrap(line, label="   | ", label_style="dim", indent="   |   ")
+        if parts[3:] and not paint.is_verbose:
+            parts[1:-1] = [paint("   |   ... which -v shows in full ...", "dim")]
+        yield from parts
     yield from paint.wrap(finding.fix, label="   = fix: ", label_style="fix", indent=" " * 10)
     if recipe and not finding.line:
         yield from paint.wrap(f"{recipe}: {recipe.text}", label="   = in ", indent=" " * 8)
