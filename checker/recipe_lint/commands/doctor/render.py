@@ -37,7 +37,8 @@ def render_text(diagnoses: Sequence[Diagnosis], colour: bool = False) -> str:
         if told := [each.rule for each in diagnosis.report.findings if each not in findings]:
             blocks.append([paint(f"as above: {listing(told, len(told))}")])
         blocks += [*_pair_tables(diagnosis.machine.pairs), summary_lines(diagnosis.report, paint)]
-    return "\n\n".join(map("\n".join, [*blocks, [paint(verdict(diagnoses), "bold")]])) + "\n"
+    blocks.append([paint(verdict(diagnoses), "bold")])
+    return "\n\n".join(filter(None, map("\n".join, blocks))) + "\n"
 
 
 def render_markdown(diagnoses: Sequence[Diagnosis]) -> str:
