@@ -87,6 +87,13 @@ def test_how_far_each_framework_gets(name, status, words):
 
 
 @extended
+def test_the_compile_step_decides_which_gpus_triton_serves():
+    options = published.framework("triton"), "--package", "triton", "--runtime", "--gpu-arch"
+    assert lint(*options, "A100").code == 0
+    assert "runtime-compile-failed" in lint(*options, "K80").errors
+
+
+@extended
 def test_conda_forges_triton_lacks_the_header_for_its_helper():
     result = lint(published.environment("conda-pytorch"), "--package", "triton", "--runtime")
     assert (result.errors, result.init[0]) == (["cuda-tool-missing"], "failed"), result

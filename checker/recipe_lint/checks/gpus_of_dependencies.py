@@ -25,6 +25,7 @@ class _Part(NamedTuple):
 def of_compilers(gpus: Sequence[GpuArch], context: Context, settings: ArchSettings) -> Results:
     """A compile step that has run knows better."""
     if (step := context.runtime.get("compile")) and step.status in ("passed", "failed"):
+        yield Examined(1, "compile step")
         return
     vendor = vendors()[context.subject.gpu]
     programs = {tool.name for tool in context.subject.tools if tool.program}
