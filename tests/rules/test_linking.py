@@ -154,6 +154,24 @@ def test_older_library_with_the_same_soname(install, built_with, installed, name
     )
 
 
+def test_a_library_that_lost_versioned_and_plain_symbols_is_one_finding(package, tmp_path):
+    both = "int dep_plain(void) { return 1; } int dep_new(void) { return 2; }"
+    versions = "DEP_2 { global: dep_new; };"
+    built = library(package / "lib/libdep.so.1", both, versions=versions)
+    user = "int dep_plain(void), dep_new(void); int use(void) { return dep_plain() + dep_new(); }"
+    library(package / "lib/libdemo.so", user, links=[built], rpath="$ORIGIN")
+    library(built, "int dep_old(void) { return 0; }", versions="DEP_1 { global: *; };")
+    (finding,) = check(package.install(tmp_path / "env")).findings
+    assert "DEP_2" in finding["message"] and "dep_plain" in finding["evidence"][0]
+
+
+def test_the_fix_names_a_declared_dependency_that_is_not_installed(install):
+    prefix = install()
+    for path in (prefix / "lib/libdep.so.1", *prefix.glob("conda-meta/dep-*.json")):
+        path.unlink()
+    assert check(prefix).finding("library-missing")["fix"] == "run `conda install dep`"
+
+
 def test_weak_symbol_may_stay_undefined(package, tmp_path):
     source = "__attribute__((weak)) int maybe(void); int use(void) { return maybe ? maybe() : 0; }"
     library(package / "lib/libdemo.so", source)

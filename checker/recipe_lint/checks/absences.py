@@ -32,7 +32,8 @@ class Remedy(NamedTuple):
 
 def remedy(verdict: Verdict, context: Context) -> Remedy:
     if not (provider := verdict.lack.package):
-        return Remedy({})
+        uninstalled = _uninstalled(context) if verdict.case == "default" else []
+        return Remedy({"provider": " ".join(uninstalled)} if uninstalled else {})
     environment, is_absent = context.environment, verdict.case in ("default", "several-gpus")
     if environment.is_complete and any(each.key == provider for each in environment.packages):
         # It is there already, so adding it would change nothing.
@@ -46,3 +47,11 @@ def remedy(verdict: Verdict, context: Context) -> Remedy:
     package, named = (context.catalog.spellings.get(n, n) for n in (provider, named))
     values = {"package": package, "provider": package, "named": named}
     return Remedy(values, case, tuple(pinned) or (package,))
+
+
+def _uninstalled(context: Context) -> list[str]:
+    """The dependencies that an installed package declares, and that its environment lacks."""
+    packages = context.subject.packages if context.source.installed else ()
+    needs = (need for package in packages for need in package.depends)
+    required = (x for x in needs if not (x.extra or x.is_conditional or x.name.startswith("__")))
+    return sorted({need.spelling for need in required if not context.source.named(need.name)})

@@ -20,6 +20,8 @@ from recipe_lint.support.text import listing, plural
 from recipe_lint.support.versions import comparable, dotted, release
 
 _MOST_SHOWN = 6
+# By severity, and by the library that should have defined them: what each importer misses.
+_Groups = dict[tuple[Severity, str], dict[str, list[str]]]
 
 
 class Ceilings(NamedTuple):
@@ -110,16 +112,28 @@ def symbols_bind(context: Context, ceilings: Ceilings) -> Results:
         symbols = [x for x in symbols if x.verdict.severity or not is_python_api(x.symbol)]
     if context.environment.contents_known:
         yield from doubts(((each.symbol.name, each.verdict) for each in symbols), 3)
-    # By severity, and by the library that should have defined them: what each importer misses.
-    groups: dict[tuple[Severity, str], dict[str, list[str]]] = {}
+    groups: _Groups = {}
     for importer, symbol, verdict in symbols:
         if verdict.severity:
             key = verdict.severity, symbol.library or _driver_for(symbol, importer, context) or ""
             name = str(symbol) if symbol.name else str(symbol.version)
             groups.setdefault(key, {}).setdefault(importer, []).append(name)
+    _join_suspects(groups, context)
     for (severity, library), importers in sorted(groups.items()):
         hit = _hit(library, importers, context)._replace(severity=severity)
         yield hit if severity == "error" else hit._replace(case="accessory", fix_case=hit.case)
+
+
+def _join_suspects(groups: _Groups, context: Context) -> None:
+    """A library that lacks versioned symbols, and is the suspect for others, is one cause."""
+    for severity, library in list(filter(lambda key: key[1], groups)):
+        unversioned = groups.get((severity, ""), {})
+        for importer in unversioned.keys() & groups[severity, library].keys():
+            is_suspect = _suspects(importer, context)[:1] == [library]
+            if is_suspect and not _unlinked_owner(importer, unversioned[importer], context):
+                groups[severity, library][importer] += unversioned.pop(importer)
+        if not unversioned:
+            groups.pop((severity, ""), None)
 
 
 def _driver_for(symbol: Import, importer: str, context: Context) -> str | None:
