@@ -62,7 +62,7 @@ def test_an_extension_is_bound_against_the_framework_that_is_imported_first(
         assert found.reports[1]["outcomes"]["library-missing"] == "passed"
     else:
         finding = found.finding("symbol-missing")
-        assert "torch 2.5.1" in finding["message"] and "torch 2.5.1" in finding["fix"]
+        assert "torch 2.5.1" in finding["message"] and "--upgrade fast torch" in finding["fix"]
 
 
 def test_an_environment_is_checked_whole(env, wheel, torch, cublas):
