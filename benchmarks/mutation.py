@@ -24,14 +24,14 @@ exec "$@"
 """
 
 
-def complaint_of_jax(prefix: Path) -> str | None:
+def complaint_of_jax(prefix: Path, *arguments: str) -> str | None:
     variables = {
         "JAX_TRACEBACK_FILTERING": "off",
         # Or the plugin is not even registered without a driver. The oracle makes that check itself.
         "JAX_SKIP_CUDA_CONSTRAINTS_CHECK": "1",
         "XLA_FLAGS": "--xla_gpu_autotune_level=0",
     }
-    return complaint_of(prefix, ["-B", ORACLE], variables)
+    return complaint_of(prefix, ["-B", ORACLE, *arguments], variables)
 
 
 def complaint_of(prefix: Path, arguments: list[str | Path], own: dict[str, str]) -> str | None:
@@ -83,11 +83,11 @@ def main(kinds: list[str]) -> int:
             complaint = complaint_of_jax(mutant.prefix)
             counts[outcome := verdict(lint(mutant.target), bool(complaint))] += 1
             print(f"{outcome}: {mutant.name}", f"({complaint})" if complaint else "", flush=True)
-            if complaint:
+            if complaint and complaint_of_jax(mutant.prefix, "start"):
                 started[status := status_of_init(mutant.prefix)] += 1
                 print(f"  init {status}", flush=True)
     print(f"\n{counts.total()} mutants: {dict(sorted(counts.items()))}")
-    print(f"the init step on the broken ones: {dict(started)}")
+    print(f"the init step on those that cannot start: {dict(started)}")
     return bool(counts["MISSED"] or started["passed"])
 
 

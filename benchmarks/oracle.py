@@ -1,11 +1,13 @@
 """Whether jax works, as jax itself says. Run by an environment's own Python; it uses none of ours.
 
 It exits with 0 if jax imports, accepts its CUDA libraries and compiles for a described GPU.
+With the argument "start", it asks only for what `jax.devices()` and a first kernel need.
 """
 
 import ctypes
 import importlib
 import re
+import sys
 from pathlib import Path
 
 import jax
@@ -25,11 +27,13 @@ platform_name: "CUDA" dnn_version_info { major: 9 minor: 10 }
 """
 
 
-def check_versions() -> None:
+def check_versions(only_start: bool) -> None:
     plugin = importlib.import_module("jax_plugins.xla_cuda12")
     versions = plugin.cuda_versions
     versions.cuda_device_count = lambda: 0  # The one question in the check that needs a driver.
     plugin._check_cuda_versions(raise_on_first_error=True)
+    if only_start:
+        return
     # These three come only once a GPU computes: cuSOLVER, XLA's floor for cuDNN, and cuDNN's parts.
     versions.cusolver_get_version()
     assert versions.cudnn_get_version() // 100 >= versions.cudnn_build_version() // 100, "old cuDNN"
@@ -43,15 +47,17 @@ def solve_tridiagonal(matrix: jax.Array) -> jax.Array:
     return jax.lax.linalg.tridiagonal_solve(matrix[0], matrix[1], matrix[2], matrix)
 
 
-def compile_for_a_gpu() -> None:
+def compile_for_a_gpu(only_start: bool) -> None:
     topology = topologies.get_topology_desc("oracle", "cuda", target_config=GPU, topology="1x1x1")
     place = jax.sharding.SingleDeviceSharding(topology.devices[0])
     matrix = jax.ShapeDtypeStruct((8, 8), "float32", sharding=place)
-    for function in (jax.numpy.sin, jax.scipy.linalg.lu, solve_tridiagonal):
+    later = () if only_start else (jax.scipy.linalg.lu, solve_tridiagonal)
+    for function in (jax.numpy.sin, *later):
         jax.jit(function).lower(matrix).compile()
 
 
 if __name__ == "__main__":
     assert numpy.asarray(jax.numpy.arange(3) + 1).tolist() == [1, 2, 3]
-    check_versions()
-    compile_for_a_gpu()
+    only_start = sys.argv[1:] == ["start"]
+    check_versions(only_start)
+    compile_for_a_gpu(only_start)
