@@ -9,7 +9,6 @@ from recipe_lint.output.terminal import Painter
 from recipe_lint.output.verdict import verdict_lines
 
 _MOST_EVIDENCE = 6
-_ROW_INDENT = " " * 13
 
 
 def render_text(report: Report, colour: bool = False) -> str:
@@ -73,8 +72,9 @@ def _subject(report: SubjectReport, paint: Painter) -> Iterator[list[str]]:
     yield list(summary_lines(report, paint))
 
 
-def _row(label: str, text: str, paint: Painter, style: str = "dim") -> list[str]:
-    return paint.wrap(text, "", f"  {label} ".ljust(len(_ROW_INDENT)), style, _ROW_INDENT)
+def _row(label: str, text: str, paint: Painter, style: str = "dim", width: int = 10) -> list[str]:
+    head = f"  {label:<{width}} "
+    return paint.wrap(text, "", head, style, " " * len(head))
 
 
 def summary_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
@@ -84,7 +84,7 @@ def summary_lines(report: SubjectReport, paint: Painter) -> Iterator[str]:
         is_told = stage == "static" and status in ("passed", "failed") and not paint.is_verbose
         if status != "not-run" and not is_told:
             text = ": ".join(filter(None, (status, report.details.get(stage))))
-            yield from _row(stage, text, paint, status)
+            yield from _row(stage, text, paint, status, width=8)
     lines = [
         *((line, "passed") for line in overview.gone_lines(report)),
         *((str(demand), "inconclusive") for demand in report.undecided),
