@@ -8,6 +8,7 @@ import ctypes
 import importlib
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import jax
@@ -27,14 +28,16 @@ platform_name: "CUDA" dnn_version_info { major: 9 minor: 10 }
 """
 
 
-def check_versions(only_start: bool) -> None:
+def check_versions() -> None:
     plugin = importlib.import_module("jax_plugins.xla_cuda12")
-    versions = plugin.cuda_versions
-    versions.cuda_device_count = lambda: 0  # The one question in the check that needs a driver.
+    # The one question in the check that needs a driver.
+    plugin.cuda_versions.cuda_device_count = lambda: 0
     plugin._check_cuda_versions(raise_on_first_error=True)
-    if only_start:
-        return
-    # These three come only once a GPU computes: cuSOLVER, XLA's floor for cuDNN, and cuDNN's parts.
+
+
+def check_later_libraries() -> None:
+    """These come only once a GPU computes: cuSOLVER, XLA's floor for cuDNN, and cuDNN's parts."""
+    versions = importlib.import_module("jax_plugins.xla_cuda12").cuda_versions
     versions.cusolver_get_version()
     assert versions.cudnn_get_version() // 100 >= versions.cudnn_build_version() // 100, "old cuDNN"
     cudnn = ctypes.CDLL(re.search(r"/\S*/libcudnn\.so\S*", Path("/proc/self/maps").read_text())[0])
@@ -47,17 +50,19 @@ def solve_tridiagonal(matrix: jax.Array) -> jax.Array:
     return jax.lax.linalg.tridiagonal_solve(matrix[0], matrix[1], matrix[2], matrix)
 
 
-def compile_for_a_gpu(only_start: bool) -> None:
+def compile_for_a_gpu(*functions: Callable) -> None:
     topology = topologies.get_topology_desc("oracle", "cuda", target_config=GPU, topology="1x1x1")
     place = jax.sharding.SingleDeviceSharding(topology.devices[0])
     matrix = jax.ShapeDtypeStruct((8, 8), "float32", sharding=place)
-    later = () if only_start else (jax.scipy.linalg.lu, solve_tridiagonal)
-    for function in (jax.numpy.sin, *later):
+    for function in functions:
         jax.jit(function).lower(matrix).compile()
 
 
 if __name__ == "__main__":
     assert numpy.asarray(jax.numpy.arange(3) + 1).tolist() == [1, 2, 3]
-    only_start = sys.argv[1:] == ["start"]
-    check_versions(only_start)
-    compile_for_a_gpu(only_start)
+    check_versions()
+    if sys.argv[1:] == ["start"]:
+        compile_for_a_gpu(jax.numpy.sin)
+    else:
+        check_later_libraries()
+        compile_for_a_gpu(jax.numpy.sin, jax.scipy.linalg.lu, solve_tridiagonal)

@@ -52,6 +52,6 @@ def remedy(verdict: Verdict, context: Context) -> Remedy:
 def _uninstalled(context: Context) -> list[str]:
     """The dependencies that an installed package declares, and that its environment lacks."""
     packages = context.subject.packages if context.source.installed else ()
-    needs = (need for package in packages for need in package.depends)
-    required = (x for x in needs if not (x.extra or x.is_conditional or x.name.startswith("__")))
+    needs = (need for package in packages for need in package.certain_depends)
+    required = (need for need in needs if not (need.extra or need.name.startswith("__")))
     return sorted({need.spelling for need in required if not context.source.named(need.name)})

@@ -4,6 +4,7 @@ import logging
 import re
 import shutil
 import textwrap
+from collections.abc import Iterable
 
 from recipe_lint.output.common import for_log
 from recipe_lint.support.errors import log
@@ -21,6 +22,11 @@ _COLOURS = {
     "bold": "1",
     "dim": "2",
 }
+
+
+def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
+    """Blocks of lines, with an empty line between them. A block with no text is left out."""
+    return "\n\n".join(filter(None, map("\n".join, blocks))) + "\n"
 
 
 class Painter:

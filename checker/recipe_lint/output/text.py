@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from recipe_lint.model.report import Finding, Report, SubjectReport
 from recipe_lint.output import overview
 from recipe_lint.output.common import excuse_note
-from recipe_lint.output.terminal import Painter
+from recipe_lint.output.terminal import Painter, paragraphs
 from recipe_lint.output.verdict import verdict_lines
 
 _MOST_EVIDENCE = 6
@@ -18,7 +18,7 @@ def render_text(report: Report, colour: bool = False) -> str:
     # With one subject, what it leaves out and the verdict are one paragraph.
     alone = blocks.pop() if len(report.reports) == 1 and blocks else []
     blocks.append([*alone, *run_lines(report, paint)])
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    return paragraphs(blocks)
 
 
 def run_lines(report: Report, paint: Painter) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from recipe_lint.commands.audit.run import Audit, Row
 from recipe_lint.output.common import as_json
 from recipe_lint.output.json_report import SCHEMA, subject_as_json
-from recipe_lint.output.terminal import Painter
+from recipe_lint.output.terminal import Painter, paragraphs
 from recipe_lint.output.text import finding_lines
 from recipe_lint.support.credentials import redact_url
 from recipe_lint.support.groups import grouped
@@ -134,7 +134,7 @@ def render_text(audit: Audit, colour: bool) -> str:
         *(list(finding_lines(each, paint)) for each in of_configuration),
         list(_summary(rows, paint)),
     ]
-    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+    return paragraphs(blocks)
 
 
 def _name(row: Row) -> str:

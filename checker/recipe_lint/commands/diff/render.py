@@ -8,7 +8,7 @@ from recipe_lint.commands.diff.changes import ARCHITECTURE, Change, Comparison, 
 from recipe_lint.output.common import as_json
 from recipe_lint.output.json_report import SCHEMA, finding_as_json, subject_as_json
 from recipe_lint.output.markdown import code, finding_blocks
-from recipe_lint.output.terminal import Painter
+from recipe_lint.output.terminal import Painter, paragraphs
 from recipe_lint.output.text import finding_lines
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import plural, size_text
@@ -49,7 +49,7 @@ def render_comparison(comparison: Comparison, colour: bool) -> str:
         [paint(f"fixed[{f.rule}]: {f.message}", "passed") for f in comparison.fixed_findings],
         list(_summary(comparison, paint)),
     ]
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    return paragraphs(blocks)
 
 
 def render_comparison_markdown(comparison: Comparison) -> str:

@@ -13,7 +13,7 @@ from recipe_lint.frameworks.interface import frameworks
 from recipe_lint.model.report import Finding
 from recipe_lint.output.common import as_json, fence_for
 from recipe_lint.output.json_report import SCHEMA, subject_as_json
-from recipe_lint.output.terminal import Painter
+from recipe_lint.output.terminal import Painter, paragraphs
 from recipe_lint.output.text import finding_lines, summary_lines
 from recipe_lint.runtime.host import Pair
 from recipe_lint.support.about import VERSION
@@ -37,8 +37,7 @@ def render_text(diagnoses: Sequence[Diagnosis], colour: bool = False) -> str:
         if told := [each.rule for each in diagnosis.report.findings if each not in findings]:
             blocks.append([paint(f"as above: {listing(told, len(told))}")])
         blocks += [*_pair_tables(diagnosis.machine.pairs), summary_lines(diagnosis.report, paint)]
-    blocks.append([paint(verdict(diagnoses), "bold")])
-    return "\n\n".join(filter(None, map("\n".join, blocks))) + "\n"
+    return paragraphs([*blocks, [paint(verdict(diagnoses), "bold")]])
 
 
 def render_markdown(diagnoses: Sequence[Diagnosis]) -> str:
