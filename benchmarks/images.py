@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.run import compare
+from benchmarks.timing import compare
 from fixtures import debian_jax
 from fixtures.cli import COMMAND
 from fixtures.images import Image

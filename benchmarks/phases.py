@@ -8,7 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.run import payload_of, run_once
+from benchmarks.run import payload_of
+from benchmarks.timing import run_once
 from fixtures import published
 
 _ROUNDS = 15

@@ -1,6 +1,6 @@
 """Speed and memory, each against its yardstick in the same run.
 
-python -m benchmarks.run [--repeats N] [PART]...
+python -m benchmarks.run [--repeats N] [--against REVISION] [PART]...
 """
 
 import argparse
@@ -8,13 +8,10 @@ import compileall
 import os
 import shlex
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
 import time
 import zipfile
-from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -24,52 +21,28 @@ import yaml
 from conda_package_handling.api import extract
 
 import recipe_lint
+from benchmarks import scaled
+from benchmarks.timing import CLONE, Command, clone_at, compare
 from fixtures import published
 from fixtures.cli import COMMAND
-from fixtures.compiler import library
-from fixtures.packages import CondaPackage, link, write
+from fixtures.packages import link, write
+from fixtures.programs import OPTIONAL
 from recipe_lint.support.cache import cache_home
 
-Command = Sequence[str | Path]
-
-# A child's peak memory starts at its parent's, so commands are started from this small one.
-_STOPWATCH = """
-import os, sys, time
-start = time.perf_counter()
-quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
-_, status, usage = os.wait4(child, 0)
-print(status, time.perf_counter() - start, usage.ru_maxrss)
-"""
+# Every Debian has these, so "only Python and gcc" does not hide their programs.
+_BASE_PACKAGES = ("findutils", "libc-bin", "util-linux")
 
 
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
+class Bench(NamedTuple):
+    scratch: Path
+    repeats: int
+    earlier: Path | None
 
-
-def run_once(command: Command, cache: Path | None = None) -> Cost:
-    with tempfile.TemporaryDirectory() as empty:
-        variables = os.environ | {"RECIPE_LINT_CACHE": str(cache or empty), "JAX_PLATFORMS": "cpu"}
-        words = [str(word).replace("{empty}", empty) for word in command]
-        stopwatch = [sys.executable, "-S", "-c", _STOPWATCH, *words]
-        result = subprocess.run(stopwatch, env=variables, capture_output=True, text=True)
-    if not result.stdout.startswith("0 "):
-        sys.exit(f"{' '.join(words)} failed:\n{result.stderr}")
-    _, seconds, kilobytes = result.stdout.split()
-    return Cost(float(seconds), int(kilobytes) * 1024 / 1e6)
-
-
-def compare(commands: dict[str, Command], repeats: int, cache: Path | None = None) -> None:
-    """Medians over interleaved rounds, after one to warm the disk. The first is the yardstick."""
-    rounds = [[run_once(each, cache) for each in commands.values()] for _ in range(repeats + 1)][1:]
-    medians = [
-        statistics.median(cost.seconds for cost in costs) for costs in zip(*rounds, strict=True)
-    ]
-    for name, median, costs in zip(commands, medians, zip(*rounds, strict=True), strict=True):
-        memory = max(cost.megabytes for cost in costs)
-        print(f"{name:<34}{median:7.2f} s{median / medians[0]:8.2f} x{memory:7.0f} MB", flush=True)
-    print()
+    def compare(
+        self, commands: dict[str, Command], most: int | None = None, cache: Path | None = None
+    ) -> None:
+        """Slow commands get at `most` that many rounds."""
+        compare(commands, min(self.repeats, most or self.repeats), cache, self.earlier)
 
 
 def payload_of(package: Path, scratch: Path) -> str:
@@ -77,9 +50,9 @@ def payload_of(package: Path, scratch: Path) -> str:
         return outer.extract(next(n for n in outer.namelist() if n.startswith("pkg-")), scratch)
 
 
-def archive(scratch: Path, repeats: int) -> None:
+def archive(bench: Bench) -> None:
     package = published.archive(published.BENCHMARK)
-    payload = payload_of(package, scratch)
+    payload = payload_of(package, bench.scratch)
     cph = Path(sys.executable).with_name("cph")
     yardstick = {"zstd -t": ["zstd", "-q", "-t", payload]}
     ours = {
@@ -87,13 +60,13 @@ def archive(scratch: Path, repeats: int) -> None:
         "recipe-lint --quick": [*COMMAND, package, "--quick"],
     }
     os.sync()
-    compare(yardstick | ours, repeats)
+    bench.compare(yardstick | ours)
     # In rounds of its own: the disk is still busy with its files when it has ended.
     extract = [cph, "extract", package, "--dest", "{empty}/out"]
-    compare(yardstick | {"cph extract": extract}, min(repeats, 3))
+    bench.compare(yardstick | {"cph extract": extract}, 3)
 
 
-def deep(scratch: Path, repeats: int) -> None:
+def deep(bench: Bench) -> None:
     """Neither side sees the package caches of the user's home. It needs micromamba on PATH."""
     package = published.archive(published.BENCHMARK)
     spec = "=".join(published.BENCHMARK.removesuffix(".conda").rsplit("-", 2))
@@ -103,15 +76,15 @@ def deep(scratch: Path, repeats: int) -> None:
         return ["env", "-u", "XDG_CACHE_HOME", *variables, *command]
 
     create = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", "{empty}/env", spec]
-    ours, cache = [*COMMAND, package], scratch / "cache"
+    ours, cache = [*COMMAND, package], bench.scratch / "cache"
     commands = {
-        "zstd -t": ["zstd", "-q", "-t", payload_of(package, scratch)],
+        "zstd -t": ["zstd", "-q", "-t", payload_of(package, bench.scratch)],
         "recipe-lint": ours,
-        "recipe-lint --solve": at_home(scratch / "ours", *ours, "--solve"),
-        "recipe-lint --deep": at_home(scratch / "ours", *ours, "--deep"),
-        "micromamba create --dry-run": at_home(scratch / "theirs", *create, "--dry-run"),
+        "recipe-lint --solve": at_home(bench.scratch / "ours", *ours, "--solve"),
+        "recipe-lint --deep": at_home(bench.scratch / "ours", *ours, "--deep"),
+        "micromamba create --dry-run": at_home(bench.scratch / "theirs", *create, "--dry-run"),
     }
-    compare(commands, repeats, cache)
+    bench.compare(commands, cache=cache)
     size = sum(path.stat().st_size for path in cache.rglob("*") if path.is_file())
     print(f"the cache: {size / 1e6:.0f} MB\n")
     inspect = [_conda(), "inspect", "linkages", "-p", "{empty}/env", "jaxlib"]
@@ -120,7 +93,7 @@ def deep(scratch: Path, repeats: int) -> None:
         "cold: recipe-lint --deep": at_home("{empty}", *ours, "--deep"),
         "cold: create, inspect linkages": at_home("{empty}", "sh", "-c", both),
     }
-    compare(cold, 1)
+    bench.compare(cold, 1)
     running = {
         "recipe-lint PREFIX --runtime": [
             *COMMAND,
@@ -129,7 +102,7 @@ def deep(scratch: Path, repeats: int) -> None:
         ],
         "recipe-lint ARCHIVE --runtime": [*ours, "--runtime"],
     }
-    compare(running, min(repeats, 5), cache_home())
+    bench.compare(running, 5, cache_home())
 
 
 def _conda() -> Path:
@@ -137,11 +110,11 @@ def _conda() -> Path:
     return published.cached("conda-inspect", install) / "bin/conda"
 
 
-def recipe(scratch: Path, repeats: int) -> None:
+def recipe(bench: Bench) -> None:
     """Its own recipe as a feedstock: four Pythons, with and without CUDA, on two CPUs."""
     package = published.archive(published.BENCHMARK)
-    extract(str(package), str(scratch / "package"), "info")
-    folder = (scratch / "package/info/recipe").rename(scratch / "recipe")
+    extract(str(package), str(bench.scratch / "package"), "info")
+    folder = (bench.scratch / "package/info/recipe").rename(bench.scratch / "recipe")
     settings = yaml.safe_load((folder / "variant_config.yaml").read_text())
     for name in ("variant_config.yaml", "rendered_recipe.yaml"):
         (folder / name).unlink()
@@ -149,30 +122,30 @@ def recipe(scratch: Path, repeats: int) -> None:
     for target, cuda, minor in choices:
         own = {"target_platform": target, "cuda_compiler_version": cuda, "python": f"3.{minor}.*"}
         lists = {name: [value] for name, value in (settings | own).items()}
-        write(scratch / f".ci_support/{target}_{cuda}_{minor}.yaml", yaml.safe_dump(lists))
-    yardstick = ["zstd", "-q", "-t", payload_of(package, scratch)]
-    compare({"zstd -t": yardstick, "recipe-lint RECIPE, 16 variants": [*COMMAND, folder]}, repeats)
+        write(bench.scratch / f".ci_support/{target}_{cuda}_{minor}.yaml", yaml.safe_dump(lists))
+    yardstick = ["zstd", "-q", "-t", payload_of(package, bench.scratch)]
+    bench.compare({"zstd -t": yardstick, "recipe-lint RECIPE, 16 variants": [*COMMAND, folder]})
 
 
-def installed(scratch: Path, repeats: int) -> None:
+def installed(bench: Bench) -> None:
     prefix = published.environment("conda-0.9.2")
     inspect = [_conda(), "inspect", "linkages", "-p", prefix, "jaxlib"]
-    compare(
+    bench.compare(
         {"recipe-lint PREFIX": [*COMMAND, prefix], "conda inspect linkages": inspect},
-        min(repeats, 3),
+        3,
     )
 
 
-def runtime(scratch: Path, repeats: int) -> None:
+def runtime(bench: Bench) -> None:
     prefix = published.environment("conda-0.9.2")
     commands = {
         "import jax": [prefix / "bin/python", "-B", "-c", "import jax"],
         "recipe-lint PREFIX --runtime": [*COMMAND, prefix, "--runtime"],
     }
-    compare(commands, min(repeats, 3))
+    bench.compare(commands, 3)
 
 
-def frameworks(scratch: Path, repeats: int) -> None:
+def frameworks(bench: Bench) -> None:
     """With no GPU, what --runtime adds to the static check is the load and compile steps."""
     for name, (_, module) in published.FRAMEWORKS.items():
         prefix = published.framework(name)
@@ -182,30 +155,32 @@ def frameworks(scratch: Path, repeats: int) -> None:
             "recipe-lint VENV": check,
             "recipe-lint VENV --runtime": [*check, "--runtime"],
         }
-        compare(commands, min(repeats, 3))
+        bench.compare(commands, 3)
 
 
-def environment(scratch: Path, repeats: int) -> None:
+def environment(bench: Bench) -> None:
     requirements = ["--compile-bytecode", "torch==2.14.1", "jax[cuda13]==0.10.2"]
     prefix = published.cached("torch-jax", lambda path: published.install_pip(path, requirements))
     both = [prefix / "bin/python", "-c", "import torch, jax"]
-    compare({"import torch, jax": both, "recipe-lint VENV": [*COMMAND, prefix]}, min(repeats, 7))
+    bench.compare({"import torch, jax": both, "recipe-lint VENV": [*COMMAND, prefix]}, 7)
 
 
-def wheel(scratch: Path, repeats: int) -> None:
+def wheel(bench: Bench) -> None:
     path = published.wheel("tensorflow==2.22.1")
     commands = {"unzip -t": ["unzip", "-tq", path], "recipe-lint WHEEL": [*COMMAND, path]}
-    compare(commands, min(repeats, 3))
+    bench.compare(commands, 3)
 
 
-def nix(scratch: Path, repeats: int) -> None:
+def nix(bench: Bench) -> None:
     from fixtures.nix_jax import split_layout
 
     targets = {"virtual environment": published.environment("pip-cuda12"), "Nix": split_layout()}
-    compare({name: [*COMMAND, target] for name, target in targets.items()}, repeats)
+    commands = {name: [*COMMAND, target] for name, target in targets.items()}
+    bench.compare(commands, 5, bench.scratch)
+    bench.compare({f"{name}, no cache": command for name, command in commands.items()}, 3)
 
 
-def review(scratch: Path, repeats: int) -> None:
+def review(bench: Bench) -> None:
     from fixtures.nix_jax import real
 
     nix = real(cuda13=False)
@@ -213,57 +188,38 @@ def review(scratch: Path, repeats: int) -> None:
     for number, output in enumerate(
         nix.store.run("nix-build", "--no-out-link", "-E", users).split()
     ):
-        link(scratch / "results" / str(number), output)
-    targets = {"JAX alone": nix.build("jax"), "100 outputs that use it": scratch}
-    compare({name: [*COMMAND, target] for name, target in targets.items()}, min(repeats, 3))
+        link(bench.scratch / "results" / str(number), output)
+    targets = {"JAX alone": nix.build("jax"), "100 outputs that use it": bench.scratch}
+    bench.compare({name: [*COMMAND, target] for name, target in targets.items()}, 3)
 
 
-def scaling(scratch: Path, repeats: int) -> None:
-    """One and ten times: the payload's size, its files, and the number of packages."""
-    template = library(
-        scratch / "libpart.so", "int part(void) { return 1; }", rpath="$ORIGIN"
-    ).read_bytes()
+def scaling(bench: Bench) -> None:
+    """Each input, and the same ten times as large."""
+    kinds = {
+        "packages in a prefix": (scaled.prefix, 300),
+        "MB of payload": (scaled.payload, 200),
+        "files": (scaled.files, 5000),
+        "archives": (scaled.folder, 100),
+    }
+    for noun, (make, size) in kinds.items():
+        inputs = {f"{n} {noun}": make(bench.scratch / str(n), n) for n in (size, 10 * size)}
+        bench.compare({label: [*COMMAND, *words] for label, words in inputs.items()}, 3)
+        shutil.rmtree(bench.scratch)
 
-    def large(root: Path, times: int) -> Command:
-        package = CondaPackage(root)
-        with write(package / "lib/libpart.so", template).open("ab") as file:
-            file.writelines(os.urandom(1 << 18) + bytes(3 << 18) for _ in range(200 * times))
-        return [package.conda()]
 
-    def many_files(root: Path, times: int) -> Command:
-        package = CondaPackage(root)
-        for index in range(5000 * times):
-            is_library = index % 25 == 0
-            name = f"lib/{index // 100}/{index}.{'so' if is_library else 'h'}"
-            write(package / name, template if is_library else "text")
-        return [package.conda()]
+def folder(bench: Bench) -> None:
+    plain = [*COMMAND, *scaled.folder(bench.scratch, 200)]
+    bench.compare({"200 archives": plain, "200 archives --deep": [*plain, "--deep"]}, 3)
 
-    def many_packages(root: Path, times: int) -> Command:
-        names = [f"part{index}" for index in range(100 * times)]
-        for name in names:
-            part = CondaPackage(root / name, name)
-            write(part / f"lib/lib{name}.so", template)
-            write(part / f"include/{name}.h")
-            part.install(root / "prefix")
-        user = CondaPackage(root / "user", "user", depends=names)
-        library(user / "lib/libuser.so", links=[f"lib{name}.so" for name in names], rpath="$ORIGIN")
-        return [user.install(root / "prefix"), "--package", "user"]
 
-    def folder(root: Path, times: int) -> Command:
-        for index in range(100 * times):
-            part = CondaPackage(root / str(index), f"part{index}").add(f"part{index // 10} <2")
-            write(part / f"lib/libpart{index}.so", template)
-            part.conda(root / "folder")
-        return [root / "folder"]
-
-    makers = {"100 packages": many_packages, "200 MB of payload": large, "5,000 files": many_files}
-    makers["100 archives"] = folder
-    for name, make in makers.items():
-        inputs = {
-            f"{times} x {name}": make(scratch / "inputs" / str(times), times) for times in (1, 10)
-        }
-        compare({label: [*COMMAND, *words] for label, words in inputs.items()}, min(repeats, 3))
-        shutil.rmtree(scratch / "inputs")
+def tests(bench: Bench) -> None:
+    """`./test` on a machine that has only Python and gcc."""
+    hidden = {name for name, package in OPTIONAL.items() if package not in _BASE_PACKAGES}
+    for place in filter(os.path.isdir, reversed(os.get_exec_path())):
+        for name in set(os.listdir(place)) - hidden:
+            link(bench.scratch / name, os.path.join(place, name))
+    command = ["env", f"PATH={bench.scratch}", CLONE / "test"]
+    compare({"./test": command}, 1, earlier=bench.earlier, warm_up=False)
 
 
 def main() -> None:
@@ -279,18 +235,23 @@ def main() -> None:
         nix,
         review,
         scaling,
+        folder,
+        tests,
     )
     parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     parser.add_argument("--repeats", type=int, default=15)
+    parser.add_argument("--against", metavar="REVISION", help="also time this commit")
     arguments = parser.parse_args()
     # pip compiles what it installs; a checkout may have no bytecode yet.
     compileall.compile_dir(Path(recipe_lint.__file__).parent, quiet=1)
     print(f"{time.strftime('%F')}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
-    for name in arguments.parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch), arguments.repeats)
+    with tempfile.TemporaryDirectory() as clones:
+        earlier = arguments.against and clone_at(arguments.against, Path(clones))
+        for name in arguments.parts:
+            with tempfile.TemporaryDirectory() as scratch:
+                parts[name](Bench(Path(scratch), arguments.repeats, earlier))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.run import run_once
+from benchmarks.timing import run_once
 from fixtures import published
 from fixtures.cli import COMMAND, lint
 from recipe_lint.support.cache import cache_home
