@@ -1,16 +1,19 @@
 """The dynamic section and dynamic symbols, found as the loader finds them: through segments."""
 
+from array import array
 from collections.abc import Iterator
-from typing import Any
 
 from elftools.common.exceptions import ELFError
+from elftools.elf.enums import ENUM_D_TAG_COMMON
 
 from recipe_lint.binaries.image import Image
 from recipe_lint.model.binary import Import, Symbols
 from recipe_lint.support import allowance as cost
 from recipe_lint.support import limits
+from recipe_lint.support.name_sets import name_set
 from recipe_lint.support.text import decode, footprint
 
+_TAGS = {code: name for name, code in ENUM_D_TAG_COMMON.items()}
 _LOCAL, _WEAK = 0, 2
 _WEAK_VERSION = 2
 _HIDDEN = 0x8000
@@ -23,13 +26,13 @@ class Dynamic:
         self._image = image
         self._tags: dict[str, list[int]] = {}
         segment = image.segment("PT_DYNAMIC")
-        if segment and segment.p_filesz:
-            layout = image.structs.Elf_Dyn
-            count = min(segment.p_filesz // layout.sizeof(), limits.ELF_ENTRIES)
-            for entry in image.records(layout, segment.p_offset, count):
-                if entry.d_tag == "DT_NULL":
+        if segment and segment.size:
+            layout, row_size = ("qQ", 16) if image.is_64_bit else ("iI", 8)
+            count = min(segment.size // row_size, limits.ELF_ENTRIES)
+            for tag, value in image.headers(layout, segment.offset, count):
+                if not tag:
                     break
-                self._tags.setdefault(entry.d_tag, []).append(entry.d_val)
+                self._tags.setdefault(_TAGS.get(tag, ""), []).append(value)
         self._strings = b""
         if "DT_STRTAB" in self._tags:
             size = self.number("DT_STRSZ")
@@ -71,28 +74,35 @@ class Dynamic:
         needs = list(self._needed_versions())
         needed = {index: (version, library) for index, library, version, _ in needs}
         imports: list[Import] = []
-        plain: list[str] = []
-        versioned: list[str] = []
+        # Only where the names are, since a large library's would not all fit in memory as text.
+        plain, versioned, version_indexes = array("I"), array("I"), array("H")
         for (offset, info, section), (version_index,) in self._symbol_rows():
             binding, index = info >> 4, version_index & ~_HIDDEN
             if binding == _LOCAL or not offset:
                 continue
-            name = self._string(offset)
             if not section:
+                name = self._string(offset)
                 if binding != _WEAK:
                     imports.append(Import(name, *needed.get(index, ())))
             elif index < _FIRST_VERSION or index not in defined_versions:
-                plain.append(name)
+                plain.append(offset)
             else:
-                versioned.append(f"{name}@{defined_versions[index]}")
-                self._image.spend(cost.NAME + footprint(versioned[-1]))
-                if index == _FIRST_VERSION or not version_index & _HIDDEN:
-                    versioned.append(name)
+                versioned.append(offset)
+                version_indexes.append(version_index)
+
+        def spellings() -> Iterator[str]:
+            for name, marked in zip(map(self._string, versioned), version_indexes, strict=True):
+                index = marked & ~_HIDDEN
+                yield (whole := f"{name}@{defined_versions[index]}")
+                self._image.spend(cost.NAME + footprint(whole))
+                if index == _FIRST_VERSION or not marked & _HIDDEN:
+                    yield name
+
         self._image.spend(cost.IMPORT * len(imports))  # Pays for binding them later.
         return Symbols(
             tuple(imports),
-            frozenset(plain),
-            frozenset(versioned),
+            name_set(map(self._string, plain)),
+            name_set(spellings()),
             frozenset(defined_versions.values()),
             tuple((library, version) for _, library, version, weak in needs if not weak),
         )
@@ -125,7 +135,7 @@ class Dynamic:
     def _symbol_count(self) -> int:
         """No dynamic entry gives it. Without sections, it follows from a hash table."""
         image = self._image
-        row_size = image.structs.Elf_Sym.sizeof()
+        row_size = 24 if image.is_64_bit else 16
         if section := image.section(".dynsym"):
             return section.size // row_size
         if "DT_HASH" in self._tags:
@@ -146,17 +156,17 @@ class Dynamic:
                 return last + step + 1
         raise ELFError("its symbol hash table has no end")
 
-    def _linked_list(self, layout: Any, link: str, offset: int) -> Iterator[tuple[int, Any]]:
-        """Records and their offsets. The field `link` is the distance to the next, or 0 at the end.
+    def _linked_list(self, layout: str, offset: int) -> Iterator[tuple[int, ...]]:
+        """Each record's offset and fields. The last field is the distance to the next, or 0.
 
         The loader follows these links too. pyelftools' own walk trusts counts and section headers.
         """
         for _ in range(limits.ELF_ENTRIES):
-            (record,) = self._image.records(layout, offset)
-            yield offset, record
-            if not record[link]:
+            *fields, distance = next(self._image.headers(layout, offset))
+            yield offset, *fields
+            if not distance:
                 return
-            offset += record[link]
+            offset += distance
         raise ELFError("a list of symbol versions has no end")
 
     def _version_name(self, offset: int) -> str:
@@ -165,20 +175,21 @@ class Dynamic:
     def _defined_versions(self) -> Iterator[tuple[int, str]]:
         if "DT_VERDEF" not in self._tags:
             return
-        structs, start = self._image.structs, self._offset("DT_VERDEF")
-        for offset, version in self._linked_list(structs.Elf_Verdef, "vd_next", start):
-            (name,) = self._image.records(structs.Elf_word("vda_name"), offset + version.vd_aux)
-            yield version.vd_ndx, self._version_name(name)
+        # vd_ndx, vd_aux, vd_next
+        for offset, index, to_name in self._linked_list("4xH6xII", self._offset("DT_VERDEF")):
+            (name,) = next(self._image.headers("I", offset + to_name))
+            yield index, self._version_name(name)
 
     def _needed_versions(self) -> Iterator[tuple[int, str, str, bool]]:
         """For each: its index, its library, its name, and whether the need is weak."""
         if "DT_VERNEED" not in self._tags:
             return
-        structs, start, seen = self._image.structs, self._offset("DT_VERNEED"), 0
-        for offset, need in self._linked_list(structs.Elf_Verneed, "vn_next", start):
-            library = self._string(need.vn_file)
-            for _, each in self._linked_list(structs.Elf_Vernaux, "vna_next", offset + need.vn_aux):
+        seen = 0
+        # vn_file, vn_aux, vn_next; then vna_flags, vna_other, vna_name, vna_next
+        for offset, file, to_first in self._linked_list("4xIII", self._offset("DT_VERNEED")):
+            library = self._string(file)
+            for _, flags, index, name in self._linked_list("4xHHII", offset + to_first):
                 if (seen := seen + 1) > limits.ELF_ENTRIES:
                     raise ELFError("it needs implausibly many symbol versions")
-                weak = bool(each.vna_flags & _WEAK_VERSION)
-                yield each.vna_other & ~_HIDDEN, library, self._version_name(each.vna_name), weak
+                weak = bool(flags & _WEAK_VERSION)
+                yield index & ~_HIDDEN, library, self._version_name(name), weak

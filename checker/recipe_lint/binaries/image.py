@@ -4,10 +4,11 @@ import io
 import struct
 from collections.abc import Iterator
 from functools import cache
-from typing import IO, Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.common.utils import struct_parse
+from elftools.elf.enums import ENUM_P_TYPE_BASE, ENUM_SH_TYPE_BASE
 from elftools.elf.structs import ELFStructs
 
 from recipe_lint.support import allowance as cost
@@ -16,7 +17,8 @@ from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import decode
 
-_LARGEST_RECORD = 64
+_SEGMENT_TYPES = {code: name for name, code in ENUM_P_TYPE_BASE.items()}
+_NO_BITS = ENUM_SH_TYPE_BASE["SHT_NOBITS"]
 _MACHINES = {
     "EM_X86_64": "x86_64",
     "EM_386": "i686",
@@ -28,24 +30,19 @@ _MACHINES = {
 
 class Section(NamedTuple):
     name: str
-    type: str | int
+    is_in_file: bool
     offset: int
     size: int
     link: int
 
 
-class _RecordStream:
-    """The file as pyelftools reads it. It seeks to each record, so seeking charges the work.
-
-    Seeking also fetches the bytes: pyelftools would take an error in `read` for a damaged file.
-    """
-
-    def __init__(self, image: "Image") -> None:
-        self._spend, self._content = image.spend, image.content
-
-    def seek(self, offset: int) -> None:
-        self._spend(cost.RECORD)
-        self.read = io.BytesIO(self._content.read(offset, _LARGEST_RECORD)).read
+class Segment(NamedTuple):
+    type: str | None
+    flags: int
+    offset: int
+    address: int
+    # In the file.
+    size: int
 
 
 @cache
@@ -73,9 +70,7 @@ class Image:
         self.is_64_bit = width == 2
         self.byte_order = "<" if order == 1 else ">"
         self.structs = _structs(order == 1, 32 * width)
-        self.require(0, self.structs.Elf_Ehdr.sizeof(), "an ELF header")
-        self._stream = cast(IO[bytes], _RecordStream(self))
-        self.header: Any = struct_parse(self.structs.Elf_Ehdr, self._stream, 0)
+        self.header = self.record(self.structs.Elf_Ehdr, 0, "an ELF header")
 
     @property
     def machine(self) -> str:
@@ -87,10 +82,10 @@ class Image:
 
     def read_tables(self) -> None:
         self.segments = self._segments()
-        self.loaded_segments = [each for each in self.segments if each.p_type == "PT_LOAD"]
+        self.loaded_segments = [each for each in self.segments if each.type == "PT_LOAD"]
         for segment in self.loaded_segments:
-            if segment.p_filesz:
-                self.require(segment.p_offset, segment.p_filesz, "a loaded segment")
+            if segment.size:
+                self.require(segment.offset, segment.size, "a loaded segment")
         self.sections = self._sections()
 
     def require(self, offset: int, size: int, what: str = "a table") -> None:
@@ -110,45 +105,54 @@ class Image:
         self.spend(cost.READ + size // cost.BYTES_READ_PER_UNIT)
         return self.content.read(offset, size)
 
-    def records(self, layout: Any, offset: int, count: int = 1) -> Iterator[Any]:
-        """Consecutive records, parsed by one of pyelftools' `structs`."""
-        size = layout.sizeof()
-        self.require(offset, size * count)
-        return (struct_parse(layout, self._stream, offset + n * size) for n in range(count))
+    def record(self, layout: Any, offset: int, what: str = "a table") -> Any:
+        """One record, parsed by one of pyelftools' `structs`."""
+        self.spend(cost.RECORD)
+        return struct_parse(layout, io.BytesIO(self.read(offset, layout.sizeof(), what)))
 
     def table(self, layout: str, offset: int, count: int) -> Iterator[tuple[int, ...]]:
-        """The rows of a large table, by a `struct` format. This is far faster than `records`."""
-        row = struct.Struct(self.byte_order + layout)
-        content = self.read(offset, row.size * count)
+        """Rows, by a `struct` format. pyelftools would take a third of an environment's check."""
+        layout = self.byte_order + layout
+        content = self.read(offset, struct.calcsize(layout) * count)
         self.spend(cost.ROW * count)
-        return row.iter_unpack(content)
+        return struct.iter_unpack(layout, content)
 
-    def segment(self, kind: str) -> Any:
-        """pyelftools' header of the first segment of this kind, or None."""
-        return next((segment for segment in self.segments if segment.p_type == kind), None)
+    def headers(self, layout: str, offset: int, count: int = 1) -> Iterator[tuple[int, ...]]:
+        """The same for rows that each become an object, and so cost more."""
+        rows = self.table(layout, offset, count)
+        self.spend(cost.RECORD * count)
+        return rows
+
+    def segment(self, kind: str) -> Segment | None:
+        return next((segment for segment in self.segments if segment.type == kind), None)
 
     def section(self, name: str) -> Section | None:
-        return next((s for s in self.sections if s.name == name and s.type != "SHT_NOBITS"), None)
+        return next((s for s in self.sections if s.name == name and s.is_in_file), None)
 
     def interpreter(self) -> str | None:
         segment = self.segment("PT_INTERP")
-        return decode(self.peek(segment.p_offset, 4096).partition(b"\0")[0]) if segment else None
+        return decode(self.peek(segment.offset, 4096).partition(b"\0")[0]) if segment else None
 
     def offset_of(self, address: int) -> int | None:
         self.spend(8 * len(self.loaded_segments))
         for segment in self.loaded_segments:
-            if 0 <= address - segment.p_vaddr < segment.p_filesz:
-                return int(segment.p_offset + address - segment.p_vaddr)
+            if 0 <= address - segment.address < segment.size:
+                return segment.offset + address - segment.address
         return None
 
-    def _segments(self) -> list[Any]:
+    def _segments(self) -> list[Segment]:
         header = self.header
         if header.e_phnum > 256:
             raise ELFError(f"it claims an implausible {header.e_phnum} segments")
         if header.e_phnum and header.e_phentsize != self.structs.Elf_Phdr.sizeof():
             raise ELFError("its program headers have the wrong size")
         start = header.e_phoff if header.e_phnum else 0
-        return list(self.records(self.structs.Elf_Phdr, start, header.e_phnum))
+        rows = self.headers(
+            "IIQQ8xQ16x" if self.is_64_bit else "III4xI4xI4x", start, header.e_phnum
+        )
+        # The flags come second in a 64-bit file, and last in a 32-bit one.
+        ordered = rows if self.is_64_bit else ((row[0], row[4], *row[1:4]) for row in rows)
+        return [Segment(_SEGMENT_TYPES.get(kind), *rest) for kind, *rest in ordered]
 
     def _sections(self) -> list[Section]:
         header = self.header
@@ -156,13 +160,20 @@ class Image:
             return []
         self.require(header.e_shoff, header.e_shnum * header.e_shentsize, "the section table")
         # A wrong entry size is no damage, since the loader never reads it.
-        rows = list(self.records(self.structs.Elf_Shdr, header.e_shoff, header.e_shnum))
+        # sh_name, sh_type, sh_offset, sh_size, sh_link
+        layout = "II16xQQI20x" if self.is_64_bit else "II8xIII12x"
+        rows = list(self.headers(layout, header.e_shoff, header.e_shnum))
         if header.e_shstrndx >= header.e_shnum:
             return []
-        table = rows[header.e_shstrndx]
-        text = self.peek(table.sh_offset, min(table.sh_size, limits.MIB))
-        names = (decode(text[row.sh_name : row.sh_name + 64].partition(b"\0")[0]) for row in rows)
+        start, length = rows[header.e_shstrndx][2:4]
+        names = self.peek(start, min(length, limits.MIB))
         return [
-            Section(name, row.sh_type, row.sh_offset, row.sh_size, row.sh_link)
-            for name, row in zip(names, rows, strict=True)
+            Section(
+                decode(names[at : at + 64].partition(b"\0")[0]),
+                kind != _NO_BITS,
+                offset,
+                size,
+                link,
+            )
+            for at, kind, offset, size, link in rows
         ]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.constants import P_FLAGS
@@ -41,7 +42,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     if image.header.e_type not in ("ET_DYN", "ET_EXEC"):
         return replace(never_loaded, not_a_library="it is an object file, and no shared library")
     image.read_tables()
-    if any(s.name == ".text" and s.type == "SHT_NOBITS" for s in image.sections):
+    if any(s.name == ".text" and not s.is_in_file for s in image.sections):
         return replace(never_loaded, not_a_library="it holds only debug information")
     dynamic = Dynamic(image)
     if image.header.e_type == "ET_DYN" and not dynamic:
@@ -96,10 +97,10 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
 
 def _wants_executable_stack(image: Image) -> bool:
     if stack := image.segment("PT_GNU_STACK"):
-        return bool(stack.p_flags & P_FLAGS.PF_X)
+        return bool(stack.flags & P_FLAGS.PF_X)
     return image.machine in _STACK_EXECUTABLE_BY_DEFAULT
 
 
 def _starting_with(prefix: str, file: ScannedFile, dynamic: Symbols) -> frozenset[str]:
-    names = [*(s.name for s in file.defined_symbols(prefix)), *dynamic.plain, *dynamic.versioned]
+    names = chain((s.name for s in file.defined_symbols(prefix)), dynamic.plain, dynamic.versioned)
     return frozenset(name for name in names if name.startswith(prefix) and "@" not in name)

@@ -28,7 +28,7 @@ class Symbol(NamedTuple):
 def loaded_ranges(image: Image) -> list[tuple[int, int]]:
     """(offset, size) of the loaded segments, each byte once."""
     ranges, covered = [], 0
-    for offset, size in sorted((s.p_offset, s.p_filesz) for s in image.loaded_segments):
+    for offset, size in sorted((s.offset, s.size) for s in image.loaded_segments):
         start = max(offset, covered)
         covered = max(covered, offset + size)
         ranges.append((start, covered - start))

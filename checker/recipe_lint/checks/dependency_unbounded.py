@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import networkx as nx
-
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
 from recipe_lint.linking.loader import Lookup
@@ -26,7 +24,9 @@ class Lasting(NamedTuple):
 
 @check("linked-ranges-bounded", "binaries")
 def linked_ranges_bounded(context: Context, lasting: Lasting) -> Results:
-    subject, declared = context.subject, {need.name for need in _needs(context)}
+    subject = context.subject
+    needs = grouped((n for each in subject.packages for n in each.depends), lambda need: need.name)
+    declared = set(needs)
     links = [
         (lookup, names)
         for lookup in context.graph.lookups(needed_only=True)
@@ -45,11 +45,7 @@ def linked_ranges_bounded(context: Context, lasting: Lasting) -> Results:
         if not any(_name_settles(lookup, name, context) for name in names)
     ]
     for name, same in sorted(grouped(loose, lambda each: each[1]).items()):
-        yield _hit(name, [lookup for lookup, _ in same], context)
-
-
-def _needs(context: Context) -> list[Requirement]:
-    return [need for package in context.subject.packages for need in package.depends]
+        yield _hit(name, needs.get(name, []), [lookup for lookup, _ in same], context)
 
 
 def _providers(lookup: Lookup, declared: set[str], context: Context) -> list[str]:
@@ -82,7 +78,7 @@ def _likely_providers(name: str, context: Context) -> Iterator[str]:
 
 def _bounded(declared: set[str], context: Context) -> set[str]:
     """The names to which a chain of upper bounds leads from the subject."""
-    graph: nx.DiGraph[str] = nx.DiGraph()
+    bounds: dict[str, set[str]] = {}
     for package in context.environment.closure:
         needs = (*package.depends, *package.constrains)
         # A wheel may name one file, as NAME @ URL.
@@ -90,8 +86,8 @@ def _bounded(declared: set[str], context: Context) -> set[str]:
         if package not in context.subject.packages and any(map(is_library_name, package.paths)):
             # A library is rebuilt under the same version when what it links moves on.
             names -= declared
-        graph.add_edges_from((package.key, name) for name in names)
-    return set(reachable(graph, [package.key for package in context.subject.packages]))
+        bounds.setdefault(package.key, set()).update(names)
+    return set(reachable((package.key for package in context.subject.packages), bounds.get))
 
 
 def _name_settles(lookup: Lookup, provider: str, context: Context) -> bool:
@@ -104,10 +100,9 @@ def _name_settles(lookup: Lookup, provider: str, context: Context) -> bool:
     return follows_platform and bool(numbers or any(map(subject.major_of, subject.packages)))
 
 
-def _hit(name: str, lookups: list[Lookup], context: Context) -> Hit:
+def _hit(name: str, written: list[Requirement], lookups: list[Lookup], context: Context) -> Hit:
     lookups = evidence.in_order(lookups, context)
     libraries = list(dict.fromkeys(lookup.name for lookup in lookups))
-    written = [need for need in _needs(context) if need.name == name]
     package = written[0].spelling if written else name
     declared = listing(dict.fromkeys(need.text for need in written))
     values = {"library": listing(libraries, 2), "package": package}

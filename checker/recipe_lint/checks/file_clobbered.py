@@ -1,7 +1,7 @@
 """`file-clobbered`: libraries that two installed packages both own."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
@@ -22,8 +22,7 @@ def one_owner(context: Context) -> Results:
     loaded = sorted(path for path in filter(is_library_name, loaded) if path in graph.facts)
     yield Examined(len(loaded), "library")
     victims: list[tuple[Package, Package, str]] = []
-    for path in loaded:
-        owners = [each for each in source.packages if path in each.files]
+    for path, owners in _owners(loaded, context).items():
         if owners[1:] and (writer := _writer(path, owners, context)):
             # An upgrade by another installer leaves the old record of the same package behind.
             others = (each for each in owners if each.key != writer.key)
@@ -46,15 +45,27 @@ def one_owner(context: Context) -> Results:
         yield Hit(values, paths[0], lines, case, tuple(dict.fromkeys(about)), files=paths)
 
 
+def _owners(paths: Iterable[str], context: Context) -> dict[str, list[Package]]:
+    owners: dict[str, list[Package]] = {path: [] for path in paths}
+    for package in context.source.packages:
+        for path in filter(owners.__contains__, package.files):
+            owners[path].append(package)
+    return owners
+
+
 def _redirected_links(context: Context) -> Iterator[tuple[Package, Package, str]]:
     """A link that two packages own leads to one's library, and the other has one of its own."""
     environment, lookups = context.environment, context.graph.lookups(needed_only=True)
     links = {
         x.opened_as: x.path for x in lookups if x.opened_as and x.path not in (None, x.opened_as)
     }
-    for opened_as, path in links.items():
-        link = posixpath.join(posixpath.dirname(path or ""), posixpath.basename(opened_as))
-        owners = [each for each in context.source.packages if link in each.files]
+    pairs = [
+        (posixpath.join(posixpath.dirname(path or ""), posixpath.basename(opened_as)), path)
+        for opened_as, path in links.items()
+    ]
+    by_link = _owners((link for link, _ in pairs), context)
+    for link, path in pairs:
+        owners = by_link[link]
         writer = next((each for each in owners if path in each.files), None)
         losers = (each for each in owners if path not in each.files and each in environment.closure)
         for other in losers:

@@ -1,6 +1,6 @@
 """Two packages bring different copies of a library, and whichever is imported first decides."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Set
 from typing import NamedTuple
 
 from recipe_lint.checks import evidence
@@ -65,7 +65,7 @@ def _clash(rival: Rival, context: Context) -> _Clash | None:
     return _Clash(rival, "import-order") if differs and _is_ours_to_say(rival, context) else None
 
 
-def _exports(facts: ElfFacts) -> tuple[frozenset[str], frozenset[str]]:
+def _exports(facts: ElfFacts) -> tuple[Set[str], Set[str]]:
     return facts.symbols.plain, facts.symbols.versioned
 
 

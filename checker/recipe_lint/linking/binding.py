@@ -34,6 +34,7 @@ class Binder:
 
     def bind(self, load: Load) -> Iterator[Unbound]:
         paths = {item.path for item in load.scope}
+        opaque = [item for item in load.scope if item.facts is None]
         for item in load.added:
             if item.facts is None:
                 continue
@@ -41,16 +42,18 @@ class Binder:
             symbols: list[Import] = []
             undecided: list[Import] = []
             if not (item.path in self._definers and self._definers[item.path] <= paths):
-                symbols, undecided = self._bind_object(item, load.scope)
+                symbols, undecided = self._bind_object(item, load.scope, opaque)
             reported = set(versions)
             symbols = [s for s in symbols if (s.library, s.version) not in reported]
             if symbols or versions or undecided:
                 yield Unbound(item.path, tuple(symbols), versions, tuple(undecided))
 
-    def _bind_object(self, item: Loaded, scope: list[Loaded]) -> tuple[list[Import], list[Import]]:
+    def _bind_object(
+        self, item: Loaded, scope: list[Loaded], opaque: list[Loaded]
+    ) -> tuple[list[Import], list[Import]]:
+        """`opaque` are the objects of the scope whose symbols are not known."""
         assert item.facts
         imports = item.facts.symbols.imports
-        opaque = [other for other in scope if other.facts is None]
         # A library that is known by name alone may define any unversioned symbol.
         is_open = any(other.path and not other.system for other in opaque)
         # Nor are the versioned symbols of such a library known. The system's are judged by their
@@ -64,7 +67,9 @@ class Binder:
         names = {symbol.name for symbol in wanted.values()}
         spellings, definers = set(wanted), set()
         for other in scope:
-            if other.facts and spellings:
+            if not spellings:
+                break
+            if other.facts:
                 plain = names & other.facts.symbols.plain
                 versioned = spellings & other.facts.symbols.versioned
                 if plain or versioned:

@@ -43,10 +43,12 @@ class BoundedBinder(Binder):
         super().__init__()
         self._spend = allowance.spend
 
-    def _bind_object(self, item: Loaded, scope: list[Loaded]) -> tuple[list[Import], list[Import]]:
+    def _bind_object(
+        self, item: Loaded, scope: list[Loaded], opaque: list[Loaded]
+    ) -> tuple[list[Import], list[Import]]:
         imports = item.facts.symbols.imports if item.facts else ()
         self._spend(_SYMBOL_BOUND * len(imports) + _OBJECT_IN_SCOPE * len(scope))
-        return super()._bind_object(item, scope)
+        return super()._bind_object(item, scope, opaque)
 
     def _ask_unread(self, symbol: Import, unread: list[Loaded]) -> dict[Loaded, bool | None]:
         self._spend(_OBJECT_IN_SCOPE * len(unread))

@@ -6,15 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-import networkx as nx
-
 from recipe_lint.model.binary import ElfFacts, ElfRequest
 from recipe_lint.model.facts import SystemLibraries
 from recipe_lint.model.package import Package
 from recipe_lint.model.requirement import canonical
 from recipe_lint.model.tree import FileTree, Found
 from recipe_lint.support.graphs import reachable
-from recipe_lint.support.groups import grouped
+from recipe_lint.support.groups import by_first, grouped
 
 
 class Via(NamedTuple):
@@ -155,19 +153,16 @@ class Environment:
 
 
 def dependency_closure(roots: Sequence[Package], around: Sequence[Package]) -> frozenset[Package]:
-    by_name: dict[str, list[Package]] = {}
-    for package in around:
-        for name in package.names:
-            by_name.setdefault(name, []).append(package)
+    by_name = by_first((name, package) for package in around for name in package.names)
     asked = {(n.name, extra) for package in around for n in package.depends for extra in n.extras}
-    graph: nx.DiGraph[Package] = nx.DiGraph()
-    for package in {*roots, *around}:
+
+    def dependencies(package: Package) -> list[Package]:
         # Nothing records which extras the user asked for, so those of the subject all count.
         needs = [
             need.name
             for need in package.depends
             if not need.extra or package in roots or (package.key, canonical(need.extra)) in asked
         ]
-        for name in (*needs, *package.implied):
-            graph.add_edges_from((package, other) for other in by_name.get(name, ()))
-    return frozenset(reachable(graph, roots))
+        return [other for name in (*needs, *package.implied) for other in by_name.get(name, ())]
+
+    return frozenset(reachable(roots, dependencies))

@@ -4,13 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-import networkx as nx
-
 from recipe_lint.linking.binding import Unbound
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.binary import ElfFacts
 from recipe_lint.model.facts import STATED_NEEDS, StatedNeed, weaker
-from recipe_lint.support.graphs import reachable
+from recipe_lint.support.graphs import reachable, shortest_paths
+from recipe_lint.support.groups import by_first, grouped
 
 # Why an optional library may still be missed: its requester has the name and calls dlopen, or
 # recommends it in a note.
@@ -58,16 +57,14 @@ class LibraryGraph:
         """
         used = [root for root in roots if root not in unused]
         self.roots, self.facts, self.bindings, self.assumed = roots, facts, bindings, assumed
-        self.network: nx.MultiDiGraph[str] = nx.MultiDiGraph()
-        self.network.add_nodes_from(roots)
-        self.network.add_edges_from((e.lookup.requester, e.target, {"edge": e}) for e in edges)
+        self._from = grouped(edges, lambda edge: edge.lookup.requester)
+        self._askers = by_first((edge.target, edge.lookup.requester) for edge in edges)
         # For each node, how much the strongest chain that leads to it needs it.
         self.needs: dict[str, StatedNeed] = {}
         for rank, need in enumerate(STATED_NEEDS):
-            strong = [
-                (e.lookup.requester, e.target) for e in edges if e.need in STATED_NEEDS[rank:]
-            ]
-            self.needs |= dict.fromkeys(reachable(nx.DiGraph(strong), used), need)
+            strong = (e for e in edges if e.need in STATED_NEEDS[rank:])
+            targets = by_first((edge.lookup.requester, edge.target) for edge in strong)
+            self.needs |= dict.fromkeys(reachable(used, targets.get), need)
         self.unfound_names = sorted({name for root, name in unfound_names if root in self.needs})
         self.found_names = {edge.lookup.name for edge in edges if not edge.lookup.failed}
         # Both are in load order. In `edges`, each has its need lowered to that of its requester.
@@ -82,23 +79,22 @@ class LibraryGraph:
         return [e.lookup for e in self.edges if not needed_only or e.need != "optional"]
 
     def edges_from(self, node: str) -> list[Edge]:
-        by_target = self.network.succ.get(node, {})
-        return [data["edge"] for edges in by_target.values() for data in edges.values()]
+        return self._from.get(node, [])
 
     def is_asked_for(self, node: str) -> bool:
-        return bool(self.network.pred.get(node))
+        return node in self._askers
 
     def loaded_by(self, node: str) -> set[str]:
         """`node`, and all that it loads."""
-        return set(reachable(self.network, [node]))
+        return set(reachable([node], lambda each: (edge.target for edge in self.edges_from(each))))
 
     def roots_loading(self, node: str) -> set[str]:
         """The subject's binaries that load `node`, or are it."""
-        return set(reachable(self.network.reverse(copy=False), [node])).intersection(self.roots)
+        return set(reachable([node], self._askers.get)).intersection(self.roots)
 
     @cached_property
     def _chains(self) -> dict[str, list[str]]:
-        return nx.multi_source_dijkstra_path(self.network, self.roots) if self.roots else {}
+        return shortest_paths(((e.lookup.requester, e.target) for e in self.requests), self.roots)
 
     def chain(self, node: str) -> list[str]:
         """A shortest way from one of the subject's own binaries to `node`."""

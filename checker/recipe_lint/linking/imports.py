@@ -5,8 +5,6 @@ from functools import cache, cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
-import networkx as nx
-
 from recipe_lint.binaries.python_loads import CAUGHT, CERTAIN, CONDITIONAL, Certainty
 from recipe_lint.linking.environment import Environment
 from recipe_lint.linking.openings import preloaded_paths
@@ -119,8 +117,12 @@ class Imports:
 
     def by_path(self, names: Iterable[str]) -> list[EarlierLoad]:
         """The libraries that Python code loads itself, each after those that it links."""
-        links: nx.DiGraph[str] = nx.DiGraph([("", "")])
-        pending, steps = [("", name) for name in names], {}
+        pending, steps = [("", name) for name in names if self._step_for(name)], {}
+        if not pending:
+            return []
+        import networkx as nx  # It is slow to import.
+
+        links: nx.DiGraph[str] = nx.DiGraph()
         for user, name in pending:
             if step := self._step_for(name):
                 path = step.path

@@ -27,7 +27,8 @@ def rivals(analysis: Analysis, gpu_only: bool) -> Iterator[Rival]:
     answered = (x for x in analysis.graph.lookups(True) if x.kind != "exec" and not x.failed)
     answered = (x for x in answered if not gpu_only or analysis.is_for_gpu(x))
     ours = grouped(answered, lambda lookup: lookup.name)
-    ours = {name: same for name, same in ours.items() if _may_have_rival(same[0], analysis)}
+    present = {package.ecosystem for package in analysis.source.packages}
+    ours = {n: same for n, same in ours.items() if _may_have_rival(same[0], present, analysis)}
     if not ours or not any("-packages/" in path for path in subject.binaries):
         return
     # Whatever any ecosystem leaves to the machine, a package beside the subject may take there.
@@ -52,15 +53,14 @@ def rivals(analysis: Analysis, gpu_only: bool) -> Iterator[Rival]:
                 yield Rival(package, ours[name], theirs, versions)
 
 
-def _may_have_rival(lookup: Lookup, analysis: Analysis) -> bool:
+def _may_have_rival(lookup: Lookup, ecosystems: set[str], analysis: Analysis) -> bool:
     """Reading every other package is slow, and most environments have one copy of everything."""
     environment, name = analysis.environment, lookup.name
     copies = (x for x in environment.listed_as(name) if not analysis.catalog.is_inert(x))
     if any(found.path != lookup.path for found in filter(None, map(environment.tree.find, copies))):
         return True
-    others = {package.ecosystem for package in analysis.source.packages}
     return lookup.outcome != "system" and any(
-        matches(name, group.names) and not others.isdisjoint(group.ecosystems)
+        matches(name, group.names) and not ecosystems.isdisjoint(group.ecosystems)
         for group in analysis.catalog.system_libraries
         if analysis.subject.ecosystem not in group.ecosystems
     )

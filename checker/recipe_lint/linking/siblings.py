@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from recipe_lint.model.package import Package
 from recipe_lint.model.source import Source
+from recipe_lint.support.groups import by_first
 
 
 class Siblings:
@@ -11,10 +12,8 @@ class Siblings:
 
     def __init__(self, sources: Iterable[Source] = ()) -> None:
         self._sources = list(sources)
-        self._by_name: dict[str, list[Package]] = {}
-        for package in (source.packages[0] for source in self._sources):
-            for name in package.names:
-                self._by_name.setdefault(name, []).append(package)
+        packages = (source.packages[0] for source in self._sources)
+        self._by_name = by_first((name, each) for each in packages for name in each.names)
 
     def __iter__(self) -> Iterator[Source]:
         return iter(self._sources)

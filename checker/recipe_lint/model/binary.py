@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -159,9 +159,9 @@ class Symbols(NamedTuple):
 
     imports: tuple[Import, ...] = ()
     # Definitions with no version, which satisfy any reference.
-    plain: frozenset[str] = frozenset()
+    plain: Set[str] = frozenset()
     # As "name@version", and also as "name" where an unversioned reference binds to it.
-    versioned: frozenset[str] = frozenset()
+    versioned: Set[str] = frozenset()
     defined_versions: frozenset[str] = frozenset()
     # (library, version), without weak ones.
     needed_versions: tuple[tuple[str, str], ...] = ()

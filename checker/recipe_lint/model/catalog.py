@@ -5,8 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import networkx as nx
-
 from recipe_lint.model import facts
 from recipe_lint.model.facts import FrameworkFacts, GpuLibrary, SystemLibraries, stem_of
 from recipe_lint.model.package import Package
@@ -15,7 +13,7 @@ from recipe_lint.model.rule import Rule, Variant
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.records import Located, suggest
-from recipe_lint.support.text import matches, plain_start
+from recipe_lint.support.text import matches
 from recipe_lint.support.versions import plain_release, release, within
 from recipe_lint.support.yaml_nodes import Node
 
@@ -191,25 +189,18 @@ class Catalog:
     def providers_of(self, path: str, major: int | None = None) -> list[str]:
         """The table's packages that hold a path under the prefix, the best for `major` first."""
         file, table = path.removeprefix("lib/"), self.known_packages
-        likely = (name for name, starts in self._file_starts.items() if file.startswith(starts))
-        holders = (name for name in likely if matches(file, table[name].files))
+        holders = (name for name in table if matches(file, table[name].files))
         return sorted(holders, key=lambda name: not within(str(major or 99), table[name].cuda))
-
-    @cached_property
-    def _file_starts(self) -> dict[str, tuple[str, ...]]:
-        return {name: tuple(map(plain_start, p.files)) for name, p in self.known_packages.items()}
-
-    @cached_property
-    def _known_dependencies(self) -> "nx.DiGraph[str]":
-        table = self.known_packages
-        return nx.DiGraph([(name, canonical(n)) for name in table for n in table[name].depends])
 
     def known_closure(self, requirements: Iterable[Requirement]) -> set[str]:
         """The names that these requirements bring, as far as the table knows."""
         return self.brought_by(n.name for n in requirements if not n.name.startswith("__"))
 
     def brought_by(self, names: Iterable[str]) -> set[str]:
-        return set(reachable(self._known_dependencies, names))
+        table = self.known_packages
+        return set(
+            reachable(names, lambda n: map(canonical, table[n].depends if n in table else ()))
+        )
 
     def gpu_dependencies(self, packages: Iterable[Package]) -> Iterator[Requirement]:
         """The dependencies that the table does not describe, and that may bring GPU code along."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from recipe_lint.binaries.disk_tree import DiskTree, read_binary
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.model.binary import ElfFacts, ElfRequest
-from recipe_lint.support.graphs import explore
+from recipe_lint.support.graphs import reachable
 
 
 class Borrowed(NamedTuple):
@@ -46,7 +46,7 @@ def _of_driver(target: Analysis, folders: Sequence[Path]) -> dict[str, Path]:
         return not (is_theirs or catalog.gpu_library(name))
 
     for driver in list(libraries.values()):
-        for helper in explore(driver, partial(_linked_by, [driver.parent], is_helper)):
+        for helper in reachable([driver], partial(_linked_by, [driver.parent], is_helper)):
             libraries.setdefault(helper.name, helper)
     return libraries
 
@@ -62,7 +62,7 @@ def _of_python(target: Analysis, folders: Sequence[Path]) -> Iterator[Path]:
     modules = (path for base in bases for path in base.glob("lib*/python3*/lib-dynload/*.so"))
     linked_by = partial(_linked_by, folders, lambda n: not target.environment.system_library(n))
     for binary in (python, *modules):
-        yield from explore(binary, linked_by)
+        yield from reachable([binary], linked_by)
 
 
 def _linked_by(

@@ -15,7 +15,7 @@ from recipe_lint.support.text import footprint
 MEMBER = 3000  # A file in an archive.
 CHARACTER = 4  # In a path or in metadata, of which several copies are kept.
 FILE = 25_000  # An ELF file.
-RECORD = 1500  # A header or an entry that pyelftools parses.
+RECORD = 1500  # A header of a segment or a section, a dynamic entry, or a symbol version.
 ROW = 60  # A row of a table that is read in bulk.
 NAME = 100
 LIBRARY = 10_500  # A library that a file links.

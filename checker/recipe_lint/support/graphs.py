@@ -1,22 +1,27 @@
-"""Two walks with networkx that several packages need."""
+"""Walks through graphs. networkx takes 0.1 s to import, so only those that are rare use it."""
 
-import sys
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import TypeVar
-
-import networkx as nx
 
 T = TypeVar("T", bound=Hashable)
 
 
-def reachable(graph: "nx.DiGraph[T]", starts: Iterable[T]) -> list[T]:
-    """`starts` and all that they lead to, nearest first. A start need not be in the graph."""
-    first = list(dict.fromkeys(starts))
-    layers = list(nx.bfs_layers(graph, [node for node in first if node in graph]))
-    return first + [node for layer in layers[1:] for node in layer]
+def reachable(starts: Iterable[T], neighbours: Callable[[T], Iterable[T] | None]) -> list[T]:
+    """`starts` and all that they lead to, nearest first. Only these are asked for neighbours."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for node in found:
+        for other in neighbours(node) or ():
+            if other not in seen:
+                seen.add(other)
+                found.append(other)
+    return found
 
 
-def explore(start: T, neighbours: Callable[[T], Iterable[T]]) -> list[T]:
-    """The same where the graph is too costly to build: only nodes that are reached are read."""
-    edges = nx.generic_bfs_edges(nx.DiGraph(), start, neighbours, depth_limit=sys.maxsize)
-    return [start, *(node for _, node in edges)]
+def shortest_paths(edges: Iterable[tuple[T, T]], starts: Collection[T]) -> dict[T, list[T]]:
+    """To each node that can be reached, from the nearest of `starts`."""
+    import networkx as nx
+
+    graph: nx.DiGraph[T] = nx.DiGraph(list(edges))
+    graph.add_nodes_from(starts)
+    return nx.multi_source_dijkstra_path(graph, starts) if starts else {}

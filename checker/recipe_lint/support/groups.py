@@ -8,7 +8,12 @@ K = TypeVar("K", bound=Hashable)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    return by_first((key(item), item) for item in items)
+
+
+def by_first(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
+    """The second items of the pairs, by their first."""
     groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
     return groups

@@ -11,8 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import networkx as nx
-
 from recipe_lint.support.errors import log
 from recipe_lint.support.graphs import reachable
 
@@ -138,12 +136,12 @@ def _kill(pids: list[int]) -> None:
 
 
 def _descendants(pid: int) -> list[int]:
-    family: nx.DiGraph[int] = nx.DiGraph()
+    children: dict[int, list[int]] = {}
     for path in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):
             parent = (path / "stat").read_bytes().rpartition(b")")[2].split()[1]
-            family.add_edge(int(parent), int(path.name))
-    return reachable(family, [pid])[1:]
+            children.setdefault(int(parent), []).append(int(path.name))
+    return reachable([pid], children.get)[1:]
 
 
 def _marked(marker: str) -> Iterator[int]:

@@ -9,6 +9,7 @@ sends the first part that it may still read, and the last part that it has asked
 """
 
 import errno
+import io
 import os
 import tempfile
 from collections import deque
@@ -52,14 +53,18 @@ class Spool:
         end = offset + size
         if end > self._written:
             end = min(end, self._wait_for(end))
-        pieces = []
+        # Joining a list of pieces would hold a large table twice.
+        content = io.BytesIO()
         while offset < end:
             part, start = divmod(offset, _PART_BYTES)
             length = min(end - offset, _PART_BYTES - start)
             place = self._slot_of_part[part] * _PART_BYTES + start
-            pieces.append(os.pread(self._file.fileno(), length, place))
+            piece = os.pread(self._file.fileno(), length, place)
+            if length == size:
+                return piece
+            content.write(piece)
             offset += length
-        return b"".join(pieces)
+        return content.getvalue()
 
     def release(self, offset: int) -> None:
         """Nothing before `offset` will be read any more."""

@@ -44,16 +44,17 @@ def plural(count: int, noun: str) -> str:
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """Whether any shell pattern matches. `*` crosses slashes."""
-    # Compiling a pattern is slow, and most can be ruled out by how they start.
-    return any(
-        name.startswith(plain_start(p)) and (name == p or fnmatchcase(name, p)) for p in patterns
-    )
+    # Most patterns are ruled out without compiling them, which is slow.
+    for pattern in patterns:  # `any` would take twice as long.
+        if _literal_part(pattern) in name and (name == pattern or fnmatchcase(name, pattern)):
+            return True
+    return False
 
 
 @cache
-def plain_start(pattern: str) -> str:
-    """What a shell pattern has before its first wildcard."""
-    return re.split(r"[*?[]", pattern, maxsplit=1)[0]
+def _literal_part(pattern: str) -> str:
+    """Text that every match of a shell pattern contains."""
+    return max(pattern.partition("[")[0].replace("?", "*").split("*"), key=len)
 
 
 def header_values(text: str, name: str) -> list[str]:

@@ -42,6 +42,7 @@ def comparable(numbers: Release) -> Release:
     return numbers
 
 
+@cache
 def within(version: str, allowed: str) -> bool:
     """Only release numbers count, so a development build gets the rules of its release."""
     numbers = dotted(release(version)) or "0"

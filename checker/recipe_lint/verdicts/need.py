@@ -4,14 +4,12 @@ import posixpath
 from collections.abc import Iterable
 from functools import cached_property
 
-import networkx as nx
-
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.graph import Edge
 from recipe_lint.linking.subject import Binary
 from recipe_lint.model.verdict import NEEDS, Need, Use, Wanted
 from recipe_lint.support.graphs import reachable
-from recipe_lint.support.groups import grouped
+from recipe_lint.support.groups import by_first, grouped
 from recipe_lint.support.text import matches
 from recipe_lint.verdicts.optional import ignored_exports, is_meant_to_lack, is_optional
 from recipe_lint.verdicts.wanted import wanted_library
@@ -101,21 +99,22 @@ class Needs:
         )
 
     @cached_property
-    def _links(self) -> dict[Need, list[tuple[str, str]]]:
-        by_need = grouped(self._graph.requests, lambda edge: self._stated(edge).need)
+    def _links(self) -> dict[Need, dict[str, list[str]]]:
+        """For each need: by requester, the files that it needs at least that much."""
+        stated = [(edge, self._stated(edge).need) for edge in self._graph.requests]
         return {
-            need: [(edge.lookup.requester, edge.target) for edge in by_need.get(need, ())]
-            for need in NEEDS
+            need: by_first(
+                (e.lookup.requester, e.target) for e, own in stated if own in NEEDS[rank:]
+            )
+            for rank, need in enumerate(NEEDS)
         }
 
     def _spread(self, roots: Iterable[Binary]) -> dict[str, Need]:
         """Each file's need, by the strongest chain to it. The weakest link decides a chain."""
         starts = [binary.path for binary in roots if binary.path in self._graph.needs]
         needs: dict[str, Need] = {}
-        network: nx.DiGraph[str] = nx.DiGraph()
         for need in reversed(NEEDS[1:]):
-            network.add_edges_from(self._links[need])
-            needs = dict.fromkeys(reachable(network, starts), need) | needs
+            needs = dict.fromkeys(reachable(starts, self._links[need].get), need) | needs
         return needs
 
     @cached_property

@@ -7,8 +7,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
-import networkx as nx
-
 from recipe_lint.checks.base import EVERYTHING, Context
 from recipe_lint.checks.engine.layers_at_fault import layers_at_fault
 from recipe_lint.linking.subject import Subject
@@ -17,6 +15,7 @@ from recipe_lint.model.requirement import canonical
 from recipe_lint.model.rule import SEVERITIES, Case, Effect, Fix, FixKey, Rule
 from recipe_lint.support.credentials import redact
 from recipe_lint.support.graphs import reachable
+from recipe_lint.support.groups import by_first
 from recipe_lint.support.text import listing, matches
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
@@ -125,7 +124,9 @@ def without_effects(
             return False
         if effect.scope == "all" or EVERYTHING in cause.about:
             return True
-        linking = reachable(_linked_by(context), cause.about) if effect.scope == "linking" else ()
+        linking = (
+            reachable(cause.about, _linked_by(context).get) if effect.scope == "linking" else ()
+        )
         added = (canonical(spec.split()[0]) for spec in cause.adds)
         return not {*cause.about, *linking, *context.catalog.brought_by(added)}.isdisjoint(
             finding.about
@@ -136,11 +137,11 @@ def without_effects(
 
 
 @lru_cache(1)
-def _linked_by(context: Context) -> "nx.DiGraph[str]":
+def _linked_by(context: Context) -> dict[str, list[str]]:
     """From each library to those that link it, under the names that findings are about."""
     keys = context.catalog.keys_of
     links = (lookup for lookup in context.graph.lookups() if lookup.kind == "needed")
-    return nx.DiGraph([(a, b) for x in links for a in keys(x.name) for b in keys(x.requester)])
+    return by_first((a, b) for x in links for a in keys(x.name) for b in keys(x.requester))
 
 
 def confirmed(static: list[Finding], from_runtime: list[Finding]) -> list[Finding]:

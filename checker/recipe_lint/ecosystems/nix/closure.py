@@ -19,7 +19,7 @@ from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
-from recipe_lint.support.graphs import explore
+from recipe_lint.support.graphs import reachable
 from recipe_lint.support.text import decode, listing
 
 # Reading a file of this size whole is quicker than parsing it.
@@ -54,7 +54,7 @@ class Store:
 
     def followed_closure(self, start: str) -> list[str]:
         """All that can be reached from `start`. Raises CheckError if some of it is gone."""
-        paths = explore(start, lambda path: sorted(self.contents(path).references))
+        paths = reachable([start], lambda path: sorted(self.contents(path).references))
         absent = {gone: by for path in paths for gone, by in self.contents(path).absent.items()}
         if absent:
             raise CheckError(self._why_incomplete(start, absent))
@@ -62,7 +62,7 @@ class Store:
 
     def whole_closure(self, start: str) -> list[str]:
         """What `nix-store -qR` lists."""
-        return explore(start, lambda path: sorted(self.referrers(path)))
+        return reachable([start], lambda path: sorted(self.referrers(path)))
 
     def referrers(self, path: str) -> dict[str, list[str]]:
         """For each store path that this one refers to, the files and links that do."""

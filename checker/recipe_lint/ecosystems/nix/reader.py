@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-import networkx as nx
-
 from recipe_lint.ecosystems.nix.closure import Store
 from recipe_lint.ecosystems.nix.programs import default_folders, find_python, loader_of, unwrap
 from recipe_lint.ecosystems.nix.source import StoreSource
@@ -160,6 +158,8 @@ def _linked_from(sites: Sequence[str], store: Store, tree: StoreTree) -> Iterato
 
 def _with_propagated(tree: StoreTree, paths: Sequence[str], closure: Sequence[str]) -> list[str]:
     """`paths`, then what they propagate, depth first as stdenv adds it to PYTHONPATH."""
+    import networkx as nx  # It is slow to import, and other ecosystems can do without.
+
     graph: nx.DiGraph[str] = nx.DiGraph([("start", path) for path in paths])
     for path in closure:
         inputs = (tree.text(f"{path}/nix-support/propagated-build-inputs") or "").split()

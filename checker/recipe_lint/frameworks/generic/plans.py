@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-import networkx as nx
-
 from recipe_lint.checks.base import Context
 from recipe_lint.frameworks.generic.modules import package_of
 from recipe_lint.linking.loader import Lookup
@@ -38,11 +36,7 @@ class Openings:
     def __init__(self, context: Context) -> None:
         self._context, self._programs = context, LoadingPrograms(context)
         links = (each for each in context.graph.lookups() if each.kind == "needed")
-        self._links: nx.DiGraph[str] = nx.DiGraph()
-        self._lookups: dict[str, list[Lookup]] = {}
-        for lookup in links:
-            self._links.add_edge(lookup.requester, lookup.path or lookup.name)
-            self._lookups.setdefault(lookup.requester, []).append(lookup)
+        self._lookups = grouped(links, lambda lookup: lookup.requester)
         # The binaries that are left unopened, since they or what they need are optional.
         self.optional: list[str] = []
         self.all = list(self._choose())
@@ -130,7 +124,7 @@ class Openings:
         return tuple(sorted(set(filter(self._context.catalog.is_driver, names))))
 
     def _linked_by(self, path: str) -> list[str]:
-        return reachable(self._links, [path])
+        return reachable([path], lambda n: (x.path or x.name for x in self._lookups.get(n, ())))
 
     def _lookups_of(self, path: str) -> list[Lookup]:
         return [x for node in self._linked_by(path) for x in self._lookups.get(node, ())]

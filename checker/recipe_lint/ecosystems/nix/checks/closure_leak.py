@@ -5,15 +5,14 @@ import posixpath
 from itertools import pairwise
 from typing import NamedTuple
 
-import networkx as nx
-
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
+from recipe_lint.ecosystems.nix.closure import Store
 from recipe_lint.ecosystems.nix.programs import unwrap
 from recipe_lint.ecosystems.nix.source import StoreSource
 from recipe_lint.ecosystems.nix.store import store_path_of
 from recipe_lint.model.report import Hit
-from recipe_lint.support.graphs import reachable
+from recipe_lint.support.graphs import reachable, shortest_paths
 from recipe_lint.support.text import matches, size_text
 
 
@@ -35,25 +34,23 @@ def closure_lean(context: Context, leaks: Leaks) -> Results:
         return
     store = source.store
     starts = sorted({holder for path in subject.binaries if (holder := store_path_of(path))})
-    references: nx.DiGraph[str] = nx.DiGraph()
-    for path in {each for start in starts for each in store.whole_closure(start)}:
-        references.add_node(path)
-        references.add_edges_from((path, other) for other in store.referrers(path))
-    yield Examined(len(references), "store path")
-    suspects = set(filter(leaks.include, references)).difference(starts)
+    closure = reachable(starts, store.referrers)
+    yield Examined(len(closure), "store path")
+    suspects = set(filter(leaks.include, closure)).difference(starts)
     # What a compiler refers to is that compiler's business.
-    outer: nx.DiGraph[str] = nx.DiGraph([e for e in references.edges if e[0] not in suspects])
-    outer.add_nodes_from(starts)
-    chains = nx.multi_source_dijkstra_path(outer, starts) if starts else {}
-    loaded = set(map(store_path_of, context.graph.network))
-    for suspect in sorted(suspects.intersection(chains) - loaded):
-        holders = [each for each in outer.pred[suspect] if each in chains]
-        files = {each: store.referrers(each)[suspect] for each in holders}
+    outer = reachable(
+        starts, lambda path: () if path in suspects else sorted(store.referrers(path))
+    )
+    holders = [path for path in outer if path not in suspects]
+    loaded = {store_path_of(edge.target) for edge in context.graph.requests}
+    for suspect in sorted(suspects.intersection(outer) - loaded):
+        files = {each: found for each in holders if (found := store.referrers(each).get(suspect))}
         if any(_is_a_use(file, source) for same in files.values() for file in same):
             continue
-        chain = chains[suspect]
-        without: nx.DiGraph[str] = nx.DiGraph([e for e in references.edges if suspect not in e])
-        size = store.size_of(set(references).difference(reachable(without, starts)))
+        chain = shortest_paths(((a, b) for a in holders for b in store.referrers(a)), starts)[
+            suspect
+        ]
+        size = store.size_of(set(closure).difference(_without(suspect, starts, store)))
         file, owner = files[chain[-2]][0], context.environment.owner(files[chain[-2]][0])
         values = {
             "leaked": posixpath.basename(suspect).partition("-")[2],
@@ -63,6 +60,10 @@ def closure_lean(context: Context, leaks: Leaks) -> Results:
         }
         lines = (*(f"{a} refers to {b}" for a, b in pairwise(chain)), f"the reference is in {file}")
         yield Hit(values, file, lines, about=(suspect,))
+
+
+def _without(gone: str, starts: list[str], store: Store) -> list[str]:
+    return reachable(starts, lambda path: store.referrers(path).keys() - {gone})
 
 
 def _is_a_use(file: str, source: StoreSource) -> bool:
