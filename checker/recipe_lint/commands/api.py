@@ -14,6 +14,7 @@ from recipe_lint.pipeline.flow import Pipeline
 from recipe_lint.pipeline.targets import search
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.records import suggest
+from recipe_lint.support.runs import one_run
 from recipe_lint.vendors.interface import parse_driver, parse_expectation, parse_gpu_arch
 
 StrPath = str | os.PathLike[str]
@@ -61,8 +62,9 @@ def check(target: StrPath | Iterable[StrPath], **choices: Unpack[Choices]) -> Re
     if not arguments:
         raise CheckError("nothing to check: no target was given")
     options = make_options(**choices)
-    targets, left_out = search(arguments, options)
-    report = Pipeline(options, targets).run(left_out)
+    with one_run():
+        targets, left_out = search(arguments, options)
+        report = Pipeline(options, targets).run(left_out)
     if all(each.error for each in report.reports):
         raise CheckError("; ".join(f"{each.target}: {each.error}" for each in report.reports))
     return report

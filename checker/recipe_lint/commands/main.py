@@ -17,6 +17,7 @@ from recipe_lint.output.writing import complain
 from recipe_lint.support.about import VERSION
 from recipe_lint.support.credentials import redact
 from recipe_lint.support.errors import CheckError, describe, describe_fault
+from recipe_lint.support.runs import one_run
 
 # Each with its module, which is imported only when it runs.
 _COMMANDS = {"check": "check", **{name: f"{name}.command" for name in ("doctor", "graph", "diff")}}
@@ -116,14 +117,15 @@ def _log(text: str) -> None:
 
 def _status() -> int:
     try:
-        try:
-            sys.unraisablehook = _stop_again
-            for number in _SIGNALS:
-                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-                    signal.signal(number, _stop)
-            return int(main(prog_name="recipe-lint", standalone_mode=False) or 0)
-        finally:
-            _ignore_signals()
+        with one_run():
+            try:
+                sys.unraisablehook = _stop_again
+                for number in _SIGNALS:
+                    if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                        signal.signal(number, _stop)
+                return int(main(prog_name="recipe-lint", standalone_mode=False) or 0)
+            finally:
+                _ignore_signals()
     except (Exception, _Stopped) as error:
         if stopped_by := _signal_behind(error):
             complain(f"stopped by {signal.Signals(stopped_by).name}")

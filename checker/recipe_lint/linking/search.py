@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from recipe_lint.linking.environment import FROM_CACHE, Environment, Folder, Via, folders_of
@@ -45,7 +45,8 @@ def expand_origin(entry: str, opened_as: str) -> str:
     return _ORIGIN.sub(lambda _: posixpath.dirname(opened_as), entry) if "$" in entry else entry
 
 
-def run_path(entries: Iterable[str], opened_as: str, tag: str) -> tuple[Folder, ...]:
+@lru_cache(4096)
+def run_path(entries: tuple[str, ...], opened_as: str, tag: str) -> tuple[Folder, ...]:
     """Empty and relative entries mean the working folder, on which nothing can rely."""
     folders = (expand_origin(entry, opened_as) for entry in dict.fromkeys(entries))
     via = Via("run-path", f"{tag} of {posixpath.basename(opened_as)}")

@@ -1,6 +1,7 @@
 """What packages and recipes share: names, requirements and platforms."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple, NewType
 
 from recipe_lint.support.versions import VersionRange
@@ -9,6 +10,7 @@ from recipe_lint.support.versions import VersionRange
 EcosystemName = NewType("EcosystemName", str)
 
 
+@lru_cache(4096)
 def canonical(name: str) -> str:
     """A package name as it is compared: `ml_dtypes` and `ML-Dtypes` are the same."""
     return re.sub(r"(?<=[^_])[-_.]+", "-", name).lower()

@@ -26,7 +26,6 @@ from recipe_lint.pipeline.running import running
 from recipe_lint.pipeline.surroundings import Surroundings, solve
 from recipe_lint.pipeline.targets import folders_among
 from recipe_lint.pipeline.trials import Trials, direct_needs
-from recipe_lint.support import clock
 from recipe_lint.support.errors import (
     CheckError,
     NothingAppliesError,
@@ -38,7 +37,6 @@ from recipe_lint.support.workers import default_jobs, map_in_processes
 
 class Pipeline:
     def __init__(self, options: Options, targets: Sequence[Target] = ()) -> None:
-        clock.start_run()
         recipes = [target.recipe_folder for target in targets if target.recipe_folder]
         self._setup = Setup(options, folders_among(targets) if targets else None, recipes[:1])
         # With the configuration applied.

@@ -48,7 +48,8 @@ def safe_path(name: str) -> str:
         raise CheckError(f"the path {name[:80]!r}... is implausibly long or deep")
     if name.startswith("/") or ".." in parts or "\0" in name:
         raise CheckError(f"it is unsafe: the path {name!r} leads outside the package")
-    return "/".join(part for part in parts if part not in ("", "."))
+    is_clean = "" not in parts and "." not in parts
+    return name if is_clean else "/".join(part for part in parts if part not in ("", "."))
 
 
 class Budget:

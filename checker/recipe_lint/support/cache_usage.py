@@ -18,6 +18,7 @@ FOLDERS = {
     "recipes": "the recipes of dependencies",
     "run-exports": "the run exports of host packages",
     "index": "the channels' indexes",
+    "nix-references": "the hashes that store paths mention",
     "audit": "the results of audit",
     "simulator": "the compiled simulator",
     "downloads": "archives that were targets",

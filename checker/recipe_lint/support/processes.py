@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from recipe_lint.support.errors import log
 from recipe_lint.support.graphs import reachable
@@ -41,7 +41,7 @@ class Ending(NamedTuple):
 
 
 class Watchdog:
-    """For `run_child`: gives up on a child that waits for a server, where it has no limit itself.
+    """Gives up on a child that waits for a server, where it has no limit itself.
 
     A child that works uses the CPU or writes. One that does neither for `patience` seconds is
     mentioned, and is given as long again.
@@ -77,6 +77,51 @@ def python_worker(module: str, *arguments: object) -> tuple[list[str], dict[str,
     return [sys.executable, "-P", "-m", module, *map(str, arguments)], variables
 
 
+class Child:
+    def __init__(
+        self,
+        command: Sequence[str],
+        output: IO[bytes],
+        variables: Mapping[str, str],
+        cwd: Path = Path("/"),
+        stdin: int = subprocess.DEVNULL,
+        confine: Callable[[], None] | None = None,
+    ) -> None:
+        """The child calls `confine` before it becomes the command."""
+
+        def prepare() -> None:
+            # It ends with us even if we are killed, and so cannot stop it ourselves.
+            if _prctl:
+                _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+            if confine:
+                confine()
+
+        self._marker = os.urandom(8).hex()
+        self.process = subprocess.Popen(
+            command,
+            stdin=stdin,
+            stdout=output,
+            stderr=output,
+            cwd=cwd,
+            env={**variables, _MARKER: self._marker},
+            start_new_session=True,
+            preexec_fn=prepare,
+        )
+
+    def end(self) -> Ending:
+        """Kills it if it still runs. No descendant is left afterwards."""
+        child, status = self.process, self.process.poll()
+        family = _descendants(child.pid) if status is None else []
+        _kill([-child.pid, *family])  # A negative number is the whole process group.
+        deadline = time.monotonic() + _SECONDS_TO_DIE
+        while (strays := list(_marked(self._marker))) or child.poll() is None:
+            _kill(strays)
+            if time.monotonic() > deadline:
+                break
+            time.sleep(_POLL_SECONDS)
+        return Ending(status, child.pid if child.poll() is None else None)
+
+
 def run_child(
     command: Sequence[str],
     output_file: Path,
@@ -84,49 +129,15 @@ def run_child(
     keep_waiting: Callable[[int], bool] = lambda pid: True,
     confine: Callable[[], None] | None = None,
 ) -> Ending:
-    """Run in the folder of `output_file`. No descendant is left afterwards.
-
-    The child calls `confine` before it becomes the command.
-    """
-
-    def prepare() -> None:
-        # It ends with us even if we are killed, and so cannot stop it ourselves.
-        if _prctl:
-            _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
-        if confine:
-            confine()
-
-    marker = os.urandom(8).hex()
+    """Run in the folder of `output_file`."""
     with output_file.open("wb") as output:
-        child = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            cwd=output_file.parent,
-            env={**variables, _MARKER: marker},
-            start_new_session=True,
-            preexec_fn=prepare,
-        )
+        child = Child(command, output, variables, output_file.parent, confine=confine)
     try:
-        while child.poll() is None and keep_waiting(child.pid):
+        while child.process.poll() is None and keep_waiting(child.process.pid):
             time.sleep(_POLL_SECONDS)
-        status = child.poll()
     finally:
-        died = _kill_all(child, marker)
-    return Ending(status, None if died else child.pid)
-
-
-def _kill_all(child: "subprocess.Popen[bytes]", marker: str) -> bool:
-    family = _descendants(child.pid) if child.poll() is None else []
-    _kill([-child.pid, *family])  # A negative number is the whole process group.
-    deadline = time.monotonic() + _SECONDS_TO_DIE
-    while (strays := list(_marked(marker))) or child.poll() is None:
-        _kill(strays)
-        if time.monotonic() > deadline:
-            break
-        time.sleep(_POLL_SECONDS)
-    return child.poll() is not None
+        ending = child.end()
+    return ending
 
 
 def _kill(pids: list[int]) -> None:

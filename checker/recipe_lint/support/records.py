@@ -4,6 +4,7 @@ import re
 import types
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import date
+from functools import cache
 from typing import Any, Literal, NamedTuple, NewType, TypeVar, Union, cast, get_args, get_origin
 
 from recipe_lint.support.errors import CheckError
@@ -70,7 +71,7 @@ def decode_record(kind: type[T], node: Node) -> T:
     record: Any = kind
     if not isinstance(node.value, dict | None):
         raise node.error("expected keys with values")
-    fields = {yaml_key(name): name for name in record._fields if name != "node"}
+    fields = _fields_by_key(record)
     values: dict[str, Any] = {"node": node} if "node" in record._fields else {}
     for key, (key_node, value) in (node.value or {}).items():
         if key not in fields and key not in _RETIRED_KEYS:
@@ -83,7 +84,14 @@ def decode_record(kind: type[T], node: Node) -> T:
     return cast(T, record(**values))
 
 
+@cache
+def _fields_by_key(record: Any) -> dict[str, str]:
+    return {yaml_key(name): name for name in record._fields if name != "node"}
+
+
 def _decode(kind: Any, node: Node) -> Any:
+    if kind is str and isinstance(node.value, str):
+        return node.value  # Most values are, and every run decodes thousands.
     origin, arguments = get_origin(kind), get_args(kind)
     if kind is Node:
         return node

@@ -92,9 +92,9 @@ class _Composer:
         self._anchors: dict[str, tuple[Node, int]] = {}
         self._count = 0
 
-    def at(self, line: int) -> Node:
+    def at(self, line: int, value: Any = None) -> Node:
         numbers = self._numbers
-        return Node(None, self._file, numbers[min(line, len(numbers)) - 1] if numbers else line)
+        return Node(value, self._file, numbers[min(line, len(numbers)) - 1] if numbers else line)
 
     def document(self) -> Node:
         root = Node(None, self._file, 1)
@@ -107,28 +107,29 @@ class _Composer:
         return root
 
     def _node(self, event: Any, depth: int) -> Node:
-        here = self.at(event.start_mark.line + 1)
+        line, before = event.start_mark.line + 1, self._count
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise here.error(f"*{event.anchor} names no anchor; put a pattern in quotes")
+                raise self.at(line).error(
+                    f"*{event.anchor} names no anchor; put a pattern in quotes"
+                )
             node, size = self._anchors[event.anchor]
-            self._spend(size, here)
+            self._spend(size, line)
             return node
         if event.tag:
-            raise here.error(f"YAML tags such as {event.tag} are not allowed")
+            raise self.at(line).error(f"YAML tags such as {event.tag} are not allowed")
         if depth > _DEEPEST:
-            raise here.error("this is nested too deeply")
-        before = self._count
-        self._spend(1, here)
-        node = Node(self._value(event, depth + 1), self._file, here.line)
+            raise self.at(line).error("this is nested too deeply")
+        self._spend(1, line)
+        node = self.at(line, self._value(event, depth + 1))
         if event.anchor:
             self._anchors[event.anchor] = node, self._count - before
         return node
 
-    def _spend(self, nodes: int, here: Node) -> None:
+    def _spend(self, nodes: int, line: int) -> None:
         self._count += nodes
         if self._count > _MOST_NODES:
-            raise here.error(f"this expands to more than {_MOST_NODES} values")
+            raise self.at(line).error(f"this expands to more than {_MOST_NODES} values")
 
     def _value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.ScalarEvent):

@@ -1,7 +1,7 @@
 """How conda spells requirements, platforms and the files of a recipe."""
 
 import re
-from functools import cached_property
+from functools import lru_cache
 
 import rattler
 from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError, InvalidVersionSpecError
@@ -20,16 +20,16 @@ ONE_LINE_LIST = re.compile(r"[\s-]*(?:[\w.-]+:\s*)?\[[^#]*[^\s\[#]\s*\]")
 _MACHINES = {"64": "x86_64", "32": "i686", "arm64": "aarch64", "armv6l": "arm", "armv7l": "arm"}
 
 
+# The packages of an environment repeat a few hundred specs, and test them on the same versions.
+_version, _version_spec = lru_cache(4096)(rattler.Version), lru_cache(4096)(rattler.VersionSpec)
+
+
 class CondaRange(VersionRange):
     def __contains__(self, version: str) -> bool:
         try:
-            return not self.text or self._spec.matches(rattler.Version(version))
+            return not self.text or _version_spec(self.text).matches(_version(version))
         except (InvalidVersionError, InvalidVersionSpecError, UnicodeError):
             return False
-
-    @cached_property
-    def _spec(self) -> rattler.VersionSpec:
-        return rattler.VersionSpec(self.text)
 
 
 def parse_spec(text: str, where: str) -> Requirement:

@@ -2,24 +2,27 @@
 
 Nix finds references by reading every byte, which takes seconds for GPU libraries. All that
 the loader and Python can follow stands in a few known places, so those are read first, and
-the rest only on demand.
+the rest only on demand and once.
 """
 
+import hashlib
 import os
 import posixpath
 import re
 import stat
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain, islice
 from typing import BinaryIO, NamedTuple
 
 from recipe_lint.ecosystems.nix.store import STORE_NAME, store_path_of
 from recipe_lint.model.binary import ELF_MAGIC
 from recipe_lint.model.package import ListedFile, Package
-from recipe_lint.support import limits
+from recipe_lint.support import limits, store
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.graphs import reachable
+from recipe_lint.support.groups import by_first
 from recipe_lint.support.text import decode, listing
 
 # Reading a file of this size whole is quicker than parsing it.
@@ -27,6 +30,9 @@ _SMALL = limits.MIB
 _HASH = 32
 _IS_BASE_32 = bytes(byte in b"0123456789abcdfghijklmnpqrsvwxyz" for byte in range(256))
 _PROGRAM_FOLDERS = ("bin", "libexec")
+_SCANS = store.Store("nix-references", "1")
+# A file of nothing but digits has a candidate for a hash at every byte.
+_MOST_STORED = 500_000
 _FILE, _LINK = ListedFile(), ListedFile(is_link=True)
 
 
@@ -67,20 +73,18 @@ class Store:
     def referrers(self, path: str) -> dict[str, list[str]]:
         """For each store path that this one refers to, the files and links that do."""
         if path not in self._referrers:
-            found = self._referrers[path] = {}
-            for file in self.contents(path).files:
-                for named in self.named_in([file]):
-                    found.setdefault(named, []).append(file)
+            known, mentions = self._by_hash, self._hashes_in(path)
+            found = dict.fromkeys((known[each], file) for file, each in mentions if each in known)
+            self._referrers[path] = by_first(found)
         return self._referrers[path]
 
     def named_in(self, files: Iterable[str]) -> list[str]:
         """The store paths that are there, and whose hash is anywhere in these files or links."""
-        hashes = (each for file in files for data in self._chunks(file) for each in _hashes(data))
-        return sorted({self._by_hash[each] for each in hashes if each in self._by_hash})
+        return sorted({self._by_hash[x] for _, x in self._scan(files) if x in self._by_hash})
 
     def size_of(self, paths: Iterable[str]) -> int:
         files = (file for path in paths for file in self.contents(path).files)
-        return sum(os.lstat(self.root + file).st_size for file in files)
+        return sum(self._status(file).st_size for file in files)
 
     def contents(self, path: str) -> Contents:
         if path not in self._contents:
@@ -88,12 +92,33 @@ class Store:
         return self._contents[path]
 
     @cached_property
-    def _by_hash(self) -> dict[bytes, str]:
+    def _by_hash(self) -> dict[str, str]:
         # A lock file lies beside a path that is being built, and has its hash.
         names = sorted(
             filter(re.compile(STORE_NAME).fullmatch, os.listdir(self.root + self.folder))
         )
-        return {name[:_HASH].encode(): f"{self.folder}/{name}" for name in reversed(names)}
+        return {name[:_HASH]: f"{self.folder}/{name}" for name in reversed(names)}
+
+    def _hashes_in(self, path: str) -> Iterable[tuple[str, str]]:
+        """The scan of a store path, from the cache as long as none of its files has changed."""
+        files = self.contents(path).files
+        states = [(x.st_ino, x.st_size, x.st_ctime_ns) for x in map(self._status, files)]
+        key = hashlib.sha256(repr((self.root, list(files), states)).encode()).hexdigest()
+        if (found := _SCANS.load(key)) is not None:
+            return list(found)
+        rest = self._scan(files)
+        if len(found := list(islice(rest, _MOST_STORED))) < _MOST_STORED:
+            _SCANS.save(key, found)
+        return chain(found, rest)
+
+    def _scan(self, files: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """Each file with whatever in it could be a hash, whether or not the store has that."""
+        for file in files:
+            for data in self._chunks(file):
+                yield from ((file, each.decode()) for each in sorted(set(_hashes(data))))
+
+    def _status(self, file: str) -> os.stat_result:
+        return os.lstat(self.root + file)
 
     def _chunks(self, path: str) -> Iterator[bytes]:
         """They overlap, so that every hash is whole in one."""
@@ -119,7 +144,7 @@ class Store:
         return Contents(files, frozenset(references), absent)
 
     def _list(self, path: str) -> Iterator[tuple[str, ListedFile]]:
-        mode = os.lstat(self.root + path).st_mode
+        mode = self._status(path).st_mode
         if not stat.S_ISDIR(mode):
             yield path, _LINK if stat.S_ISLNK(mode) else _FILE
             return
@@ -172,7 +197,7 @@ class Store:
     def _open(self, path: str) -> BinaryIO | None:
         """None for what is unreadable, which is a rule's to report, or is no regular file."""
         try:
-            is_regular = stat.S_ISREG(os.lstat(self.root + path).st_mode)
+            is_regular = stat.S_ISREG(self._status(path).st_mode)
             return open(self.root + path, "rb", buffering=0) if is_regular else None
         except OSError:
             return None

@@ -1,6 +1,5 @@
 """Questions to channels: which builds match, and what a set of specs solves to."""
 
-import json
 import platform
 import re
 from collections.abc import Sequence
@@ -9,16 +8,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from recipe_lint.ecosystems.conda.channels.logins import LOGINS_VARIABLE, Login, login_in, logins_in
+from recipe_lint.ecosystems.conda.channels.logins import Login, login_in, logins_in
+from recipe_lint.ecosystems.conda.channels.rattler_client import Message, WorkerError, ask_worker
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
 from recipe_lint.ecosystems.conda.specs import subdir_of
 from recipe_lint.model.requirement import Platform
-from recipe_lint.support import clock
 from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.credentials import redact
 from recipe_lint.support.errors import CheckError, UnsolvableError, log, require_escaped
-from recipe_lint.support.processes import Watchdog, python_worker, run_child, tail
 from recipe_lint.support.progress import progress
+from recipe_lint.support.runs import one_run
 
 # One build, as a channel's index has it, with "fn" and "url".
 Record = dict[str, Any]
@@ -111,54 +110,42 @@ def ask(
         "channels": [login_in(channel).public for channel in channels],
         "alias": settings.alias and login_in(settings.alias).public,
         "mirrors": {login_in(a).public: login_in(b).public for a, b in settings.mirrors.items()},
-        "run_started": clock.run_started(),
+        "logins": logins,
         "priority": settings.priority,
         "verifies": settings.verifies,
         "subdirs": subdirs,
         "specs": specs,
         **more,
     }
-    with scratch_folder() as scratch, progress(doing):
-        answer = _run_worker(scratch, request, cache_folder("index"), settings, logins)
-        if "error" in answer and "is_final" not in answer:
-            # The cached index may be what is damaged.
-            answer = _run_worker(scratch, request, scratch / "index", settings, logins)
+    try:
+        with scratch_folder() as scratch, progress(doing):
+            answer = _answer(request, settings, scratch)
+    except WorkerError as error:
+        remote = ", ".join(name for name in channels if "/recipe-lint-" not in name)
+        raise CheckError(f"failed at {doing} ({remote}): {' '.join(str(error).split())}") from None
     if "unsolvable" in answer:
         lines = _LOCAL_CHANNEL.sub("the local packages", answer["unsolvable"]).splitlines()
         # The channel's own copy of the package is passed over on purpose.
         raise UnsolvableError("\n".join(each for each in lines if "not in requested" not in each))
-    if "error" in answer:
-        remote = ", ".join(name for name in channels if "/recipe-lint-" not in name)
-        raise CheckError(f"failed at {doing} ({remote}): {' '.join(answer['error'].split())}")
     return [each | {"url": _with_login(each["url"], logins)} for each in answer["records"]]
+
+
+def _answer(request: Message, settings: ChannelSettings, scratch: Path) -> Message:
+    def with_index_in(folder: Path) -> Message:
+        places = {"index_cache": str(folder), "scratch": str(scratch)}
+        return ask_worker(request | places, settings.variables(), settings.patience)
+
+    try:
+        return with_index_in(cache_folder("index"))
+    except WorkerError as error:
+        if error.is_final:
+            raise
+    # The cached index may be what is damaged. This worker ends before its folder is removed.
+    with one_run():
+        return with_index_in(scratch / "index")
 
 
 def _with_login(url: str, logins: Sequence[Login]) -> str:
     """For the download, which is made from memory."""
     own = next((each for each in logins if url.startswith(f"{each.public}/")), None)
     return own.written + url.removeprefix(own.public) if own else url
-
-
-def _run_worker(
-    scratch: Path,
-    request: dict[str, Any],
-    index_cache: Path,
-    settings: ChannelSettings,
-    logins: Sequence[Login],
-) -> dict[str, Any]:
-    question, answer, output = (scratch / name for name in ("request.json", "answer.json", "log"))
-    question.write_text(json.dumps({**request, "index_cache": str(index_cache)}), encoding="ascii")
-    answer.unlink(missing_ok=True)
-    command, variables = python_worker(f"{__package__}.rattler_worker", question, answer)
-    variables |= {"TMPDIR": str(scratch), LOGINS_VARIABLE: json.dumps(logins)}
-    ending = run_child(
-        command, output, settings.variables() | variables, Watchdog(settings.patience)
-    )
-    if ending.status is None:
-        return {
-            "error": f"the server gave no answer for {2 * settings.patience:.0f} s",
-            "is_final": True,
-        }
-    if ending.status != 0:
-        return {"error": f"py-rattler {ending}: {tail(output).strip().rpartition(chr(10))[2]}"}
-    return dict(json.loads(answer.read_bytes()))

@@ -8,8 +8,6 @@ from urllib.parse import unquote
 from recipe_lint.support.credentials import TOKEN, split_login
 from recipe_lint.support.errors import require_escaped
 
-LOGINS_VARIABLE = "RECIPE_LINT_LOGINS"
-
 
 class Login(NamedTuple):
     # The channel as the user wrote it, as rattler is to know it, and as the server knows it.

@@ -1,7 +1,7 @@
-"""All use of py-rattler, as a program: `python -m …rattler_worker REQUEST ANSWER`, both JSON files.
+"""All use of py-rattler, as a program: it answers JSON requests on its standard input.
 
 Its native threads cannot be interrupted, and would go on writing into a prefix that Ctrl-C is
-removing. A process can be killed. The channels' logins come in a variable, never in a file.
+removing. A process can be killed. The channels' logins come with a request, never in a file.
 """
 
 import asyncio
@@ -14,6 +14,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,10 +25,12 @@ import rattler.package
 from rattler.networking import middleware
 
 from recipe_lint.ecosystems.conda.channels.extracted import is_intact
-from recipe_lint.ecosystems.conda.channels.logins import LOGINS_VARIABLE, Login
+from recipe_lint.ecosystems.conda.channels.logins import Login
 from recipe_lint.support.credentials import redact
 
 _INDEX_SECONDS = 300
+# By how they reach the servers. Each keeps the indexes that it has read.
+_gateways: dict[str, rattler.Gateway] = {}
 _BUILD_STRING: Any = getattr(rattler.package, "BuildString", str)  # `str` before 0.27.
 _PLATFORM: Any = getattr(rattler, "Subdir", None) or getattr(rattler, "Platform")  # noqa: B009
 
@@ -89,7 +92,7 @@ async def _solve(request: dict[str, Any], gateway: rattler.Gateway) -> list[ratt
 
 def _client(request: dict[str, Any], timeout: int | None = None) -> rattler.Client:
     """It adds the logins as it sends each request, which is after rattler has noted the URL."""
-    logins = [Login(*each) for each in json.loads(os.environ[LOGINS_VARIABLE])]
+    logins = [Login(*each) for each in request["logins"]]
     with_token = {f"{x.public}/": [f"{x.served}/"] for x in logins if x.public != x.served}
     with_password = [each for each in logins if each.user or each.password]
     if not request["verifies"]:
@@ -153,14 +156,6 @@ async def _install(request: dict[str, Any], records: list[rattler.RepoDataRecord
         )
 
 
-def _is_fetched(channel: rattler.Channel, request: dict[str, Any]) -> bool:
-    """Whether this very run has downloaded its index. An earlier run's may be out of date."""
-    states = [json.loads(p.read_bytes()) for p in Path(request["index_cache"]).glob("*.info.json")]
-    urls = [state["url"] for state in states if state["mtime_ns"] >= request["run_started"]]
-    folders = (f"{channel.base_url.rstrip('/')}/{subdir}/" for subdir in request["subdirs"])
-    return all(any(url.startswith(folder) for url in urls) for folder in folders)
-
-
 async def _matching(
     texts: list[str], request: dict[str, Any], gateway: rattler.Gateway
 ) -> list[rattler.RepoDataRecord]:
@@ -183,14 +178,15 @@ async def _optional(
     return [_as_json(record) | {"optional": True} for record in newest.values()]
 
 
-async def _answer_from(cached: list[rattler.Channel], request: dict[str, Any]) -> dict[str, Any]:
-    """The servers of the `cached` channels are not asked."""
-    offline = rattler.SourceConfig(sharded_enabled=False, cache_action="force-cache-only")
-    gateway = rattler.Gateway(
-        cache_dir=Path(request["index_cache"]),
-        per_channel_config={channel.base_url: offline for channel in cached},
-        client=_client(request, _INDEX_SECONDS),
-    )
+def _gateway(request: dict[str, Any]) -> rattler.Gateway:
+    key = json.dumps([request[name] for name in ("index_cache", "logins", "verifies")])
+    if key not in _gateways:
+        client = _client(request, _INDEX_SECONDS)
+        _gateways[key] = rattler.Gateway(cache_dir=Path(request["index_cache"]), client=client)
+    return _gateways[key]
+
+
+async def _answer(request: dict[str, Any], gateway: rattler.Gateway) -> dict[str, Any]:
     if "virtual" not in request:
         return {"records": list(map(_as_json, await _matching(request["specs"], request, gateway)))}
     try:
@@ -205,27 +201,25 @@ async def _answer_from(cached: list[rattler.Channel], request: dict[str, Any]) -
     return {"records": [*map(_as_json, records), *await _optional(records, request, gateway)]}
 
 
-async def _answer(request: dict[str, Any]) -> dict[str, Any]:
-    """Only a fresh index can show that something is not there."""
-    with suppress(Exception):
-        fetched = [channel for channel in _channels(request) if _is_fetched(channel, request)]
-        if fetched and (answer := await _answer_from(fetched, request)).get("records"):
-            return answer
-    return await _answer_from([], request)
-
-
 def _failure(error: Exception) -> dict[str, Any]:
     return {"error": redact(str(error) or type(error).__name__)}
 
 
-def main(request: str, answer: str) -> None:
-    try:
-        result = asyncio.run(_answer(json.loads(Path(request).read_bytes())))
-    except Exception as error:
-        result = _failure(error)
-    Path(answer).write_text(json.dumps(result), encoding="ascii")
-    os._exit(0)  # rattler's threads can crash an interpreter that is shutting down.
+async def _serve(pipe: Connection) -> None:
+    while True:
+        request = json.loads(pipe.recv_bytes())
+        os.environ["TMPDIR"] = request["scratch"]
+        try:
+            answer = await _answer(request, gateway := _gateway(request))
+            # It is written anew for each request.
+            if local := request.get("local_channel"):
+                gateway.clear_repodata_cache(local)
+        except Exception as error:
+            answer = _failure(error)
+        pipe.send_bytes(json.dumps(answer).encode())
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with suppress(EOFError, ConnectionError):
+        asyncio.run(_serve(Connection(sys.stdin.fileno())))
+    os._exit(0)  # rattler's threads can crash an interpreter that is shutting down.

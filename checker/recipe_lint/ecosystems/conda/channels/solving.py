@@ -104,7 +104,7 @@ class CondaSolver(Solver):
         more["constraints"] = [f"{need.spelling} >={floors[need.name]}" for need in needs]
         # By its channel, or a published build of the same name could take its place.
         spec = f"{local.as_uri()}::{package.name} =={package.version} {package.build}"
-        channels = [local.as_uri(), *self._channels]
+        channels, more["local_channel"] = [local.as_uri(), *self._channels], local.as_uri()
         return ask(self._settings, channels, self._subdirs, [spec, *oldest], doing, **more)
 
     def _write_channel(self, folder: Path, with_files: bool) -> Path:
