@@ -9,7 +9,7 @@ from recipe_lint.ecosystems.conda.channels.index import ChannelSpec
 from recipe_lint.ecosystems.conda.channels.logins import login_in
 from recipe_lint.ecosystems.conda.conditions import settled
 from recipe_lint.ecosystems.conda.metadata import Info, conda_package
-from recipe_lint.ecosystems.conda.specs import subdir_of
+from recipe_lint.ecosystems.conda.spelling import subdir_of
 from recipe_lint.ecosystems.pip.metadata import read_distribution
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package

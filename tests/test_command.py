@@ -284,7 +284,7 @@ def test_output_keeps_the_files_mode(built, tmp_path):
     assert (report.stat().st_mode & 0o777, json.loads(report.read_text())["schema"]) == (0o600, 1)
 
 
-@pytest.mark.parametrize("module", ["click", "yaml", "networkx"])
+@pytest.mark.parametrize("module", ["click", "yaml", "rattler"])
 def test_ctrl_c_while_a_module_is_imported(built, tmp_path, module):
     write(tmp_path / f"{module}.py", "import os, time\nos.kill(os.getpid(), 2)\ntime.sleep(60)\n")
     assert run(built["healthy"], env={"PYTHONPATH": tmp_path}).code == 130

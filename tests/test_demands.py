@@ -13,6 +13,7 @@ from fixtures.faulty import ERROR, with_error
 from fixtures.marks import seeds
 from fixtures.packages import CondaPackage, Wheel, write
 from recipe_lint.checks import base
+from recipe_lint.checks.engine import selection
 
 
 @pytest.fixture
@@ -44,6 +45,7 @@ def test_each_pass_says_what_was_examined(prefix):
 def test_a_check_cannot_pass_by_saying_nothing(plain, monkeypatch, answers, outcome):
     checks, name = base.all_checks(), "stack-not-executable"
     monkeypatch.setitem(checks, name, checks[name]._replace(function=lambda *given: iter(answers)))
+    monkeypatch.setattr(selection, "bind_rules", selection.bind_rules.__wrapped__)
     (report,) = recipe_lint.check(plain.conda(), no_config=True).reports
     assert report.outcomes["executable-stack"] == outcome
 

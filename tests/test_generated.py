@@ -14,9 +14,13 @@ from tools.schemas import configuration_schema, rule_file_schema
 
 
 def errors(schema, text):
-    jsonschema.Draft202012Validator.check_schema(schema)
     document = json.loads(json.dumps(yaml.safe_load(text), default=str))
     return [each.message for each in jsonschema.Draft202012Validator(schema).iter_errors(document)]
+
+
+@pytest.mark.parametrize("schema", [rule_file_schema, configuration_schema])
+def test_the_schemas_are_valid(schema):
+    jsonschema.Draft202012Validator.check_schema(schema())
 
 
 def test_generated_files_are_current():

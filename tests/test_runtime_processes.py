@@ -212,7 +212,7 @@ def test_a_package_for_another_cpu_is_skipped(tmp_path):
     ],
 )
 def test_a_driver_with_no_working_gpu_is_no_fault_of_the_package(
-    driver, status, words, venv, tmp_path
+    driver, status, words, venv, tmp_path, built_simulator
 ):
     variables = {"LD_LIBRARY_PATH": stand_in_driver(tmp_path / "driver", **driver)}
     run = lint(venv, "--require-gpu", env=variables)

@@ -4,7 +4,6 @@ import ctypes
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +13,6 @@ from typing import IO, NamedTuple
 from recipe_lint.support.errors import log
 from recipe_lint.support.graphs import reachable
 
-_PYTHON_VARIABLES = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 _MARKER = "RECIPE_LINT_JOB"
 _POLL_SECONDS = 0.02
 _SECONDS_TO_DIE = 5
@@ -68,15 +66,6 @@ class Watchdog:
         return idle < 2 * self._patience
 
 
-def python_worker(module: str, *arguments: object) -> tuple[list[str], dict[str, str]]:
-    """The command that runs one of our modules, and the variables that our Python needs for it."""
-    # Wrappers such as Nix's put our dependencies on sys.path alone.
-    variables = {"PYTHONPATH": ":".join(folder for folder in sys.path if folder.startswith("/"))}
-    # The Pythons of clusters and of setup-python find their own library only by such a variable.
-    variables |= {name: os.environ[name] for name in _PYTHON_VARIABLES if name in os.environ}
-    return [sys.executable, "-P", "-m", module, *map(str, arguments)], variables
-
-
 class Child:
     def __init__(
         self,
@@ -118,7 +107,8 @@ class Child:
             _kill(strays)
             if time.monotonic() > deadline:
                 break
-            time.sleep(_POLL_SECONDS)
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_POLL_SECONDS)
         return Ending(status, child.pid if child.poll() is None else None)
 
 

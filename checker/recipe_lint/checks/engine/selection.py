@@ -50,12 +50,17 @@ def rule_paths(extra: Sequence[Path] = ()) -> list[Path]:
 def load_catalog(extra: Sequence[Path] = ()) -> Catalog:
     paths = rule_paths(extra)
     log.debug("rule files: %s", ", ".join(map(str, paths)))
-    return Catalog([_rule_file(yaml_bytes(path), str(path)) for path in paths])
+    return _catalog(*((yaml_bytes(path), str(path)) for path in paths))
+
+
+# A process that checks many times parses and binds the same rules only once.
+@lru_cache(4)
+def _catalog(*files: tuple[bytes, str]) -> Catalog:
+    return Catalog([_rule_file(*each) for each in files])
 
 
 @lru_cache(128)
 def _rule_file(content: bytes, name: str) -> RuleFile:
-    """A process that checks many times parses each file once."""
     return decode_rule_file(parse_yaml(content, name))
 
 
@@ -86,7 +91,8 @@ class BoundRule(NamedTuple):
     severity: Severity | None = None
 
 
-def bind_rules(catalog: Catalog) -> list[BoundRule]:
+@lru_cache(4)
+def bind_rules(catalog: Catalog) -> Sequence[BoundRule]:
     for probe in filter(None, (framework.probe for framework in catalog.frameworks)):
         _require_known("probe", probe.text, frameworks(), probe.node)
     for variant in catalog.variants:

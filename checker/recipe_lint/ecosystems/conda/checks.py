@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from recipe_lint.checks.base import NEEDS_BUILDING, Context, Examined, Results, check
-from recipe_lint.ecosystems.conda.specs import ONE_LINE_LIST
+from recipe_lint.ecosystems.conda.spelling import ONE_LINE_LIST
 from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Recipe
 from recipe_lint.model.report import CannotTell, Hit

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from recipe_lint.ecosystems.conda.conditions import settled
-from recipe_lint.ecosystems.conda.specs import RECIPE_FILE, parse_spec, platform_of
+from recipe_lint.ecosystems.conda.specs import parse_spec
+from recipe_lint.ecosystems.conda.spelling import RECIPE_FILE, platform_of
 from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.package import ListedFile, Package
 from recipe_lint.model.recipe import Recipe

@@ -1,4 +1,4 @@
-"""How conda spells requirements, platforms and the files of a recipe."""
+"""conda's requirements, as rattler reads them."""
 
 import re
 from functools import lru_cache
@@ -6,20 +6,13 @@ from functools import lru_cache
 import rattler
 from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError, InvalidVersionSpecError
 
-from recipe_lint.model.requirement import Platform, Requirement, canonical
+from recipe_lint.model.requirement import Requirement, canonical
 from recipe_lint.support.errors import CheckError, log
 from recipe_lint.support.versions import VersionRange
 
 _NAME = re.compile(r"\s*(?:\S*::)?([\w.+-]+)")
 _CONDITION = re.compile(r"[\[,]\s*when\s*=")
 _LONGEST_SPEC = 1024
-# The files of a recipe that are read.
-RECIPE_FILE = re.compile(r"(parent/)?[^/]+\.(yaml|template|jinja2?|j2)|.+\.(sh|bash)")
-# Such as `run: [numpy]`, whose brackets conda-build takes for a selector.
-ONE_LINE_LIST = re.compile(r"[\s-]*(?:[\w.-]+:\s*)?\[[^#]*[^\s\[#]\s*\]")
-_MACHINES = {"64": "x86_64", "32": "i686", "arm64": "aarch64", "armv6l": "arm", "armv7l": "arm"}
-
-
 # The packages of an environment repeat a few hundred specs, and test them on the same versions.
 _version, _version_spec = lru_cache(4096)(rattler.Version), lru_cache(4096)(rattler.VersionSpec)
 
@@ -45,16 +38,3 @@ def parse_spec(text: str, where: str) -> Requirement:
         log.debug("%s: only the name of the dependency %r is understood", where, text)
         return need
     return need._replace(range=CondaRange(spec.version or ""), build=spec.build or "")
-
-
-def platform_of(subdir: str) -> Platform:
-    system, _, machine = subdir.partition("-")
-    return Platform(system, _MACHINES.get(machine, machine)) if machine else Platform()
-
-
-def subdir_of(platform: Platform) -> str:
-    if platform.system is None:
-        return "noarch"
-    names = {"x86_64": "64", "i686": "32"}
-    names |= {"aarch64": "arm64"} if platform.system != "linux" else {}
-    return f"{platform.system}-{names.get(platform.machine or '', platform.machine)}"

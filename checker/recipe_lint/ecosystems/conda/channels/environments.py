@@ -9,7 +9,8 @@ from recipe_lint.ecosystems.conda.channels.index import Record, ask, native_subd
 from recipe_lint.ecosystems.conda.channels.settings import load_settings
 from recipe_lint.ecosystems.conda.channels.solving import virtual_packages
 from recipe_lint.ecosystems.conda.recipes.exports import Export, with_exports
-from recipe_lint.ecosystems.conda.specs import parse_spec, subdir_of
+from recipe_lint.ecosystems.conda.specs import parse_spec
+from recipe_lint.ecosystems.conda.spelling import subdir_of
 from recipe_lint.model.machine import Machine
 from recipe_lint.model.package import Package
 from recipe_lint.model.requirement import Requirement, canonical

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from recipe_lint.ecosystems.conda.channels.logins import Login, login_in, logins_in
-from recipe_lint.ecosystems.conda.channels.rattler_client import Message, WorkerError, ask_worker
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings
-from recipe_lint.ecosystems.conda.specs import subdir_of
+from recipe_lint.ecosystems.conda.spelling import subdir_of
 from recipe_lint.model.requirement import Platform
 from recipe_lint.support.cache import cache_folder, scratch_folder
 from recipe_lint.support.credentials import redact
 from recipe_lint.support.errors import CheckError, UnsolvableError, log, require_escaped
+from recipe_lint.support.processes import Watchdog
 from recipe_lint.support.progress import progress
 from recipe_lint.support.runs import one_run
+from recipe_lint.support.serving import Message, WorkerEndedError, ask_worker
 
 # One build, as a channel's index has it, with "fn" and "url".
 Record = dict[str, Any]
@@ -117,32 +118,32 @@ def ask(
         "specs": specs,
         **more,
     }
-    try:
-        with scratch_folder() as scratch, progress(doing):
-            answer = _answer(request, settings, scratch)
-    except WorkerError as error:
-        remote = ", ".join(name for name in channels if "/recipe-lint-" not in name)
-        raise CheckError(f"failed at {doing} ({remote}): {' '.join(str(error).split())}") from None
+    with scratch_folder() as scratch, progress(doing):
+        request["scratch"] = str(scratch)
+        answer = _answer(request, cache_folder("index"), settings)
+        if "error" in answer and "is_final" not in answer:
+            # The cached index may be what is damaged. This worker ends before its folder does.
+            with one_run():
+                answer = _answer(request, scratch / "index", settings)
     if "unsolvable" in answer:
         lines = _LOCAL_CHANNEL.sub("the local packages", answer["unsolvable"]).splitlines()
         # The channel's own copy of the package is passed over on purpose.
         raise UnsolvableError("\n".join(each for each in lines if "not in requested" not in each))
+    if "error" in answer:
+        remote = ", ".join(name for name in channels if "/recipe-lint-" not in name)
+        raise CheckError(f"failed at {doing} ({remote}): {' '.join(answer['error'].split())}")
     return [each | {"url": _with_login(each["url"], logins)} for each in answer["records"]]
 
 
-def _answer(request: Message, settings: ChannelSettings, scratch: Path) -> Message:
-    def with_index_in(folder: Path) -> Message:
-        places = {"index_cache": str(folder), "scratch": str(scratch)}
-        return ask_worker(request | places, settings.variables(), settings.patience)
-
+def _answer(request: Message, index_cache: Path, settings: ChannelSettings) -> Message:
+    request, watchdog = request | {"index_cache": str(index_cache)}, Watchdog(settings.patience)
     try:
-        return with_index_in(cache_folder("index"))
-    except WorkerError as error:
-        if error.is_final:
-            raise
-    # The cached index may be what is damaged. This worker ends before its folder is removed.
-    with one_run():
-        return with_index_in(scratch / "index")
+        return ask_worker(f"{__package__}.rattler_worker", request, settings.variables(), watchdog)
+    except WorkerEndedError as error:
+        if error.ending.status is not None:
+            return {"error": f"py-rattler {error}"}
+        silence = f"the server gave no answer for {2 * settings.patience:.0f} s"
+        return {"error": silence, "is_final": True}
 
 
 def _with_login(url: str, logins: Sequence[Login]) -> str:

@@ -11,7 +11,7 @@ from recipe_lint.ecosystems.conda.channels.remote_info import remote_info
 from recipe_lint.ecosystems.conda.channels.settings import load_settings
 from recipe_lint.ecosystems.conda.metadata import conda_package
 from recipe_lint.ecosystems.conda.patches import repodata_patch
-from recipe_lint.ecosystems.conda.specs import subdir_of
+from recipe_lint.ecosystems.conda.spelling import subdir_of
 from recipe_lint.ecosystems.interface import Channel, recognise
 from recipe_lint.linking.subject import Subject
 from recipe_lint.model.source import ReadRequest, Source

@@ -1,4 +1,4 @@
-"""All use of py-rattler, as a program: it answers JSON requests on its standard input.
+"""All use of py-rattler, as a worker process.
 
 Its native threads cannot be interrupted, and would go on writing into a prefix that Ctrl-C is
 removing. A process can be killed. The channels' logins come with a request, never in a file.
@@ -11,10 +11,7 @@ import json
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterator
-from contextlib import suppress
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -27,6 +24,7 @@ from rattler.networking import middleware
 from recipe_lint.ecosystems.conda.channels.extracted import is_intact
 from recipe_lint.ecosystems.conda.channels.logins import Login
 from recipe_lint.support.credentials import redact
+from recipe_lint.support.serving import serve
 
 _INDEX_SECONDS = 300
 # By how they reach the servers. Each keeps the indexes that it has read.
@@ -205,21 +203,17 @@ def _failure(error: Exception) -> dict[str, Any]:
     return {"error": redact(str(error) or type(error).__name__)}
 
 
-async def _serve(pipe: Connection) -> None:
-    while True:
-        request = json.loads(pipe.recv_bytes())
-        os.environ["TMPDIR"] = request["scratch"]
-        try:
-            answer = await _answer(request, gateway := _gateway(request))
-            # It is written anew for each request.
-            if local := request.get("local_channel"):
-                gateway.clear_repodata_cache(local)
-        except Exception as error:
-            answer = _failure(error)
-        pipe.send_bytes(json.dumps(answer).encode())
+def _respond(request: dict[str, Any]) -> dict[str, Any]:
+    os.environ["TMPDIR"] = request["scratch"]
+    try:
+        answer = asyncio.run(_answer(request, gateway := _gateway(request)))
+    except Exception as error:
+        _gateways.clear()  # A gateway would remember the failure.
+        return _failure(error)
+    if local := request.get("local_channel"):
+        gateway.clear_repodata_cache(local)  # It is written anew for each request.
+    return answer
 
 
 if __name__ == "__main__":
-    with suppress(EOFError, ConnectionError):
-        asyncio.run(_serve(Connection(sys.stdin.fileno())))
-    os._exit(0)  # rattler's threads can crash an interpreter that is shutting down.
+    serve(_respond)

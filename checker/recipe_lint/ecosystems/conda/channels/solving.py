@@ -18,7 +18,7 @@ from recipe_lint.ecosystems.conda.channels.index import SUBDIR, Record, ask, nat
 from recipe_lint.ecosystems.conda.channels.settings import ChannelSettings, load_settings
 from recipe_lint.ecosystems.conda.payload import compression_of
 from recipe_lint.ecosystems.conda.prefix import read_conda_prefix
-from recipe_lint.ecosystems.conda.specs import subdir_of
+from recipe_lint.ecosystems.conda.spelling import subdir_of
 from recipe_lint.ecosystems.interface import Providers, Solver
 from recipe_lint.model.machine import Machine
 from recipe_lint.model.package import Package

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from recipe_lint.ecosystems.conda.recipes.embedded import embedded_source, made_by
 from recipe_lint.ecosystems.conda.recipes.fields import at, text_at
-from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, as_text, require_utf8
+from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, as_text
 from recipe_lint.ecosystems.conda.recipes.rendering import NamedText
 from recipe_lint.ecosystems.conda.recipes.source import RecipeSource, Variant
+from recipe_lint.ecosystems.conda.spelling import require_utf8
 from recipe_lint.model.package import Package
 from recipe_lint.model.recipe import Recipe, Unbuilt
 from recipe_lint.model.requirement import canonical

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, code_lines
-from recipe_lint.ecosystems.conda.specs import parse_spec, platform_of
+from recipe_lint.ecosystems.conda.specs import parse_spec
+from recipe_lint.ecosystems.conda.spelling import platform_of
 from recipe_lint.model.recipe import Script, in_turn
 from recipe_lint.model.report import RecipeLine
 from recipe_lint.model.requirement import Requirement, canonical

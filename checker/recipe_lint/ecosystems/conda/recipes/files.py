@@ -12,7 +12,6 @@ from recipe_lint.model.recipe import Script
 from recipe_lint.model.report import RecipeLine
 from recipe_lint.shell.reader import ScriptText, read_script
 from recipe_lint.shell.words import HAS_VARIANT, ON_LINUX
-from recipe_lint.support.errors import CheckError
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.yaml_nodes import Node
 
@@ -23,12 +22,6 @@ _BEFORE_SCRIPT = re.compile(r"^[\s-]*(?:(?:script|content|then|else): +)?|\s+#\s
 
 def as_text(content: bytes) -> str:
     return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
-
-
-def require_utf8(text: str, file: str) -> None:
-    """UTF-16, which Windows' tools write, has a zero beside each ASCII character."""
-    if "\0" in text:
-        raise CheckError(f"{file}:1: this is not UTF-8 text; save it as UTF-8")
 
 
 @dataclass(frozen=True)

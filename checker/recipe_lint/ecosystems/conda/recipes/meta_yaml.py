@@ -10,7 +10,7 @@ from recipe_lint.ecosystems.conda.recipes.fields import at, items, requirements,
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, child
 from recipe_lint.ecosystems.conda.recipes.rendering import Rendering
 from recipe_lint.ecosystems.conda.recipes.template_names import LATER, NO_HASH
-from recipe_lint.ecosystems.conda.specs import platform_of
+from recipe_lint.ecosystems.conda.spelling import platform_of
 from recipe_lint.model.recipe import Command, Recipe
 from recipe_lint.model.report import RecipeLine
 from recipe_lint.shell.reader import ScriptText

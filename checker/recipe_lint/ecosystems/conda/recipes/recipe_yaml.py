@@ -13,7 +13,7 @@ from recipe_lint.ecosystems.conda.recipes.contents import declared_contents
 from recipe_lint.ecosystems.conda.recipes.fields import at, items, requirements, text_at, texts
 from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, child
 from recipe_lint.ecosystems.conda.recipes.rendering import render_scripts
-from recipe_lint.ecosystems.conda.specs import platform_of
+from recipe_lint.ecosystems.conda.spelling import platform_of
 from recipe_lint.model.recipe import Command, Recipe
 from recipe_lint.model.report import RecipeLine
 from recipe_lint.model.requirement import Requirement

@@ -1,6 +1,5 @@
 """Requests to the rendering worker."""
 
-import json
 import re
 import signal
 from collections.abc import Mapping, Sequence
@@ -10,7 +9,7 @@ from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles
 from recipe_lint.support import limits
 from recipe_lint.support.cache import scratch_folder
 from recipe_lint.support.errors import CheckError, log
-from recipe_lint.support.processes import Ending, python_worker, run_child, tail
+from recipe_lint.support.serving import WorkerEndedError, ask_worker
 
 # What the worker made of one variant: "label", then "problem", or "variant" and the tool's keys.
 Rendering = dict[str, Any]
@@ -29,25 +28,20 @@ def render_scripts(jobs: Sequence[Mapping[str, Any]], files: RecipeFiles) -> lis
 
 
 def _ask(request: Mapping[str, Any], files: RecipeFiles) -> list[Rendering]:
-    with scratch_folder() as scratch:
-        question, answer = scratch / "request.json", scratch / "answer.json"
-        question.write_text(json.dumps(request), encoding="ascii")
-        command, variables = python_worker(f"{__package__}.worker", question, answer)
-        variables |= {"TMPDIR": str(scratch), "HOME": str(scratch)}
-        ending = run_child(command, scratch / "log", variables)
-        if ending.status != 0:
-            raise CheckError(_why_ended(ending, tail(scratch / "log").strip(), files))
-        result = json.loads(answer.read_bytes())
+    try:
+        with scratch_folder() as scratch:
+            result = ask_worker(f"{__package__}.worker", {**request, "scratch": str(scratch)}, {})
+    except WorkerEndedError as error:
+        raise CheckError(_why_ended(error, files)) from None
     if "error" in result:
         raise CheckError(result["error"])
     return list(result["results"])
 
 
-def _why_ended(ending: Ending, output: str, files: RecipeFiles) -> str:
-    is_out_of_memory = re.search(r"MemoryError|memory allocation", output)
-    if ending.status != -signal.SIGPROF and not is_out_of_memory:
-        last_line = output.rpartition("\n")[2]
-        return f"{files.shown}: the process that renders it {ending}: {last_line}".rstrip(": ")
+def _why_ended(error: WorkerEndedError, files: RecipeFiles) -> str:
+    is_out_of_memory = re.search(r"MemoryError|memory allocation", error.output)
+    if error.ending.status != -signal.SIGPROF and not is_out_of_memory:
+        return f"{files.shown}: the process that renders it {error}"
     # Native code says nothing as it is stopped, so the first loop is the best guess.
     loop = re.search(r"\{%[-+ ]*(for|macro)\b|\*", files.text)
     line = files.text.count("\n", 0, loop.start()) + 1 if loop else 1

@@ -6,9 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 from recipe_lint.ecosystems.conda.recipes import meta_yaml, recipe_yaml
-from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, child, require_utf8
+from recipe_lint.ecosystems.conda.recipes.files import RecipeFiles, child
 from recipe_lint.ecosystems.conda.recipes.rendering import NamedText, Rendering, render_recipe
-from recipe_lint.ecosystems.conda.specs import platform_of
+from recipe_lint.ecosystems.conda.spelling import platform_of, require_utf8
 from recipe_lint.model.recipe import Recipe
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.groups import grouped

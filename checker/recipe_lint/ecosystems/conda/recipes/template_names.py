@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from recipe_lint.ecosystems.conda.specs import platform_of
+from recipe_lint.ecosystems.conda.spelling import platform_of
 from recipe_lint.support.versions import release, within
 
 Variant = Mapping[str, str]

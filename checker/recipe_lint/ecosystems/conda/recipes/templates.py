@@ -12,7 +12,7 @@ from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 from jinja2.sandbox import SandboxedEnvironment
 
-from recipe_lint.ecosystems.conda.specs import ONE_LINE_LIST
+from recipe_lint.ecosystems.conda.spelling import ONE_LINE_LIST
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from itertools import islice, product
 from typing import Any, NamedTuple
 
-from recipe_lint.ecosystems.conda.recipes.files import require_utf8
 from recipe_lint.ecosystems.conda.recipes.template_names import selector_names
 from recipe_lint.ecosystems.conda.recipes.templates import selected
+from recipe_lint.ecosystems.conda.spelling import require_utf8
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.yaml_nodes import parse_yaml, plain

@@ -1,15 +1,13 @@
-"""All rendering, as a program: `python -m …worker REQUEST ANSWER`, both JSON files.
+"""All rendering, as a worker process.
 
 A template can loop for ever, fill the memory or read variables of the environment. A process can be
 given limits, and no variables.
 """
 
-import json
 import os
 import re
 import resource
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -26,6 +24,7 @@ from recipe_lint.ecosystems.conda.recipes.variants import (
 )
 from recipe_lint.support import limits
 from recipe_lint.support.errors import CheckError
+from recipe_lint.support.serving import serve
 
 Render = Callable[[dict[str, str]], dict[str, Any]]
 
@@ -146,22 +145,21 @@ def scripts(jobs: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             yield {"problem": str(error)}
 
 
-def main(request_file: str, answer_file: str) -> None:
-    with suppress(ValueError):  # macOS refuses this limit.
-        resource.setrlimit(resource.RLIMIT_DATA, (limits.RENDER_BYTES, limits.RENDER_BYTES))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # Python has started, and a template could print these.
-    for name in os.environ.keys() - {"HOME", "TMPDIR"}:
-        del os.environ[name]
-    request = json.loads(Path(request_file).read_bytes())
+def _respond(request: dict[str, Any]) -> dict[str, Any]:
+    # An empty folder, since rattler-build reads the files that a recipe names.
+    os.chdir(scratch := request.pop("scratch"))
+    os.environ.update(HOME=scratch, TMPDIR=scratch)
     try:
-        job = scripts(**request) if "jobs" in request else recipe(**request)
-        answer: dict[str, Any] = {"results": list(job)}
+        return {"results": list(scripts(**request) if "jobs" in request else recipe(**request))}
     except (CheckError, TimeoutError) as error:
-        answer = {"error": str(error)}
-    signal.setitimer(signal.ITIMER_PROF, 0)
-    Path(answer_file).write_text(json.dumps(answer), encoding="ascii")
+        return {"error": str(error)}
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with suppress(ValueError):  # macOS refuses this limit.
+        resource.setrlimit(resource.RLIMIT_DATA, (limits.RENDER_BYTES, limits.RENDER_BYTES))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.environ.clear()  # Python has started, and a template could print them.
+    serve(_respond)
