@@ -1,7 +1,7 @@
 """`file-clobbered`: libraries that two installed packages both own."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import Context, DoesNotApply, Examined, Results, check
@@ -22,7 +22,8 @@ def one_owner(context: Context) -> Results:
     loaded = sorted(path for path in filter(is_library_name, loaded) if path in graph.facts)
     yield Examined(len(loaded), "library")
     victims: list[tuple[Package, Package, str]] = []
-    for path, owners in _owners(loaded, context).items():
+    for path in loaded:
+        owners = _owners(path, context)
         if owners[1:] and (writer := _writer(path, owners, context)):
             # An upgrade by another installer leaves the old record of the same package behind.
             others = (each for each in owners if each.key != writer.key)
@@ -45,12 +46,8 @@ def one_owner(context: Context) -> Results:
         yield Hit(values, paths[0], lines, case, tuple(dict.fromkeys(about)), files=paths)
 
 
-def _owners(paths: Iterable[str], context: Context) -> dict[str, list[Package]]:
-    owners: dict[str, list[Package]] = {path: [] for path in paths}
-    for package in context.source.packages:
-        for path in filter(owners.__contains__, package.files):
-            owners[path].append(package)
-    return owners
+def _owners(path: str, context: Context) -> list[Package]:
+    return [each for each in context.environment.index.by_path.get(path, ()) if path in each.files]
 
 
 def _redirected_links(context: Context) -> Iterator[tuple[Package, Package, str]]:
@@ -59,13 +56,9 @@ def _redirected_links(context: Context) -> Iterator[tuple[Package, Package, str]
     links = {
         x.opened_as: x.path for x in lookups if x.opened_as and x.path not in (None, x.opened_as)
     }
-    pairs = [
-        (posixpath.join(posixpath.dirname(path or ""), posixpath.basename(opened_as)), path)
-        for opened_as, path in links.items()
-    ]
-    by_link = _owners((link for link, _ in pairs), context)
-    for link, path in pairs:
-        owners = by_link[link]
+    for opened_as, path in links.items():
+        link = posixpath.join(posixpath.dirname(path or ""), posixpath.basename(opened_as))
+        owners = _owners(link, context)
         writer = next((each for each in owners if path in each.files), None)
         losers = (each for each in owners if path not in each.files and each in environment.closure)
         for other in losers:

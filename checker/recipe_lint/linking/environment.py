@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 from recipe_lint.model.binary import ElfFacts, ElfRequest
 from recipe_lint.model.facts import SystemLibraries
 from recipe_lint.model.package import Package
+from recipe_lint.model.package_index import PackageIndex, index_of
 from recipe_lint.model.requirement import canonical
 from recipe_lint.model.tree import FileTree, Found
 from recipe_lint.support.graphs import reachable
-from recipe_lint.support.groups import by_first, grouped
 
 
 class Via(NamedTuple):
@@ -97,30 +97,26 @@ class Environment:
         return frozenset() if self.includes_machine else self.left_to_machine
 
     @cached_property
-    def _owners(self) -> dict[str, Package]:
-        # Where packages overwrite each other's files, one in the closure is enough.
-        ordered = sorted(self.packages, key=self.closure.__contains__)
-        return {path: package for package in ordered for path in package.paths}
+    def index(self) -> PackageIndex:
+        return index_of(tuple(self.packages))
 
     def owner(self, path: str) -> Package | None:
         """The package of a file or link, whichever way its folder is spelled."""
         folder, name = posixpath.split(path)
         found = self.tree.walk(folder)
         spelled = posixpath.join(found.path, name) if isinstance(found, Found) else path
-        return self._owners.get(spelled) or self._owners.get(path)
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        return grouped(self._owners, lambda path: path.rpartition("/")[2])
+        owners = self.index.by_path.get(spelled) or self.index.by_path.get(path, ())
+        # Where packages overwrite each other's files, one in the closure is enough.
+        return max(reversed(owners), key=self.closure.__contains__, default=None)
 
     def listed_as(self, name: str) -> list[str]:
         """Every path of this name in the packages' file lists."""
-        return sorted(self._by_name.get(name, ()))
+        return sorted(self.index.paths_by_file_name.get(name, ()))
 
     def sonames_of(self, stem: str) -> list[str]:
         """The listed names that are `stem` with one number, such as libfoo.so.3."""
-        start = f"{stem}.so."
-        return sorted(n for n in self._by_name if n.startswith(start) and n[len(start) :].isdigit())
+        start, names = f"{stem}.so.", self.index.paths_by_file_name
+        return sorted(n for n in names if n.startswith(start) and n[len(start) :].isdigit())
 
     def copies(self, name: str) -> list[str]:
         """Those that really exist."""
@@ -153,8 +149,8 @@ class Environment:
 
 
 def dependency_closure(roots: Sequence[Package], around: Sequence[Package]) -> frozenset[Package]:
-    by_name = by_first((name, package) for package in around for name in package.names)
-    asked = {(n.name, extra) for package in around for n in package.depends for extra in n.extras}
+    index = index_of(tuple(around))
+    by_name, asked = index.by_name, index.asked_extras
 
     def dependencies(package: Package) -> list[Package]:
         # Nothing records which extras the user asked for, so those of the subject all count.

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from recipe_lint.model.package import Package
+from recipe_lint.model.package_index import PackageIndex
 from recipe_lint.model.source import Source
-from recipe_lint.support.groups import by_first
 
 
 class Siblings:
@@ -12,8 +12,7 @@ class Siblings:
 
     def __init__(self, sources: Iterable[Source] = ()) -> None:
         self._sources = list(sources)
-        packages = (source.packages[0] for source in self._sources)
-        self._by_name = by_first((name, each) for each in packages for name in each.names)
+        self._by_name = PackageIndex([source.packages[0] for source in self._sources]).by_name
 
     def __iter__(self) -> Iterator[Source]:
         return iter(self._sources)

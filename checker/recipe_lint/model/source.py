@@ -9,6 +9,7 @@ from recipe_lint.model.binary import ElfRequest
 from recipe_lint.model.machine import Machine
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import Package
+from recipe_lint.model.package_index import index_of
 from recipe_lint.model.recipe import Unbuilt
 from recipe_lint.model.report import LeftOut
 from recipe_lint.model.tree import FileTree, is_under
@@ -127,7 +128,7 @@ class Source:
 
     def named(self, key: str) -> Package | None:
         """Of several with one name the last counts, since it was installed over the others."""
-        return next((package for package in reversed(self.packages) if package.key == key), None)
+        return next(reversed(index_of(self.packages).by_key.get(key, ())), None)
 
     def nothing_to_check(self, reason: str) -> CheckError:
         return NothingAppliesError(reason) if self.is_one_of_several else CheckError(reason)

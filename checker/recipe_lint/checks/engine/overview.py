@@ -1,6 +1,7 @@
 """What a report says besides its findings: the GPU support it found, and what was left out."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 from recipe_lint.checks.base import Context
@@ -9,7 +10,9 @@ from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.linking.alternatives import unused_alternatives
 from recipe_lint.linking.modules import for_other_python
 from recipe_lint.model.binary import is_library_name
+from recipe_lint.model.package import Package
 from recipe_lint.model.report import GpuSupport, LeftOut, Needed
+from recipe_lint.model.source import Source
 from recipe_lint.support.groups import grouped
 
 _UNKNOWN_VENDOR = "a plugin for a vendor that is not known, so its GPU support is unchecked"
@@ -104,7 +107,17 @@ def _other_packages(context: Context) -> Iterator[LeftOut]:
     if context.options.packages or context.host or not context.source.installed:
         return
     plugins = unknown_plugins(context)
-    for package in sorted(context.source.in_use(), key=lambda each: each.key):
-        is_seen = package in context.environment.closure or package in context.checked_beside
-        if not is_seen and package.name not in plugins and any(map(is_library_name, package.paths)):
-            yield LeftOut(package.name, "no part of this subject; --package NAME checks one")
+    seen = context.environment.closure | context.checked_beside
+    for package, entry in _with_libraries(context.source):
+        if package not in seen and package.name not in plugins:
+            yield entry
+
+
+@lru_cache(1)
+def _with_libraries(source: Source) -> list[tuple[Package, LeftOut]]:
+    """The subjects of one environment share these."""
+    return [
+        (package, LeftOut(package.name, "no part of this subject; --package NAME checks one"))
+        for package in sorted(source.in_use(), key=lambda each: each.key)
+        if any(map(is_library_name, package.paths))
+    ]

@@ -11,7 +11,12 @@ from recipe_lint.binaries.disk_tree import DiskTree, read_binary
 from recipe_lint.binaries.members import Member, fill_tree, is_module, stray_links, wanted_text
 from recipe_lint.binaries.place import Place
 from recipe_lint.ecosystems.conda.metadata import Info, installed_path
-from recipe_lint.ecosystems.conda.payload import component, compression_of, open_payload
+from recipe_lint.ecosystems.conda.payload import (
+    component,
+    compression_of,
+    has_head_start,
+    open_payload,
+)
 from recipe_lint.model.binary import ElfFacts
 from recipe_lint.model.memory_tree import MemoryTree
 from recipe_lint.model.package import ListedFile, Package
@@ -40,7 +45,7 @@ def read_conda_archive(
     if request.quick:
         return conda_source(label, read_info_of(path).package(patched), None, path)
     size = path.stat().st_size
-    tree, budget = MemoryTree(), Budget(size)
+    tree, budget, is_only_target = MemoryTree(), Budget(size), has_head_start(path)
     with (
         reading_archive(),
         open_payload(path) as payload,
@@ -48,6 +53,8 @@ def read_conda_archive(
     ):
         payload.advance = advance
         info = Info() if compression_of(path) == "bz2" else read_info_of(path)
+        if is_only_target and info.is_complete:
+            _ = info.recipe  # The rules will ask for it, and the payload is still being unpacked.
         anomalies = fill_tree(tree, _members(payload, info, budget), request, budget)
     budget.allowance.spend(cost.CHARACTER * sum(map(len, info.files.values())))
     return conda_source(label, info.package(patched), tree, path, tuple(anomalies))

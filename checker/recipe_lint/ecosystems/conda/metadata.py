@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from recipe_lint.ecosystems.conda.conditions import settled
@@ -65,12 +66,13 @@ class Info:
         index = {**self.index(), **(patched or {})}
         files = {installed_path(name): listed for name, listed in self.listed_files().items()}
         package = conda_package(index, files, "info/index.json")
-        return replace(package, variant=self._variant(), read_recipe=self.recipe)
+        return replace(package, variant=self._variant(), read_recipe=lambda: self.recipe)
 
     def _variant(self) -> dict[str, str]:
         written = parse_object(self.files.get("info/hash_input.json", b"{}"), "hash_input.json")
         return {k: str(v) for k, v in written.items() if isinstance(v, str | int | float)}
 
+    @cached_property
     def recipe(self) -> Recipe | None:
         # The recipe's readers are slow to import.
         from recipe_lint.ecosystems.conda.recipes.embedded import embedded_recipe

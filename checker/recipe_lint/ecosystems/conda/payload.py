@@ -42,6 +42,10 @@ def component(archive: zipfile.ZipFile, kind: str) -> IO[bytes]:
     return open_zip_member(archive, members[0])
 
 
+def has_head_start(path: Path) -> bool:
+    return os.path.realpath(path) in _started
+
+
 def open_payload(path: Path) -> "closing[Spool]":
     started = _started.pop(os.path.realpath(path), None)
     return closing(started or Spool(_unpacked(path)))

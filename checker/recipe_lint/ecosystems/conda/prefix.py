@@ -99,5 +99,5 @@ def _cached_recipe(folder: Path, package: Package) -> Recipe | None:
         index = info.index()
         identity = [index.get(key) for key in ("name", "version", "build")]
         if identity == [package.name, package.version, package.build]:
-            return info.recipe()
+            return info.recipe
     return None

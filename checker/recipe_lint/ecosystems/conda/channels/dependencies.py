@@ -79,7 +79,7 @@ def _recipe(record: Record, settings: ChannelSettings) -> Recipe | None:
     (stored,) = _from_each(_RECIPES, texts, [record], settings)
     info = Info()
     info.files = {name: text.encode(errors="surrogateescape") for name, text in stored.items()}
-    return info.recipe()
+    return info.recipe
 
 
 def _from_each(
