@@ -1,4 +1,4 @@
-"""`python -m benchmarks.phases`: where the full check of jaxlib 0.9.2 spends its time."""
+"""`python -m benchmarks.phases`: where the checks of jaxlib 0.9.2's archive spend their time."""
 
 import resource
 import statistics
@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 
 from benchmarks.run import payload_of
-from benchmarks.timing import run_once
+from benchmarks.timing import Command, compare, run_once
 from fixtures import published
+from fixtures.cli import COMMAND
 
 _ROUNDS = 15
 # The command, which says when its decompression starts and ends, and what CPU time that took.
@@ -27,6 +28,25 @@ def timed(*arguments, decompress=conda_payload.decompress):
 conda_payload.decompress = timed
 run()
 """
+_LISTING = """
+import atexit, sys
+names = lambda: (name for name, module in sys.modules.items() if hasattr(module, "__file__"))
+atexit.register(lambda: print(*names(), file=sys.stderr))
+from recipe_lint.commands.start import run
+run()
+"""
+# As the command does, it spares itself the collecting of garbage.
+_IMPORTING = "import gc, sys; gc.disable(); list(map(__import__, sys.argv[1:])); gc.freeze()"
+
+
+def modules_of(*arguments: str | Path) -> list[str]:
+    """Those that the command imports."""
+    listed = subprocess.run([sys.executable, "-c", _LISTING, *arguments], capture_output=True)
+    return listed.stderr.decode().split()
+
+
+def importing(modules: list[str]) -> Command:
+    return [sys.executable, "-c", _IMPORTING, *modules]
 
 
 def one_round(package: Path, payload: str) -> dict[str, float]:
@@ -53,6 +73,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         payload = payload_of(package, Path(scratch))
         rounds = [one_round(package, payload) for _ in range(_ROUNDS)]
+        modules = modules_of(package, "--quick")
+        libraries = [name for name in modules if not name.startswith("recipe_lint")]
+        start_up = {
+            "zstd -t": ["zstd", "-q", "-t", payload],
+            "importing the libraries that --quick uses": importing(libraries),
+            "importing those and recipe-lint's modules": importing(modules),
+            "recipe-lint --quick": [*COMMAND, package, "--quick"],
+        }
+        compare(start_up, _ROUNDS)
     medians = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     for name, seconds in medians.items():
         print(f"{name:<24}{seconds:6.2f} s{seconds / medians['zstd -t']:7.2f} x")

@@ -197,6 +197,7 @@ def scaling(bench: Bench) -> None:
     """Each input, and the same ten times as large."""
     kinds = {
         "packages in a prefix": (scaled.prefix, 300),
+        "dependencies of one package": (scaled.dependencies, 300),
         "MB of payload": (scaled.payload, 200),
         "files": (scaled.files, 5000),
         "archives": (scaled.folder, 100),

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from benchmarks.timing import Command
+from fixtures import small_jax
 from fixtures.channel import write_channel
 from fixtures.compiler import library
 from fixtures.packages import CondaPackage, write
@@ -28,6 +29,21 @@ def files(root: Path, count: int) -> Command:
 
 
 def prefix(root: Path, count: int) -> Command:
+    """A small JAX among other packages, of which every tenth uses the GPU and gets a report."""
+    installed, plain = small_jax.conda_prefix(root / "prefix", root / "jax"), _template(root)
+    for_gpu = library(root / "gpu.so", links=["libcudart.so.12"], rpath="$ORIGIN", gpu=["sm_80"])
+    for index in range(count):
+        part = CondaPackage(root / str(index), f"part{index}").add(f"part{index // 2} <2")
+        if index % 10 == 0:
+            part.add("cuda-cudart >=12,<13")
+        write(part / f"lib/libpart{index}.so", plain if index % 10 else for_gpu.read_bytes())
+        for number in range(10):
+            write(part / f"include/part{index}/{number}.h")
+        part.install(installed)
+    return [installed]
+
+
+def dependencies(root: Path, count: int) -> Command:
     """One package links the libraries of all the others."""
     names, template = [f"part{index}" for index in range(count)], _template(root)
     for name in names:

@@ -1,6 +1,7 @@
 """Any output is a subject: programs, wrappers, split outputs and closures, built by real Nix."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -12,6 +13,7 @@ from fixtures.nix_jax import assert_closure_is_nixs
 from fixtures.nix_outputs import DRIVER, build, expression
 from fixtures.packages import link, write
 from fixtures.small_jax import PLUGIN
+from recipe_lint.support.cache import cache_folder
 
 SITE = "$out/${sitePackages}"
 
@@ -284,6 +286,22 @@ def test_a_hash_alone_leaks_a_compiler(nix, app, cudart):
     nvcc = (path for path in nix.build("cuda_nvcc").rglob("*") if path.is_file())
     grown = sides["new"]["closure_size"] - sides["old"]["closure_size"]
     assert grown >= sum(path.stat().st_size for path in nvcc) > 0
+
+
+def test_a_scan_is_kept_only_until_a_file_changes(nix, app, cudart):
+    output = build(
+        nix, "patched-1.0", {"$out/bin/app": app}, [cudart], "head -c 40 /dev/zero > $out/notes"
+    )
+    lint(output).assert_clean("closure-leak")
+    stored = {path: path.stat().st_ino for path in cache_folder("nix-references").iterdir()}
+    lint(output).assert_clean("closure-leak")
+    assert stored and stored == {path: path.stat().st_ino for path in stored}
+    # It keeps its size, and the date of 1970 that everything in a store has.
+    (notes := output / "notes").chmod(0o644)
+    with notes.open("r+") as file:
+        file.write(nix.build("cuda_nvcc").name[:32])
+    os.utime(notes, (1, 1))
+    assert "only because notes of patched names it" in only(lint(output), "closure-leak")
 
 
 def test_a_review_folder(nix, app, tmp_path):

@@ -4,9 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from pathlib import Path
 
 import pytest
 
+import recipe_lint
 from fixtures import small_jax
 from fixtures.channel import ChannelServer, write_channel
 from fixtures.cli import Run, lint
@@ -305,3 +308,30 @@ def test_runtime_judges_what_it_installed(tmp_path):
         variables = {"RECIPE_LINT_CACHE": tmp_path / f"cache-{outcome}"}
         run = lint(package.conda(), "--runtime", "-c", channel, env=variables)
         assert run.report["outcomes"]["symbol-missing"] == outcome, run
+
+
+def test_a_folder_is_solved_with_one_fetch_of_the_index(demo, server, tmp_path):
+    """The package that has no solution is in the middle, and spoils no other."""
+    for name, widget in {"a": "widget", "b": "widget >=9", "c": "widget"}.items():
+        CondaPackage(tmp_path / name, name).add(widget).conda(tmp_path / "folder")
+    run = lint(tmp_path / "folder", "--solve", "-c", f"{server.url}/main")
+    outcomes = [report["outcomes"]["dependencies-unsolvable"] for report in run.reports]
+    assert outcomes == ["passed", "failed", "passed"]
+    fetched = (each.path for each in server.requests if each.bytes_sent and each.status == 200)
+    assert list(fetched).count("/main/linux-64/repodata.json") == 1
+
+
+def test_each_call_of_check_has_a_solver_of_its_own(demo, parts, tmp_path):
+    """So the second sees what was published in between, and no process is left."""
+
+    def outcome():
+        (report,) = recipe_lint.check(demo, solve=True, channels=tmp_path / "channel").reports
+        return report.outcomes["dependencies-unsolvable"]
+
+    children = Path(f"/proc/self/task/{threading.get_native_id()}/children")
+    before = children.read_text()
+    write_channel(tmp_path / "channel", [])
+    assert outcome() == "failed"
+    write_channel(tmp_path / "channel", [CondaPackage(tmp_path / "widget", "widget", "2.0")])
+    assert outcome() == "passed"
+    assert children.read_text() == before

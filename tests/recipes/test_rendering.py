@@ -86,3 +86,14 @@ def test_the_renderer_starts_as_our_python_does_but_templates_see_no_variable(tm
     unset = "{% if environ.get('LD_LIBRARY_PATH') %}{{ seen }}{% endif %}"
     recipe = write(tmp_path / "recipe/meta.yaml", f"{HEAD}  summary: a{unset}\n")
     assert lint(recipe, env=variables).report["packages"][0]["name"] == "demo"
+
+
+def test_a_recipe_that_ends_the_renderer_spoils_no_other(tmp_path):
+    greedy = write(
+        tmp_path / "a/recipe.yaml",
+        HEAD + "  summary: ${{ ('a' * 90000000) | list | sort | length }}\n",
+    )
+    modest = write(tmp_path / "b/recipe.yaml", HEAD + "  summary: fine\n")
+    first, second, third = lint(modest, greedy, write(tmp_path / "c/meta.yaml", HEAD)).reports
+    assert "cannot be rendered within" in second["error"]
+    assert first["stages"]["static"] == third["stages"]["static"] == "passed"

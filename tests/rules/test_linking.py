@@ -375,3 +375,17 @@ def test_no_manylinux_tag_promises_libcrypt(package, tmp_path):
 )
 def test_musl_is_the_system_of_a_musllinux_wheel(tmp_path, tag, errors):
     assert lint(wheel_needing(tmp_path, f"{tag}_x86_64", "libc.musl-x86_64.so.1")).errors == errors
+
+
+@pytest.mark.parametrize("versions", [None, "V1 { global: *; };"])
+def test_a_library_with_too_many_exports_to_keep_as_text(package, tmp_path, versions):
+    exports = json.dumps("".join(f".globl f{n}\nf{n}: .byte 0\n" for n in range(70_001)))
+    dep = CondaPackage(tmp_path / "dep", "dep")
+    built = library(dep / "lib/libdep.so.1", f"asm({exports});", versions=versions)
+    user = "int f0(), f69999(), f70000(); int use(void) { return f0() + f69999() + f70000(); }"
+    library(package / "lib/libdemo.so", user, links=[built], rpath="$ORIGIN")
+    dep.install(prefix := package.add("dep <2").install(tmp_path / "env"))
+    check(prefix).assert_clean("symbol-missing")
+    write(built, built.read_bytes().replace(b"f70000\0", b"g70000\0"))
+    message = check(dep.install(prefix)).finding("symbol-missing")["message"]
+    assert "f70000" in message and "libdep.so.1" in message and "f69999" not in message

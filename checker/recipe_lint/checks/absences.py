@@ -53,5 +53,5 @@ def _uninstalled(context: Context) -> list[str]:
     """The dependencies that an installed package declares, and that its environment lacks."""
     packages = context.subject.packages if context.source.installed else ()
     needs = (need for package in packages for need in package.certain_depends)
-    required = (need for need in needs if not (need.extra or need.name.startswith("__")))
+    required = (need for need in needs if not (need.extra or need.is_virtual))
     return sorted({need.spelling for need in required if not context.source.named(need.name)})

@@ -194,7 +194,7 @@ class Catalog:
 
     def known_closure(self, requirements: Iterable[Requirement]) -> set[str]:
         """The names that these requirements bring, as far as the table knows."""
-        return self.brought_by(n.name for n in requirements if not n.name.startswith("__"))
+        return self.brought_by(n.name for n in requirements if not n.is_virtual)
 
     def brought_by(self, names: Iterable[str]) -> set[str]:
         table = self.known_packages
@@ -205,7 +205,7 @@ class Catalog:
     def gpu_dependencies(self, packages: Iterable[Package]) -> Iterator[Requirement]:
         """The dependencies that the table does not describe, and that may bring GPU code along."""
         for need in (need for package in packages for need in package.depends):
-            if need.name in self.known_packages or need.name.startswith("__"):
+            if need.name in self.known_packages or need.is_virtual:
                 continue
             if matches(need.build, self.gpu_builds) or (
                 matches(need.name, self.gpu_packages) and "cpu" not in need.build

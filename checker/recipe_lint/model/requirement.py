@@ -28,6 +28,11 @@ class Requirement(NamedTuple):
     is_conditional: bool = False
 
     @property
+    def is_virtual(self) -> bool:
+        """It is on the machine, as `__glibc` is, and no package brings it."""
+        return self.name.startswith("__")
+
+    @property
     def spelling(self) -> str:
         """Its name as it is written, which is how conda's solver wants it."""
         return re.split(r"[^\w.+-]", self.text.rpartition("::")[2].strip(), maxsplit=1)[0]

@@ -20,7 +20,7 @@ def direct_needs(source: Source, packages: Sequence[Package]) -> list[Requiremen
     """Those that a solver chooses a version for."""
     own = {package.key for package in source.packages}
     needs = (need for package in packages for need in package.depends)
-    return [need for need in needs if need.name not in own and not need.name.startswith("__")]
+    return [need for need in needs if need.name not in own and not need.is_virtual]
 
 
 class Trials:

@@ -33,7 +33,7 @@ def _stands_for(package: Package) -> list[Requirement]:
 
 def _needs(package: Package) -> list[Requirement]:
     """Without extras, virtual packages and Python."""
-    needs = (need for need in package.depends if not (need.extra or need.name.startswith("__")))
+    needs = (need for need in package.depends if not (need.extra or need.is_virtual))
     return [need for need in needs if need.name not in _INTERPRETER]
 
 

@@ -68,7 +68,7 @@ def _record(tree: DiskTree, path: str, prefix: str) -> Package:
         details = listed_paths(record["paths_data"], where) if record.get("paths_data") else {}
         names = strings(record, "files", where) or details
         base = prefix.rstrip("/")
-        files = {f"{base}/{_meant(name)}": details.get(name, ListedFile()) for name in names}
+        files = {f"{base}/{_meant(name)}": details.get(name) or ListedFile() for name in names}
         package = conda_package(record, files, where)
     except CheckError as error:
         raise CheckError(f"a record is damaged: {error}; reinstall that package") from None

@@ -87,7 +87,7 @@ class CondaSolver(Solver):
         return read_conda_prefix(DiskTree("/", [str(prefix)]), str(prefix), self._source.label)
 
     def _optional(self) -> list[str]:
-        specs = [need.text for need in self._package.constrains if not need.name.startswith("__")]
+        specs = [need.text for need in self._package.constrains if not need.is_virtual]
         ignored = self._package.recipe.ignored_exports if self._package.recipe else ()
         return specs + sorted(name for name in ignored if re.fullmatch(r"[a-z0-9][\w.+-]*", name))
 
