@@ -79,6 +79,15 @@ def test_a_run_keeps_it_within_its_limit_and_spares_what_may_be_in_use(home, pac
     assert files_in(home) == [MARK, NEW, FACTS]
 
 
+@pytest.mark.usefixtures("no_user_settings")
+def test_a_home_that_does_not_exist_is_not_made(package, tmp_path):
+    words = package.conda(), "--solve", "-c", write_channel(tmp_path / "channel", [])
+    assert run(*words, env={"HOME": tmp_path / "homeless", "RECIPE_LINT_CACHE": ""}).code == 0
+    assert not (tmp_path / "homeless").exists()
+    assert run(*words, env={"HOME": tmp_path, "RECIPE_LINT_CACHE": ""}).code == 0
+    assert (tmp_path / ".cache/recipe-lint/recipe-lint-cache/index").exists()
+
+
 @pytest.mark.parametrize("words", [["trim", "--limit", "-1"], ["--limit", "1G"], ["prune"]])
 def test_bad_input_removes_nothing(words, home):
     assert run("cache", *words).code == 2 and len(files_in(home)) == 6
