@@ -335,3 +335,19 @@ def test_each_call_of_check_has_a_solver_of_its_own(demo, parts, tmp_path):
     write_channel(tmp_path / "channel", [CondaPackage(tmp_path / "widget", "widget", "2.0")])
     assert outcome() == "passed"
     assert children.read_text() == before
+
+
+def test_a_failed_install_ends_the_solver_before_its_prefix_is_removed(tmp_path):
+    """Its other downloads would go on, and be linked into a folder that is being deleted."""
+    large, lost = CondaPackage(tmp_path / "large", "large"), CondaPackage(tmp_path / "lost", "lost")
+    for number in range(1200):
+        write(large / f"share/{number}")
+    channel = write_channel(tmp_path / "served", [large, lost])
+    next(channel.glob("linux-64/lost-*")).unlink()
+    package = small_jax.cpu_jaxlib(tmp_path / "jaxlib").drop("python").add("large", "lost").conda()
+    (temporary := tmp_path / "temporary").mkdir()
+    with ChannelServer(channel) as server:
+        for _ in range(3):
+            run = lint(package, "--runtime", "-c", server.url, env={"TMPDIR": temporary})
+            assert "lost-1.0" in run.report["details"]["load"], run
+            assert not any(temporary.iterdir())

@@ -97,3 +97,9 @@ def test_a_recipe_that_ends_the_renderer_spoils_no_other(tmp_path):
     first, second, third = lint(modest, greedy, write(tmp_path / "c/meta.yaml", HEAD)).reports
     assert "cannot be rendered within" in second["error"]
     assert first["stages"]["static"] == third["stages"]["static"] == "passed"
+
+
+def test_a_recipe_has_the_whole_limit_on_memory_to_itself(tmp_path):
+    hoard = "{% set n = namespace() %}{% set n.self = n %}{% set n.text = 'a' * 550000000 %}"
+    recipes = [write(tmp_path / name / "meta.yaml", hoard + HEAD) for name in "ab"]
+    assert lint(*recipes).code == 0

@@ -29,7 +29,7 @@ class Dynamic:
         if segment and segment.size:
             layout, row_size = ("qQ", 16) if image.is_64_bit else ("iI", 8)
             count = min(segment.size // row_size, limits.ELF_ENTRIES)
-            for tag, value in image.headers(layout, segment.offset, count):
+            for tag, value in image.records(layout, segment.offset, count):
                 if not tag:
                     break
                 self._tags.setdefault(_TAGS.get(tag, ""), []).append(value)
@@ -91,11 +91,11 @@ class Dynamic:
                 version_indexes.append(version_index)
 
         def spellings() -> Iterator[str]:
-            for name, marked in zip(map(self._string, versioned), version_indexes, strict=True):
-                index = marked & ~_HIDDEN
+            for name, with_flag in zip(map(self._string, versioned), version_indexes, strict=True):
+                index = with_flag & ~_HIDDEN
                 yield (whole := f"{name}@{defined_versions[index]}")
                 self._image.spend(cost.NAME + footprint(whole))
-                if index == _FIRST_VERSION or not marked & _HIDDEN:
+                if index == _FIRST_VERSION or not with_flag & _HIDDEN:
                     yield name
 
         self._image.spend(cost.IMPORT * len(imports))  # Pays for binding them later.
@@ -162,7 +162,7 @@ class Dynamic:
         The loader follows these links too. pyelftools' own walk trusts counts and section headers.
         """
         for _ in range(limits.ELF_ENTRIES):
-            *fields, distance = next(self._image.headers(layout, offset))
+            *fields, distance = next(self._image.records(layout, offset))
             yield offset, *fields
             if not distance:
                 return
@@ -177,7 +177,7 @@ class Dynamic:
             return
         # vd_ndx, vd_aux, vd_next
         for offset, index, to_name in self._linked_list("4xH6xII", self._offset("DT_VERDEF")):
-            (name,) = next(self._image.headers("I", offset + to_name))
+            (name,) = next(self._image.records("I", offset + to_name))
             yield index, self._version_name(name)
 
     def _needed_versions(self) -> Iterator[tuple[int, str, str, bool]]:

@@ -70,7 +70,7 @@ class Image:
         self.is_64_bit = width == 2
         self.byte_order = "<" if order == 1 else ">"
         self.structs = _structs(order == 1, 32 * width)
-        self.header = self.record(self.structs.Elf_Ehdr, 0, "an ELF header")
+        self.header = self.parsed(self.structs.Elf_Ehdr, 0, "an ELF header")
 
     @property
     def machine(self) -> str:
@@ -105,20 +105,20 @@ class Image:
         self.spend(cost.READ + size // cost.BYTES_READ_PER_UNIT)
         return self.content.read(offset, size)
 
-    def record(self, layout: Any, offset: int, what: str = "a table") -> Any:
+    def parsed(self, layout: Any, offset: int, what: str = "a table") -> Any:
         """One record, parsed by one of pyelftools' `structs`."""
         self.spend(cost.RECORD)
         return struct_parse(layout, io.BytesIO(self.read(offset, layout.sizeof(), what)))
 
     def table(self, layout: str, offset: int, count: int) -> Iterator[tuple[int, ...]]:
-        """Rows, by a `struct` format. pyelftools would take a third of an environment's check."""
+        """Rows, by a `struct` format. pyelftools' parser is too slow for whole tables."""
         layout = self.byte_order + layout
         content = self.read(offset, struct.calcsize(layout) * count)
         self.spend(cost.ROW * count)
         return struct.iter_unpack(layout, content)
 
-    def headers(self, layout: str, offset: int, count: int = 1) -> Iterator[tuple[int, ...]]:
-        """The same for rows that each become an object, and so cost more."""
+    def records(self, layout: str, offset: int, count: int = 1) -> Iterator[tuple[int, ...]]:
+        """The same for headers, dynamic entries and versions, which cost more to keep."""
         rows = self.table(layout, offset, count)
         self.spend(cost.RECORD * count)
         return rows
@@ -147,7 +147,7 @@ class Image:
         if header.e_phnum and header.e_phentsize != self.structs.Elf_Phdr.sizeof():
             raise ELFError("its program headers have the wrong size")
         start = header.e_phoff if header.e_phnum else 0
-        rows = self.headers(
+        rows = self.records(
             "IIQQ8xQ16x" if self.is_64_bit else "III4xI4xI4x", start, header.e_phnum
         )
         # The flags come second in a 64-bit file, and last in a 32-bit one.
@@ -162,7 +162,7 @@ class Image:
         # A wrong entry size is no damage, since the loader never reads it.
         # sh_name, sh_type, sh_offset, sh_size, sh_link
         layout = "II16xQQI20x" if self.is_64_bit else "II8xIII12x"
-        rows = list(self.headers(layout, header.e_shoff, header.e_shnum))
+        rows = list(self.records(layout, header.e_shoff, header.e_shnum))
         if header.e_shstrndx >= header.e_shnum:
             return []
         start, length = rows[header.e_shstrndx][2:4]

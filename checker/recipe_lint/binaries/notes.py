@@ -29,7 +29,7 @@ def _notes(image: Image) -> Iterator[bytes]:
     layout, offset = image.structs.Elf_Nhdr, section.offset
     end = min(offset + min(section.size, limits.ELF_NOTE_BYTES), image.size)
     while offset + layout.sizeof() <= end:
-        header = image.record(layout, offset)
+        header = image.parsed(layout, offset)
         owner = offset + layout.sizeof()
         text = owner + _padded(header.n_namesz)
         offset = text + _padded(header.n_descsz)

@@ -9,7 +9,7 @@ from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.binary import ElfFacts
 from recipe_lint.model.facts import STATED_NEEDS, StatedNeed, weaker
 from recipe_lint.support.graphs import reachable, shortest_paths
-from recipe_lint.support.groups import by_first, grouped
+from recipe_lint.support.groups import grouped, grouped_pairs
 
 # Why an optional library may still be missed: its requester has the name and calls dlopen, or
 # recommends it in a note.
@@ -58,12 +58,12 @@ class LibraryGraph:
         used = [root for root in roots if root not in unused]
         self.roots, self.facts, self.bindings, self.assumed = roots, facts, bindings, assumed
         self._from = grouped(edges, lambda edge: edge.lookup.requester)
-        self._askers = by_first((edge.target, edge.lookup.requester) for edge in edges)
+        self._askers = grouped_pairs((edge.target, edge.lookup.requester) for edge in edges)
         # For each node, how much the strongest chain that leads to it needs it.
         self.needs: dict[str, StatedNeed] = {}
         for rank, need in enumerate(STATED_NEEDS):
             strong = (e for e in edges if e.need in STATED_NEEDS[rank:])
-            targets = by_first((edge.lookup.requester, edge.target) for edge in strong)
+            targets = grouped_pairs((edge.lookup.requester, edge.target) for edge in strong)
             self.needs |= dict.fromkeys(reachable(used, targets.get), need)
         self.unfound_names = sorted({name for root, name in unfound_names if root in self.needs})
         self.found_names = {edge.lookup.name for edge in edges if not edge.lookup.failed}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from recipe_lint.model.package import Package
-from recipe_lint.support.groups import by_first, grouped
+from recipe_lint.support.groups import grouped, grouped_pairs
 
 
 class PackageIndex:
@@ -16,7 +16,9 @@ class PackageIndex:
     @cached_property
     def by_name(self) -> Mapping[str, Sequence[Package]]:
         """Under each of their `names`."""
-        return by_first((name, package) for package in self._packages for name in package.names)
+        return grouped_pairs(
+            (name, package) for package in self._packages for name in package.names
+        )
 
     @cached_property
     def by_key(self) -> Mapping[str, Sequence[Package]]:
@@ -24,7 +26,9 @@ class PackageIndex:
 
     @cached_property
     def by_path(self) -> Mapping[str, Sequence[Package]]:
-        return by_first((path, package) for package in self._packages for path in package.paths)
+        return grouped_pairs(
+            (path, package) for package in self._packages for path in package.paths
+        )
 
     @cached_property
     def paths_by_file_name(self) -> Mapping[str, Sequence[str]]:

@@ -29,7 +29,7 @@ class Requirement(NamedTuple):
 
     @property
     def is_virtual(self) -> bool:
-        """It is on the machine, as `__glibc` is, and no package brings it."""
+        """It asks something of the machine, as `__glibc` does, and names no real package."""
         return self.name.startswith("__")
 
     @property

@@ -47,8 +47,9 @@ def _trim_at_exit(home: Path) -> None:
 
 def _create(home: Path) -> bool:
     """The folder appears with its mark in it. A rename cannot replace a folder that has files."""
-    # A Nix build has a HOME that does not exist, and no later build starts once it does.
-    if home.is_relative_to(user := os.path.expanduser("~")) and not os.path.exists(user):
+    # In a Nix build HOME is /homeless-shelter, and Nix refuses to build once that folder exists.
+    is_chosen = os.environ.get("RECIPE_LINT_CACHE") or os.environ.get("XDG_CACHE_HOME")
+    if not is_chosen and not os.path.exists(os.path.expanduser("~")):
         return False
     (new := partial_name(home)).mkdir(parents=True)
     try:

@@ -8,10 +8,10 @@ K = TypeVar("K", bound=Hashable)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    return by_first((key(item), item) for item in items)
+    return grouped_pairs((key(item), item) for item in items)
 
 
-def by_first(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
+def grouped_pairs(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
     """The second items of the pairs, by their first."""
     groups: dict[K, list[T]] = {}
     for key, item in pairs:

@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NoReturn
@@ -26,16 +27,26 @@ class WorkerEndedError(Exception):
         self.ending, self.output = ending, output
 
 
+class _DiscardWorker(Exception):
+    pass
+
+
 def ask_worker(
     module: str,
     request: Message,
     variables: Mapping[str, str],
     keep_waiting: Callable[[int], bool] = lambda pid: True,
 ) -> Message:
-    """`module` is a program that calls `serve`. One that has ended is started anew next time."""
+    """`module` is a program that calls `serve`.
+
+    A worker that answers with an "error" is killed, since its threads may still be writing files.
+    The next request then gets a new one, as it does after a WorkerEndedError.
+    """
     start = partial(_Worker, module, variables)
-    with kept((module, frozenset(variables.items())), start) as worker:
-        return worker.ask(request, keep_waiting)
+    with suppress(_DiscardWorker), kept((module, frozenset(variables.items())), start) as worker:
+        if "error" in (answer := worker.ask(request, keep_waiting)):
+            raise _DiscardWorker
+    return answer
 
 
 def serve(answer: Callable[[Message], Message]) -> NoReturn:

@@ -9,7 +9,7 @@ from recipe_lint.linking.graph import Edge
 from recipe_lint.linking.subject import Binary
 from recipe_lint.model.verdict import NEEDS, Need, Use, Wanted
 from recipe_lint.support.graphs import reachable
-from recipe_lint.support.groups import by_first, grouped
+from recipe_lint.support.groups import grouped, grouped_pairs
 from recipe_lint.support.text import matches
 from recipe_lint.verdicts.optional import ignored_exports, is_meant_to_lack, is_optional
 from recipe_lint.verdicts.wanted import wanted_library
@@ -103,7 +103,7 @@ class Needs:
         """For each need: by requester, the files that it needs at least that much."""
         stated = [(edge, self._stated(edge).need) for edge in self._graph.requests]
         return {
-            need: by_first(
+            need: grouped_pairs(
                 (e.lookup.requester, e.target) for e, own in stated if own in NEEDS[rank:]
             )
             for rank, need in enumerate(NEEDS)

@@ -15,7 +15,7 @@ from recipe_lint.model.requirement import canonical
 from recipe_lint.model.rule import SEVERITIES, Case, Effect, Fix, FixKey, Rule
 from recipe_lint.support.credentials import redact
 from recipe_lint.support.graphs import reachable
-from recipe_lint.support.groups import by_first
+from recipe_lint.support.groups import grouped_pairs
 from recipe_lint.support.text import listing, matches
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
@@ -141,7 +141,7 @@ def _linked_by(context: Context) -> dict[str, list[str]]:
     """From each library to those that link it, under the names that findings are about."""
     keys = context.catalog.keys_of
     links = (lookup for lookup in context.graph.lookups() if lookup.kind == "needed")
-    return by_first((a, b) for x in links for a in keys(x.name) for b in keys(x.requester))
+    return grouped_pairs((a, b) for x in links for a in keys(x.name) for b in keys(x.requester))
 
 
 def confirmed(static: list[Finding], from_runtime: list[Finding]) -> list[Finding]:

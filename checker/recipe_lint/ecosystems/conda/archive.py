@@ -45,7 +45,7 @@ def read_conda_archive(
     if request.quick:
         return conda_source(label, read_info_of(path).package(patched), None, path)
     size = path.stat().st_size
-    tree, budget, is_only_target = MemoryTree(), Budget(size), has_head_start(path)
+    tree, budget, is_unpacking = MemoryTree(), Budget(size), has_head_start(path)
     with (
         reading_archive(),
         open_payload(path) as payload,
@@ -53,8 +53,8 @@ def read_conda_archive(
     ):
         payload.advance = advance
         info = Info() if compression_of(path) == "bz2" else read_info_of(path)
-        if is_only_target and info.is_complete:
-            _ = info.recipe  # The rules will ask for it, and the payload is still being unpacked.
+        if is_unpacking and info.is_complete:
+            _ = info.recipe  # The rules will ask for it, and we would only wait for the payload.
         anomalies = fill_tree(tree, _members(payload, info, budget), request, budget)
     budget.allowance.spend(cost.CHARACTER * sum(map(len, info.files.values())))
     return conda_source(label, info.package(patched), tree, path, tuple(anomalies))

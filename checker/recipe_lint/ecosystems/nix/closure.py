@@ -22,7 +22,7 @@ from recipe_lint.support import limits, store
 from recipe_lint.support.errors import CheckError
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.graphs import reachable
-from recipe_lint.support.groups import by_first
+from recipe_lint.support.groups import grouped_pairs
 from recipe_lint.support.text import decode, listing
 
 # Reading a file of this size whole is quicker than parsing it.
@@ -57,6 +57,7 @@ class Store:
         # What readers have made of some paths.
         self.packages: dict[tuple[str, ...], list[Package]] = {}
         self._present: dict[str, bool] = {}
+        self._unreadable: set[str] = set()
 
     def followed_closure(self, start: str) -> list[str]:
         """All that can be reached from `start`. Raises CheckError if some of it is gone."""
@@ -74,8 +75,9 @@ class Store:
         """For each store path that this one refers to, the files and links that do."""
         if path not in self._referrers:
             known, mentions = self._by_hash, self._hashes_in(path)
-            found = dict.fromkeys((known[each], file) for file, each in mentions if each in known)
-            self._referrers[path] = by_first(found)
+            named = grouped_pairs((file, known[each]) for file, each in mentions if each in known)
+            pairs = ((other, file) for file in named for other in sorted(set(named[file])))
+            self._referrers[path] = grouped_pairs(pairs)
         return self._referrers[path]
 
     def named_in(self, files: Iterable[str]) -> list[str]:
@@ -107,7 +109,8 @@ class Store:
         if (found := _SCANS.load(key)) is not None:
             return list(found)
         rest = self._scan(files)
-        if len(found := list(islice(rest, _MOST_STORED))) < _MOST_STORED:
+        found = list(islice(rest, _MOST_STORED))
+        if len(found) < _MOST_STORED and self._unreadable.isdisjoint(files):
             _SCANS.save(key, found)
         return chain(found, rest)
 
@@ -115,7 +118,7 @@ class Store:
         """Each file with whatever in it could be a hash, whether or not the store has that."""
         for file in files:
             for data in self._chunks(file):
-                yield from ((file, each.decode()) for each in sorted(set(_hashes(data))))
+                yield from ((file, each.decode()) for each in set(_hashes(data)))
 
     def _status(self, file: str) -> os.stat_result:
         return os.lstat(self.root + file)
@@ -200,6 +203,7 @@ class Store:
             is_regular = stat.S_ISREG(self._status(path).st_mode)
             return open(self.root + path, "rb", buffering=0) if is_regular else None
         except OSError:
+            self._unreadable.add(path)
             return None
 
     def _has(self, path: str) -> bool:

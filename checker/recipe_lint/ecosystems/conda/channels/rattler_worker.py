@@ -208,7 +208,6 @@ def _respond(request: dict[str, Any]) -> dict[str, Any]:
     try:
         answer = asyncio.run(_answer(request, gateway := _gateway(request)))
     except Exception as error:
-        _gateways.clear()  # A gateway would remember the failure.
         return _failure(error)
     if local := request.get("local_channel"):
         gateway.clear_repodata_cache(local)  # It is written anew for each request.

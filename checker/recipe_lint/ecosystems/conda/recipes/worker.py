@@ -4,6 +4,7 @@ A template can loop for ever, fill the memory or read variables of the environme
 given limits, and no variables.
 """
 
+import gc
 import os
 import re
 import resource
@@ -155,6 +156,7 @@ def _respond(request: dict[str, Any]) -> dict[str, Any]:
         return {"error": str(error)}
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
+        gc.collect()  # What one recipe leaves must not count against the next one's limit.
 
 
 if __name__ == "__main__":
@@ -162,4 +164,5 @@ if __name__ == "__main__":
         resource.setrlimit(resource.RLIMIT_DATA, (limits.RENDER_BYTES, limits.RENDER_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.environ.clear()  # Python has started, and a template could print them.
+    gc.freeze()
     serve(_respond)

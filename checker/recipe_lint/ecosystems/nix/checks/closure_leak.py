@@ -42,7 +42,8 @@ def closure_lean(context: Context, leaks: Leaks) -> Results:
         starts, lambda path: () if path in suspects else sorted(store.referrers(path))
     )
     holders = [path for path in outer if path not in suspects]
-    loaded = {store_path_of(edge.target) for edge in context.graph.requests}
+    ends = ((edge.lookup.requester, edge.target) for edge in context.graph.requests)
+    loaded = {store_path_of(path) for both in ends for path in both}
     for suspect in sorted(suspects.intersection(outer) - loaded):
         files = {each: found for each in holders if (found := store.referrers(each).get(suspect))}
         if any(_is_a_use(file, source) for same in files.values() for file in same):
