@@ -63,7 +63,7 @@ def archive(bench: Bench) -> None:
     bench.compare(yardstick | ours)
     # In rounds of its own: the disk is still busy with its files when it has ended.
     extract = [cph, "extract", package, "--dest", "{empty}/out"]
-    bench.compare(yardstick | {"cph extract": extract}, 3)
+    compare(yardstick | {"cph extract": extract}, min(bench.repeats, 3))
 
 
 def deep(bench: Bench) -> None:

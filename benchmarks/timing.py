@@ -14,12 +14,17 @@ CLONE = Path(__file__).parent.parent
 
 # A child's peak memory starts at its parent's, so commands are started from this small one.
 _STOPWATCH = """
-import os, sys, time
+import contextlib, ctypes, os, resource, sys, time
+ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER, to count what outlives the command.
 start = time.perf_counter()
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
-_, status, usage = os.wait4(child, 0)
-print(status, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+status, seconds = os.waitpid(child, 0)[1], time.perf_counter() - start
+with contextlib.suppress(ChildProcessError):
+    while os.wait():
+        pass
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 """
 
 
