@@ -27,8 +27,8 @@ class Dynamic:
         self._tags: dict[str, list[int]] = {}
         segment = image.segment("PT_DYNAMIC")
         if segment and segment.size:
-            layout, row_size = ("qQ", 16) if image.is_64_bit else ("iI", 8)
-            count = min(segment.size // row_size, limits.ELF_ENTRIES)
+            layout = "qQ" if image.is_64_bit else "iI"  # d_tag, d_val
+            count = min(segment.size // image.structs.Elf_Dyn.sizeof(), limits.ELF_ENTRIES)
             for tag, value in image.records(layout, segment.offset, count):
                 if not tag:
                     break
@@ -135,7 +135,7 @@ class Dynamic:
     def _symbol_count(self) -> int:
         """No dynamic entry gives it. Without sections, it follows from a hash table."""
         image = self._image
-        row_size = 24 if image.is_64_bit else 16
+        row_size = image.structs.Elf_Sym.sizeof()
         if section := image.section(".dynsym"):
             return section.size // row_size
         if "DT_HASH" in self._tags:

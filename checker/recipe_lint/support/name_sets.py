@@ -1,4 +1,4 @@
-"""Sets of symbol names. TensorFlow exports two million, which as strings take 550 MB."""
+"""Sets of symbol names. As strings, those of TensorFlow's million exports take 550 MB."""
 
 from array import array
 from collections.abc import Iterable, Iterator, Set

@@ -102,13 +102,14 @@ class Child:
         child, status = self.process, self.process.poll()
         family = _descendants(child.pid) if status is None else []
         _kill([-child.pid, *family])  # A negative number is the whole process group.
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_POLL_SECONDS)  # It usually dies at once, which spares the sleep below.
         deadline = time.monotonic() + _SECONDS_TO_DIE
         while (strays := list(_marked(self._marker))) or child.poll() is None:
             _kill(strays)
             if time.monotonic() > deadline:
                 break
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS)
         return Ending(status, child.pid if child.poll() is None else None)
 
 

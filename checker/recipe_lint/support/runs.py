@@ -1,43 +1,24 @@
-"""What is slow to start, and so is kept until the run ends: a command, or a call of `check`."""
+"""A run is a command, or a call of `check`. It keeps the workers of serving.py until it ends.
 
-import os
-from collections.abc import Callable, Hashable, Iterator
+Every command imports this at its start, so it stands apart from that slower module.
+"""
+
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
-
-class Resource(Protocol):
-    def close(self) -> object: ...
-
-
-R = TypeVar("R", bound=Resource)
-
-_idle: ContextVar[dict[Hashable, Any]] = ContextVar("idle")
+# Those that wait for another request. Outside a run there is None, and no worker is kept.
+idle_workers: ContextVar[dict[Hashable, Any] | None] = ContextVar("idle_workers", default=None)
 
 
 @contextmanager
 def one_run() -> Iterator[None]:
-    token = _idle.set({})
+    workers: dict[Hashable, Any] = {}
+    token = idle_workers.set(workers)
     try:
         yield
     finally:
-        for resource in _idle.get().values():
-            resource.close()
-        _idle.reset(token)
-
-
-@contextmanager
-def kept(key: Hashable, start: Callable[[], R]) -> Iterator[R]:
-    """The same resource for each block of a run. It is closed if a block raises, or with no run."""
-    idle, key = _idle.get(None), (os.getpid(), key)  # A fork must not use its parent's.
-    resource = (idle or {}).pop(key, None) or start()
-    try:
-        yield resource
-    except BaseException:
-        resource.close()
-        raise
-    if idle is None:
-        resource.close()
-    else:
-        idle[key] = resource
+        for worker in workers.values():
+            worker.close()
+        idle_workers.reset(token)

@@ -5,13 +5,12 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import partial
+from contextlib import ExitStack
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NoReturn
 
 from recipe_lint.support.processes import Child, Ending
-from recipe_lint.support.runs import kept
+from recipe_lint.support.runs import idle_workers
 from recipe_lint.support.text import decode
 
 Message = dict[str, Any]
@@ -27,10 +26,6 @@ class WorkerEndedError(Exception):
         self.ending, self.output = ending, output
 
 
-class _DiscardWorker(Exception):
-    pass
-
-
 def ask_worker(
     module: str,
     request: Message,
@@ -42,10 +37,15 @@ def ask_worker(
     A worker that answers with an "error" is killed, since its threads may still be writing files.
     The next request then gets a new one, as it does after a WorkerEndedError.
     """
-    start = partial(_Worker, module, variables)
-    with suppress(_DiscardWorker), kept((module, frozenset(variables.items())), start) as worker:
-        if "error" in (answer := worker.ask(request, keep_waiting)):
-            raise _DiscardWorker
+    # With the process id, since a fork must not use its parent's.
+    idle, key = idle_workers.get(), (os.getpid(), module, frozenset(variables.items()))
+    worker: _Worker = (idle or {}).pop(key, None) or _Worker(module, variables)
+    with ExitStack() as cleanup:
+        cleanup.callback(worker.close)
+        answer = worker.ask(request, keep_waiting)
+        if idle is not None and "error" not in answer:
+            idle[key] = worker
+            cleanup.pop_all()
     return answer
 
 

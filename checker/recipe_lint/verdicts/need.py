@@ -106,7 +106,7 @@ class Needs:
             need: grouped_pairs(
                 (e.lookup.requester, e.target) for e, own in stated if own in NEEDS[rank:]
             )
-            for rank, need in enumerate(NEEDS)
+            for rank, need in enumerate(NEEDS[1:], 1)
         }
 
     def _spread(self, roots: Iterable[Binary]) -> dict[str, Need]:

@@ -38,19 +38,19 @@ def closure_lean(context: Context, leaks: Leaks) -> Results:
     yield Examined(len(closure), "store path")
     suspects = set(filter(leaks.include, closure)).difference(starts)
     # What a compiler refers to is that compiler's business.
-    outer = reachable(
-        starts, lambda path: () if path in suspects else sorted(store.referrers(path))
-    )
+    outer = reachable(starts, lambda path: () if path in suspects else store.referrers(path))
     holders = [path for path in outer if path not in suspects]
     ends = ((edge.lookup.requester, edge.target) for edge in context.graph.requests)
     loaded = {store_path_of(path) for both in ends for path in both}
+    unused = {}
     for suspect in sorted(suspects.intersection(outer) - loaded):
         files = {each: found for each in holders if (found := store.referrers(each).get(suspect))}
-        if any(_is_a_use(file, source) for same in files.values() for file in same):
-            continue
-        chain = shortest_paths(((a, b) for a in holders for b in store.referrers(a)), starts)[
-            suspect
-        ]
+        if not any(_is_a_use(file, source) for same in files.values() for file in same):
+            unused[suspect] = files
+    references = ((path, other) for path in holders for other in store.referrers(path))
+    chains = shortest_paths(references, starts) if unused else {}
+    for suspect, files in unused.items():
+        chain = chains[suspect]
         size = store.size_of(set(closure).difference(_without(suspect, starts, store)))
         file, owner = files[chain[-2]][0], context.environment.owner(files[chain[-2]][0])
         values = {
