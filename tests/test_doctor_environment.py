@@ -99,6 +99,16 @@ def test_conda_user_is_told_what_to_install(examine, prefix):
     assert result.report["verdict"] == "The fault lies in the installed packages."
 
 
+def test_user_is_not_told_to_rebuild_a_library(examine, venv):
+    folder = venv / SITE / "nvidia/cusolver/lib"
+    part = library(folder / "parts/libcusolverMg.so.11")
+    library(folder / "libcusolver.so.11", links=[part])
+    with next((venv / SITE).glob("nvidia_cusolver*/RECORD")).open("a") as record:
+        record.write(f"{part.relative_to(venv / SITE)},,\n")
+    fix = examine().finding("cuda-library-missing")["fix"]
+    assert fix.startswith("add the folder of libcusolverMg.so.11 to LD_LIBRARY_PATH")
+
+
 def test_one_entry_that_shadows_is_one_finding(examine, venv, tmp_path):
     folder = venv / SITE / "nvidia/cusolver/lib"
     parts = [library(folder / f"lib{name}.so.12") for name in ("nvJitLink", "cusparse")]

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from fixtures.cli import lint, run
-from fixtures.compiler import extension, library
-from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, write
+from fixtures.compiler import compile_c, extension, library
+from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, link, write
 
 DEFINES = "int {}(void) {{ return 1; }}"
 CALLS = "int {0}(void); int use(void) {{ return {0}(); }}"
@@ -282,3 +282,32 @@ def test_copies_that_are_named_after_their_content_are_the_same(env, wheel, name
         library(demo / f"demo/{folder}/{name}")
     extension(demo / "demo/_core.so", links=[name], rpath="$ORIGIN/one:$ORIGIN/two")
     assert lint(demo.install(env), "--package", "demo").warnings == warnings
+
+
+@pytest.mark.parametrize(("is_linked", "warnings"), [(True, []), (False, ["library-shadowed"])])
+def test_hard_links_to_one_file_are_no_copies(env, wheel, is_linked, warnings):
+    """uv makes them for equal files, even of different wheels."""
+    demo = wheel("demo")
+    for folder in ("one", "two"):
+        library(demo / f"demo/{folder}/libomp.so.1")
+    extension(demo / "demo/_core.so", links=["libomp.so.1"], rpath="$ORIGIN/one:$ORIGIN/two")
+    installed = demo.install(env) / SITE / "demo"
+    if is_linked:
+        (installed / "two/libomp.so.1").unlink()
+        (installed / "two/libomp.so.1").hardlink_to(installed / "one/libomp.so.1")
+    assert lint(env, "--package", "demo").warnings == warnings
+
+
+def test_a_wheels_copy_may_win_over_that_of_the_base_python(env, wheel, tmp_path):
+    """As in a virtual environment that was made from conda's Python."""
+    base, main = tmp_path / "base", DEFINES.format("main") + DEFINES.format("Py_Initialize")
+    python = compile_c(
+        base / "bin/python3.11", main, program=True, rpath="$ORIGIN/../lib", flags=["-rdynamic"]
+    )
+    library(base / "lib/libomp.so.1")
+    link(env / "bin/python", python)
+    write(env / "pyvenv.cfg", f"home = {python.parent}\n")
+    demo = wheel("demo")
+    own = library(demo / "demo/lib/libomp.so.1")
+    extension(demo / "demo/_core.so", links=[own], rpath="$ORIGIN/lib")
+    lint(demo.install(env), "--package", "demo").assert_clean("library-shadowed")

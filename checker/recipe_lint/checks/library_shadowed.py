@@ -65,17 +65,18 @@ def _loser(lookup: Lookup, context: Context) -> Candidate | None:
         return None
     if _NAMED_BY_CONTENT.search(lookup.name):
         return None
-    winner = context.graph.facts.get(lookup.path or "")
+    if not (binary := context.environment.read(lookup.path)):
+        return None
+    found, winner = binary
     for candidate in filter(None, (lookup.search.winner, *lookup.search.losers)):
         facts = candidate.facts
         # Winning over the machine's own folders is what a run path is for.
         if candidate.via.kind == "machine" or not isinstance(facts, ElfFacts):
             continue
-        # On a real machine, a copy from outside the packages does no harm by losing.
-        names = candidate.path, candidate.found.path
-        if context.environment.includes_machine and not context.is_packaged(*names):
+        # A copy from outside the packages, such as the base Python's, does no harm by losing.
+        if not context.is_packaged(candidate.path, candidate.found.path):
             continue
-        if candidate.found.path != lookup.path and winner and facts.soname == winner.soname:
+        if candidate.found.file != found.file and facts.soname == winner.soname:
             return candidate
     return None
 

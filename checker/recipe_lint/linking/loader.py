@@ -207,8 +207,7 @@ class Process:
         return self._searcher.search(name, requester.route or self._searcher.route())
 
     def _map(self, candidate: Candidate, inherited: SearchPath, load: Load) -> Loaded:
-        found = candidate.found
-        identity = found.entry.identity or found.path
+        found, identity = candidate.found, candidate.found.file
         if identity not in self._by_identity:
             facts = candidate.facts if isinstance(candidate.facts, ElfFacts) else None
             item = self._describe(found.path, candidate.path, facts, inherited)

@@ -33,6 +33,11 @@ class Found(NamedTuple):
     path: str
     entry: Entry
 
+    @property
+    def file(self) -> Hashable:
+        """The same for all hard links to one file, which the loader maps only once."""
+        return self.entry.identity or self.path
+
 
 FOLDER = Entry("folder")
 _ROOT = Found("/", FOLDER)

@@ -65,9 +65,9 @@ def _is_loaded(paths: Collection[str], context: Context) -> bool:
 
 
 def _for_user(texts: Rule | Case, values: Mapping[str, object], context: Context) -> str | None:
-    """What to type in an environment. `doctor` has its own words."""
+    """What to type in an environment."""
     source, subject = context.source, context.subject
-    if not source.installed or source.is_read_only or context.host or context.is_for_packager:
+    if not source.installed or source.is_read_only or context.is_for_packager:
         return None
     # A command is pasted into a shell, where a package's own words must stay words.
     quoted = {name: shlex.quote(str(value)) for name, value in values.items()}

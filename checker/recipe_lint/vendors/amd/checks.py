@@ -47,7 +47,7 @@ def kfd_usable(context: Context) -> Results:
     setup = _setup(context)
     nodes = setup.kernel.nodes
     if KFD not in nodes:
-        yield CannotTell(f"needs {KFD}")
+        yield CannotTell(f"there is no {KFD} to open")
         return
     yield Examined(len(nodes), "device node")
     # A scheduler closes the nodes of the GPUs that a job was not given.

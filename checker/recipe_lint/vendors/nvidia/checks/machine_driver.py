@@ -116,7 +116,7 @@ def driver_works(context: Context, facts: DriverFacts) -> Results:
     assert context.host
     machine, driver = context.host, nvidia_setup(context.host).driver
     if driver.is_stub or _what_is_absent(machine):
-        yield CannotTell("needs a driver")
+        yield CannotTell("there is no working driver to ask")
         return
     state = tuple(_state(machine))
     if driver.init is None:
