@@ -69,6 +69,7 @@ def test_no_jax_gets_the_install_line_for_the_driver(examine, tmp_path):
     assert result.errors == ["host-jax-without-cuda"]
     assert "cannot import jax and jaxlib" in result.findings[0]["message"]
     assert "jax[cuda13]" in result.findings[0]["fix"]
+    assert "/probe" not in result.out
 
 
 def test_cpu_jax_on_an_old_gpu_gets_cuda_12(venv, tmp_path):

@@ -103,6 +103,7 @@ cuda-libraries:
     suffixes: 3
     always-versioned: true
     packages: {pip: nvidia-nvshmem, nix: libnvshmem}
+  - {title: the PTX compiler, stems: libnvptxcompiler_static, telltale: nvPTXCompilerCreate}
   - {title: NVTX, stems: [libnvToolsExt, libnvtx3interop], suffixes: 1, packages: {pip: nvidia-nvtx, nix: cuda_nvtx}}
   - {title: cuFile, stems: [libcufile, libcufile_rdma], suffixes: 0, packages: {pip: nvidia-cufile, nix: libcufile}}
   - {title: cuSPARSELt, stems: libcusparseLt, suffixes: 0, packages: {pip: nvidia-cusparselt, nix: libcusparse_lt}}

@@ -133,6 +133,26 @@ def test_a_library_that_is_linked_statically_is_not_opened(defines, warnings, wh
     assert installed(wheel).warnings == warnings
 
 
+@pytest.mark.parametrize(
+    ("defined", "errors"), [("nvPTXCompilerCreate", []), ("compile", ["cuda-backend-missing"])]
+)
+def test_a_gpu_library_that_is_linked_statically_is_used(defined, errors, wheel, tmp_path):
+    extension(wheel / "demo/core.so", DEFINES.format(defined))
+    assert lint(wheel.pack(tmp_path), "--expect", "cuda").errors == errors
+
+
+@pytest.mark.parametrize(("is_linked", "errors"), [(True, []), (False, ["library-missing"])])
+def test_a_plugin_has_the_libraries_of_one_that_python_opens(is_linked, errors, wheel, installed):
+    memory = library(wheel / "demo/lib/libmemory.so")
+    opens = "void *dlopen(); void *start(char *path) { return dlopen(path, 2); }"
+    library(wheel / "demo/lib/libcore.so", opens, links=[memory] * is_linked, rpath="$ORIGIN")
+    library(wheel / "demo/lib/plugins/libgpu.so", links=[memory], gpu=["sm_80"])
+    code = "import ctypes, os\ndef load():\n"
+    code += "    return ctypes.CDLL(os.path.join(os.path.dirname(__file__), 'lib', 'libcore.so'))"
+    write(wheel / "demo/__init__.py", code)
+    assert installed(wheel).errors == errors
+
+
 @pytest.mark.parametrize("kept", [1, 2])
 def test_one_wheel_of_an_extra_shows_that_all_were_meant(kept, wheel, installed, tmp_path):
     names = {"cublas": "libcublas.so.12", "cufft": "libcufft.so.11", "curand": "libcurand.so.10"}

@@ -240,7 +240,26 @@ def test_library_that_a_launcher_opens_first(package, opened, errors):
     compile_c(package / "bin/demo", source, program=True)
     result = lint(package.conda())
     assert result.errors == errors
-    assert errors or "demo may open it first" in result.unchecked("library-missing")
+    assert errors or "demo may find it" in result.unchecked("library-missing")
+
+
+@pytest.mark.parametrize(
+    ("variable", "folder", "errors"),
+    [
+        ("LD_LIBRARY_PATH", "lib/gpu", []),
+        ("DEMO_PATH", "lib/gpu", ["library-missing"]),
+        ("LD_LIBRARY_PATH", "lib", ["library-missing"]),
+    ],
+)
+def test_a_program_may_set_the_library_path_for_its_plugin(package, variable, folder, errors):
+    base = library(package.add("cuda-version 12.*", "__cuda") / "lib/gpu/libbase.so")
+    library(package / folder / "libbackend.so", links=[base], gpu=["sm_80"])
+    source = "#include <dlfcn.h>\n#include <stdlib.h>\nint main(int n, char **words) {"
+    source += f'setenv("{variable}", words[1], 1); return !dlopen(words[2], 2); }}'
+    compile_c(package / "bin/demo", source, program=True)
+    result = lint(package.conda(), "--select", "library-missing")
+    assert result.errors == errors
+    assert errors or "demo may find it" in result.unchecked("library-missing")
 
 
 @pytest.mark.parametrize(

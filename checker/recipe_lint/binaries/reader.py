@@ -18,6 +18,7 @@ from recipe_lint.support.allowance import Allowance
 from recipe_lint.support.extent import Extent
 from recipe_lint.support.text import matches
 
+_LIBRARY_PATH = re.compile(rb"(LD_LIBRARY_PATH)")
 _LIBRARY_NAME = re.compile(rb"(?:^|/)(lib[\w+-]+\.so(?:\.\d+)*)(?:\.|\.%[sd])?$")
 # ELF is also the container for code that no CPU runs. A vendor names its own kind.
 _DEVICE_CODE = ("bpf", "intelgt", "none")
@@ -69,6 +70,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
     # Stubs say what is opened, and spare a search through the largest binaries.
     may_hide_names = request.contents and platforms and symbols.calls_dlopen and not stubs
     telltales = whole_strings(image, request.telltales if may_hide_names else ())
+    opens_plugins = request.contents and is_program and symbols.calls_dlopen
     return ElfFacts(
         machine=image.machine,
         kind="executable" if is_program else "library",
@@ -88,6 +90,7 @@ def _facts(image: Image, request: ElfRequest) -> ElfFacts:
         stubs=stubs,
         built_with={title: v for scan in scans for title, v in scan.built_with.items()},
         library_names=frozenset(find_strings(image, b".so", _LIBRARY_NAME) if wants_names else ()),
+        may_set_library_path=bool(opens_plugins and find_strings(image, b"LD_LIB", _LIBRARY_PATH)),
         declared=declared_openings(image),
         # One that it defines is of a library that was linked statically.
         telltales=frozenset(x for x in telltales if x not in _starting_with(x, file, symbols)),

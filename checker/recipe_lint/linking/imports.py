@@ -91,11 +91,19 @@ class Imports:
         return found.path if found else step.path
 
     def hosts_of(self, binary: Binary) -> tuple[EarlierLoad, ...]:
-        """A plugin is opened by code that its package's extensions have loaded."""
+        """A plugin is opened by one of the binaries that its package's Python code loads."""
         subject = self._subject
         if subject.is_entry_point(binary) or not binary.is_in_site or self.needs(binary):
             return ()
-        return tuple(EarlierLoad(each.opened_as) for each in subject.modules)
+        opened = [] if self.code.may_load(binary.opened_as) else self._openers
+        extensions = (EarlierLoad(each.opened_as) for each in subject.modules)
+        return (*extensions, *(EarlierLoad(each.opened_as, is_assumed=True) for each in opened))
+
+    @cached_property
+    def _openers(self) -> list[Binary]:
+        binaries = self._subject.binaries.values() if self.is_followed else ()
+        callers = (each for each in binaries if each.facts.symbols.calls_dlopen)
+        return [each for each in callers if self.code.may_load(each.opened_as)]
 
     def of(self, framework: FrameworkFacts) -> Iterator[EarlierLoad]:
         """What importing it loads, in order."""

@@ -45,7 +45,8 @@ def openings(
     taken = set(map(catalog.library_key, own))
     # Of several names for one library, the code takes whichever it finds.
     names = grouped(sorted(facts.library_names, reverse=True), stem_of)
-    for library in catalog.gpu_libraries:
+    # A library without a soname exists only as an archive.
+    for library in (each for each in catalog.gpu_libraries if each.sonames or each.suffixes):
         if library.telltale in facts.telltales and not names.get(stem := library.stems[0]):
             major = _own_major(path, facts, package, subject, catalog)
             names[stem] = list(_versioned(stem, catalog, major).names)

@@ -200,6 +200,8 @@ class ElfFacts:
     stubs: tuple[Stub, ...] = ()
     built_with: Mapping[str, str] = field(default_factory=dict)
     library_names: frozenset[str] = frozenset()
+    # It is a program that calls dlopen, and has LD_LIBRARY_PATH among its strings.
+    may_set_library_path: bool = False
     declared: tuple[Declared, ...] = ()
     telltales: frozenset[str] = frozenset()
     # The answers to the request's symbol queries, by prefix.

@@ -18,7 +18,7 @@ CERTAIN, OPTIONAL = Use("certain"), Use("none", "optional")
 ACCESSORY = Use("possible", "nothing is known to load the binary that asks for it", "accessory")
 _NAMED = Use("named", "only named by a binary", "only-named")
 # Under a package's prefix: where consumers find its programs, and the libraries that they link.
-_PROGRAM_FOLDERS, _LIBRARY_FOLDERS = ("bin/*", "sbin/*", "libexec/*"), ("lib", "lib64")
+_PROGRAM_FOLDERS, LIBRARY_FOLDERS = ("bin/*", "sbin/*", "libexec/*"), ("lib", "lib64")
 
 
 class Needs:
@@ -154,7 +154,7 @@ class Needs:
             return imports.needs(binary)
         if binary.facts.kind == "executable":
             return matches(place, _PROGRAM_FOLDERS)
-        return posixpath.dirname(place) in _LIBRARY_FOLDERS and _is_linkable(binary)
+        return posixpath.dirname(place) in LIBRARY_FOLDERS and _is_linkable(binary)
 
     def _is_for_other_platform(self, binary: Binary) -> bool:
         """In a build for several, such as OpenMM's for CUDA and ROCm, a user needs only one."""

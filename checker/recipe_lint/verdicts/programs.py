@@ -7,9 +7,11 @@ from functools import cached_property
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.binding import Unbound, is_python_api
 from recipe_lint.linking.loader import Lookup
+from recipe_lint.linking.subject import Binary
 from recipe_lint.model.binary import ElfFacts, Import, is_library_name
 from recipe_lint.model.package import Package
 from recipe_lint.support.text import matches
+from recipe_lint.verdicts.need import LIBRARY_FOLDERS
 
 # Nearly every program has these loaded, and all their symbols are versioned.
 COMPILER_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
@@ -20,8 +22,18 @@ class LoadingPrograms:
         self._subject, self._environment = analysis.subject, analysis.environment
         self._graph, self._catalog = analysis.graph, analysis.catalog
 
+    def preparer(self, library: Binary, name: str) -> str | None:
+        """A binary of the subject that may put `name` within the library's reach."""
+        if self._subject.is_entry_point(library):
+            return None
+        # Other packages' programs load what a linker finds, and they set no variable for it.
+        folder = posixpath.dirname(self._subject.source.site_relative(library.opened_as))
+        programs = () if folder in LIBRARY_FOLDERS else self._subject.binaries.values()
+        setters = (posixpath.basename(x.path) for x in programs if x.facts.may_set_library_path)
+        return self._openers.get(name) or next(setters, None)
+
     @cached_property
-    def openers(self) -> dict[str, str]:
+    def _openers(self) -> dict[str, str]:
         """By library name: a binary of the subject that spells it out, and calls dlopen."""
         return {
             name: posixpath.basename(binary.opened_as)

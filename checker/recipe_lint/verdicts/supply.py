@@ -116,9 +116,8 @@ def _out_of_reach(
                     f"no run path leads to {{names}} in {owner.name}, which Python code may load"
                 )
             # Java's launcher, for one, opens libjvm by its path before any other library.
-            opener = programs.openers.get(name)
-            if opener and is_own and not subject.is_entry_point(requester):
-                return unknown(f"{{names}} is on no run path; {opener} may open it first")
+            if is_own and (other := programs.preparer(requester, name)):
+                return unknown(f"no run path leads to {{names}}, but {other} may find it")
         if lookup.kind != "exec" or source.has_dependencies:
             where = f"{owner.name} has it at {source.show(copy)}"
             return Lack("broken", "unreachable", owner.name, (where,))

@@ -7,9 +7,13 @@ import os
 import platform
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from .journal import Plan, Task
+
+# `-m` has put the folder that holds `recipe_lint` on the path.
+_OWN_FOLDER = str(Path(__file__).parents[3])
 
 
 def tasks(plan: Plan) -> Iterator[Task]:
@@ -17,8 +21,7 @@ def tasks(plan: Plan) -> Iterator[Task]:
 
 
 def _describe(modules: list[str]) -> dict[str, Any]:
-    # `-m` has put the probe's own folder on the path.
-    folders = [path for path in sys.path if os.path.isdir(path) and not os.path.samefile(path, ".")]
+    folders = [path for path in sys.path if os.path.isdir(path) and path != _OWN_FOLDER]
     specs = {name: importlib.util.find_spec(name) for name in modules}
     return {
         "version": platform.python_version(),
