@@ -48,6 +48,16 @@ def test_a_pytorch_user_hears_nothing_of_jax(examine, env, tmp_path):
     assert "PyTorch is built for CUDA 13" in finding["message"] and "torch<2.11" in finding["fix"]
 
 
+@pytest.mark.parametrize(
+    ("has", "errors"), [("130", []), ("124", ["bitsandbytes-backend-missing"])]
+)
+def test_a_pack_without_a_probe_is_examined_for_its_gpu_code(has, errors, examine, env, tmp_path):
+    write(torch(tmp_path, env) / SITE / "torch/version.py", "cuda = '13.0'\n")
+    wheel = Wheel(tmp_path / "wheel", "bitsandbytes", "0.51.0")
+    library(wheel / f"bitsandbytes/libbitsandbytes_cuda{has}.so", gpu=["sm_80"])
+    assert examine(wheel.install(env)).errors == errors
+
+
 def test_a_cpu_build_is_an_error_alone_and_a_warning_beside_another(examine, env, venv, tmp_path):
     run = examine(torch(tmp_path, env, (), "2.9.0+cpu"))
     assert (

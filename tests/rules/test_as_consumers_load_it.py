@@ -43,6 +43,12 @@ def test_a_modules_only_extension_is_for_another_python(wheel, installed, tmp_pa
     assert lint(wheel.pack(tmp_path)).finding("python-abi-mismatch")["case"] == "beside-others"
 
 
+def test_a_tag_means_nothing_on_a_library_that_starts_no_module(wheel, installed):
+    library(wheel / "demo" / for_python(MINOR + 1))
+    result = installed(wheel)
+    assert result.findings == result.report["left_out"] == []
+
+
 @pytest.mark.parametrize("twin", [for_python(MINOR), "core.abi3.so", "core.py"])
 def test_one_beside_its_twin_is_not_loaded(twin, wheel, installed):
     extension(wheel / "demo" / for_python(MINOR + 1), CALLS.format("PyLater"), links=["libno.so"])

@@ -311,3 +311,42 @@ def test_a_wheels_copy_may_win_over_that_of_the_base_python(env, wheel, tmp_path
     own = library(demo / "demo/lib/libomp.so.1")
     extension(demo / "demo/_core.so", links=[own], rpath="$ORIGIN/lib")
     lint(demo.install(env), "--package", "demo").assert_clean("library-shadowed")
+
+
+@pytest.mark.parametrize(("folder", "is_found"), [("lib", True), ("moved", False)])
+def test_an_extension_has_what_its_frameworks_code_loads(env, wheel, torch, folder, is_found):
+    torch.requires = ["nvidia-cuda-nvrtc-cu12"]
+    write(torch / "torch/__init__.py", 'CDLL(join(SITE, "nvidia/cuda_nvrtc/lib/libnvrtc.so.12"))')
+    nvrtc = wheel("nvidia-cuda-nvrtc-cu12", "12.4")
+    library(nvrtc / f"nvidia/cuda_nvrtc/{folder}/libnvrtc.so.12")
+    extension((fast := wheel("fast")) / "fast.so", links=["libc10.so", "libnvrtc.so.12"])
+    found = lint(fast.install(torch.install(nvrtc.install(env))), "--package", "fast")
+    assert found.report["outcomes"]["cuda-library-missing"] == ("passed" if is_found else "failed")
+
+
+@pytest.mark.parametrize("gpu", [(), ["sm_80"]])
+@pytest.mark.parametrize(("stem", "severity"), [("libown", "warning"), ("libother", "error")])
+def test_one_of_the_libraries_for_different_releases_is_enough(env, wheel, stem, severity, gpu):
+    demo = wheel("demo")
+    own = library(demo / "demo/libown.so.2")
+    library(demo / "demo/libcore2.so", links=[own], rpath="$ORIGIN", gpu=gpu)
+    library(demo / "demo/libcore1.so", links=[f"{stem}.so.1"], rpath="$ORIGIN", gpu=gpu)
+    found = lint(demo.install(env), "--package", "demo")
+    assert found.finding("library-missing")["severity"] == severity
+
+
+def test_with_none_of_them_there_is_no_gpu(env, wheel):
+    demo = wheel("demo")
+    for number in (1, 2):
+        library(demo / f"demo/libcore{number}.so", links=[f"libown.so.{number}"], gpu=["sm_80"])
+    assert set(lint(demo.install(env)).errors) == {"library-missing"}
+
+
+@pytest.mark.parametrize(("floor", "is_told"), [("2_17", True), ("2_36", False)])
+def test_an_undeclared_framework_keeps_its_own_glibc_floor(env, wheel, floor, is_told):
+    torch = wheel("torch", "2.5.1", (), f"cp311-cp311-manylinux_{floor}_x86_64")
+    c10 = library(torch / "torch/lib/libc10.so", CALLS.format("arc4random"))
+    extension(torch / "torch/_C.so", links=[c10], rpath="$ORIGIN/lib")
+    extension((fast := wheel("fast")) / "fast.so", links=["libc10.so"])
+    found = lint(fast.install(torch.install(env)), "--package", "fast")
+    assert ("dependency-floor" in [each["case"] for each in found.findings]) == is_told

@@ -4,7 +4,6 @@ import posixpath
 
 from recipe_lint.checks import evidence
 from recipe_lint.checks.base import Context, Examined, Results, check
-from recipe_lint.linking.modules import for_other_python
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import Hit
 from recipe_lint.support.text import listing
@@ -12,10 +11,7 @@ from recipe_lint.support.text import listing
 
 @check("python-abi-matches", "payload")
 def python_abi_matches(context: Context) -> Results:
-    subject, source = context.subject, context.source
-    others = {
-        p: (each, twin) for each in subject.packages for p, twin in for_other_python(each).items()
-    }
+    subject, source, others = context.subject, context.source, context.subject.for_other_python
     yield Examined(len(subject.modules) + len(others), "extension")
     alone = (
         path for path, (package, twin) in others.items() if not twin and _is_module(path, package)

@@ -78,7 +78,7 @@ def _above_the_promise(context: Context, ceilings: Ceilings) -> Iterator[Hit]:
         for need in of_loaded(context, ceilings.named_versions)
         if need.version > promise and need.package not in context.subject.packages
         # One that declares no floor may have been built for this very machine.
-        if need.package.glibc_floor
+        if need.package.glibc_floor and need.version > release(need.package.glibc_floor)
     ]
     for package, same in grouped(needs, lambda need: need.package).items():
         version, _, path = max(same, key=lambda need: need.version)

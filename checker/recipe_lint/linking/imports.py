@@ -143,24 +143,39 @@ class Imports:
     def _find_copy(self, name: str) -> EarlierLoad | None:
         """A copy of the library in site-packages that no run path has to lead to."""
         environment, catalog = self._environment, self._catalog
+        is_for_gpu = bool(catalog.gpu_library(name))
         # cuda-pathfinder searches every NVIDIA wheel, even those that are no dependency.
-        is_sought = bool(catalog.gpu_library(name)) and (self._has_finder or self._is_sought(name))
+        is_sought = is_for_gpu and (self._has_finder or self._is_sought(name))
         for copy in environment.copies(name):
             owner = environment.owner(copy)
             if "-packages/" not in copy or not owner:
                 continue
-            if owner not in environment.closure and not is_sought:
-                continue
             if catalog.is_inert(self._subject.source.show(copy)):
                 continue
+            if is_for_gpu and (is_sought or any(x.may_load(copy) for x in self._of_frameworks)):
+                return EarlierLoad(copy)
+            if owner not in environment.closure:
+                continue
             is_dependency = owner not in self._subject.packages
-            if is_sought or (is_dependency and self._brings_in(owner, name, copy)):
+            if is_dependency and self._brings_in(owner, name, copy):
                 return EarlierLoad(copy)
             if self.code.may_load(copy) or (
                 self.is_followed and self.code.could_load_on_import(copy)
             ):
                 return EarlierLoad(copy, is_assumed=self.is_followed)
         return None
+
+    @cached_property
+    def _of_frameworks(self) -> list[PythonCode]:
+        """The code of the other frameworks whose libraries the subject links."""
+        linked = {name for each in self._subject.binaries.values() for name in each.facts.needed}
+        return [
+            self._code_of(package)
+            for package in self._environment.packages
+            if (framework := self._catalog.framework_of(package.name))
+            and framework is not self._subject.framework
+            and any(matches(name, framework.own_libraries) for name in linked)
+        ]
 
     def _is_sought(self, name: str) -> bool:
         """Whether a dependency links the library and has a finder for it, as libcudf does."""
@@ -181,7 +196,4 @@ class Imports:
     def _is_linked_in(self, package: Package, name: str) -> bool:
         """Whether one of its extensions links the library, so that importing it loads that."""
         binaries = filter(None, map(self._environment.read, filter(is_library_name, package.paths)))
-        return any(
-            name in facts.needed and any(each.startswith("PyInit_") for each in facts.symbols.plain)
-            for _, facts in binaries
-        )
+        return any(name in facts.needed and facts.symbols.starts_module for _, facts in binaries)

@@ -179,6 +179,17 @@ class Subject:
         return [x for x in self.binaries.values() if x.is_extension and is_importable(x.opened_as)]
 
     @cached_property
+    def for_other_python(self) -> dict[str, tuple[Package, bool]]:
+        """The extensions that are not loaded, each with whether a twin takes its place."""
+        read = {name for each in self.binaries.values() for name in (each.path, each.opened_as)}
+        return {
+            path: (package, has_twin)
+            for package in self.packages
+            for path, has_twin in sorted(for_other_python(package).items())
+            if path not in read
+        }
+
+    @cached_property
     def backends(self) -> list[Binary]:
         """The framework's binaries that hold its GPU backend."""
         patterns = self.framework.backends if self.framework else ()
@@ -222,9 +233,9 @@ def _read_files(
     for package in packages:
         if package.platform.system not in (None, "linux"):
             continue
-        paths = set(package.paths)
+        paths, others = set(package.paths), for_other_python(package)
         names: dict[str, list[str]] = {}
-        for path in sorted(paths - for_other_python(package).keys()):
+        for path in sorted(path for path in paths if not others.get(path)):
             if catalog.is_inert(source.show(path)):
                 log.debug("skipped %s, which is listed under inert-files", path)
                 continue
@@ -244,5 +255,11 @@ def _read_files(
             elif found.entry.kind == "file" and (found.path in paths or should_be_file):
                 names.setdefault(found.path, []).append(path)
         for real, aliases in () if source.quick else names.items():
-            if facts := source.tree.binary(real, request):
+            facts = source.tree.binary(real, request)
+            # A Python's tag means nothing in the name of a library that is opened by its path.
+            if facts and (others.keys().isdisjoint(aliases) or _is_no_module(facts)):
                 yield package, real, min(aliases, key=lambda p: (p.count("/"), p != real)), facts
+
+
+def _is_no_module(facts: ElfFacts | Damage) -> bool:
+    return isinstance(facts, ElfFacts) and not facts.symbols.starts_module

@@ -173,6 +173,10 @@ class Symbols(NamedTuple):
     def calls_dlopen(self) -> bool:
         return any(symbol.name in ("dlopen", "dlmopen") for symbol in self.imports)
 
+    @property
+    def starts_module(self) -> bool:
+        return any(name.startswith("PyInit_") for name in self.plain)
+
     def exports(self, name: str) -> bool:
         return name in self.plain or name in self.versioned
 

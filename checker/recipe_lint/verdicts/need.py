@@ -7,6 +7,7 @@ from functools import cached_property
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.graph import Edge
 from recipe_lint.linking.subject import Binary
+from recipe_lint.model.facts import stem_of
 from recipe_lint.model.verdict import NEEDS, Need, Use, Wanted
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.groups import grouped, grouped_pairs
@@ -128,14 +129,27 @@ class Needs:
         for binaries in grouped(subject.binaries.values(), lambda x: x.is_in_site).values():
             # With no known way in, a package is there for its libraries, however they are loaded.
             libraries = [each for each in binaries if each.is_extension or _is_linkable(each)]
-            roots += list(filter(self._is_entry, binaries)) or libraries or binaries
+            guessed = [each for each in libraries or binaries if each not in self._alternatives]
+            roots += list(filter(self._is_entry, binaries)) or guessed
         needs = self._spread(roots)
         for_gpu = [each for each in subject.binaries.values() if self._is_for_gpu(each)]
-        if any(needs.get(each.path) == "certain" for each in for_gpu):
+        usable = (each for each in for_gpu if each in self._alternatives and self._loads(each))
+        if any(needs.get(each.path) == "certain" for each in for_gpu) or any(usable):
             return needs
         # Nothing else in it is for the GPU, so without these it falls back to the CPU.
         backends = (each for each in for_gpu if each.is_in_site or subject.own_claims)
         return self._spread([*roots, *(x for x in backends if x.facts.kind == "library")])
+
+    @cached_property
+    def _alternatives(self) -> set[Binary]:
+        """Binaries that link different releases of one library. A machine needs only one."""
+        links = [(name, x) for x in self._subject.binaries.values() for name in x.facts.needed]
+        by_library = grouped(links, lambda link: stem_of(link[0])).values()
+        return {x for same in by_library if len(dict(same)) > 1 for _, x in same}
+
+    def _loads(self, binary: Binary) -> bool:
+        lookups = (edge.lookup for edge in self._graph.edges_from(binary.path))
+        return not any(each.failed for each in lookups if each.kind == "needed")
 
     def _is_entry(self, binary: Binary) -> bool:
         """Whether a pack, an import, a shell or a linker leads to it."""

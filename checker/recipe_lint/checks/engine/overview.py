@@ -8,7 +8,6 @@ from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.metapackages import pinned
 from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.linking.alternatives import unused_alternatives
-from recipe_lint.linking.modules import for_other_python
 from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import GpuSupport, LeftOut, Needed
@@ -68,8 +67,7 @@ def left_out(context: Context) -> tuple[LeftOut, ...]:
         ),
         *(
             LeftOut(source.show(path), "an extension for another Python")
-            for package in subject.packages
-            for path in sorted(for_other_python(package))
+            for path in subject.for_other_python
         ),
         *(LeftOut(name, _UNKNOWN_VENDOR) for name in unknown_plugins(context)),
         *_optional_libraries(context),

@@ -104,9 +104,7 @@ class _Examination:
         ranks = {framework.name: rank for rank, framework in enumerate(catalog.frameworks)}
         groups = as_groups(source, catalog, self._pipeline.chooser.of_environment(source))
         subjects = [make_subject(source, each, catalog, request, None, present) for each in groups]
-        subjects = [
-            each for each in subjects if each.has_probe or not each.framework or each.uses_gpu
-        ]
+        subjects = [x for x in subjects if x.has_probe or not (x.framework and x.is_cpu_build)]
         first = self._usual
         subjects.sort(key=lambda each: ranks[each.framework.name] if each.framework else len(ranks))
         subjects.sort(key=lambda each: (framework_of(each) is not first, not each.has_probe))
