@@ -335,6 +335,20 @@ def test_one_of_the_libraries_for_different_releases_is_enough(env, wheel, stem,
     assert found.finding("library-missing")["severity"] == severity
 
 
+@pytest.mark.parametrize(
+    ("name", "severity"), [("libfor{version}.so", "warning"), ("libfor1.so", "error")]
+)
+def test_so_is_one_of_those_that_code_chooses_from(env, wheel, name, severity):
+    demo = wheel("demo")
+    library(demo / "demo/libfor2.so")
+    library(demo / "demo/libfor1.so", links=["libgone.so.1"])
+    code = "import ctypes, os\ndef load(version):\n"
+    code += f"    return ctypes.CDLL(os.path.join(os.path.dirname(__file__), f'{name}'))"
+    write(demo / "demo/__init__.py", code)
+    found = lint(demo.install(env), "--package", "demo")
+    assert found.finding("library-missing")["severity"] == severity
+
+
 def test_with_none_of_them_there_is_no_gpu(env, wheel):
     demo = wheel("demo")
     for number in (1, 2):

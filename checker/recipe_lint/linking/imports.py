@@ -81,6 +81,10 @@ class Imports:
         """Whether the import tries to load it, and goes on if that fails."""
         return self._certainties.get(binary.path) == {CAUGHT}
 
+    def is_a_choice(self, binary: Binary) -> bool:
+        """Whether code picks it from several, as by the version of a framework."""
+        return self.is_followed and binary.is_in_site and binary.opened_as in self.code.choices
+
     def before(self, binary: Binary) -> tuple[EarlierLoad, ...]:
         """What the import has loaded when it comes to the binary, or else when it ends."""
         steps = dict.fromkeys(step for step, _ in self._on_import)

@@ -63,6 +63,14 @@ class PythonCode:
             for pattern in load.paths
         )
 
+    @cached_property
+    def choices(self) -> set[str]:
+        """The files among which a load chooses, by a part of the name that only a run knows."""
+        patterns = {pattern for load in self._any_time.loads for pattern in load.paths}
+        open_ended = (each for each in patterns if UNKNOWN in posixpath.basename(each))
+        groups = ([x for x in self._libraries if _names(pattern, x)] for pattern in open_ended)
+        return {path for group in groups if len(set(map(stem_of, group))) > 1 for path in group}
+
     def could_load_on_import(self, path: str) -> bool:
         """By a call that cannot be followed far enough to rule the file out."""
         patterns = (pattern for load in self.on_import for pattern in load.paths)

@@ -124,12 +124,13 @@ class Needs:
 
     @cached_property
     def _certain(self) -> dict[str, Need]:
-        subject, roots = self._subject, []
+        subject = self._subject
+        roots: list[Binary] = []
         # What Python loads and what other programs link are two separate ways into a package.
         for binaries in grouped(subject.binaries.values(), lambda x: x.is_in_site).values():
             # With no known way in, a package is there for its libraries, however they are loaded.
             libraries = [each for each in binaries if each.is_extension or _is_linkable(each)]
-            guessed = [each for each in libraries or binaries if each not in self._alternatives]
+            guessed = (each for each in libraries or binaries if each not in self._alternatives)
             roots += list(filter(self._is_entry, binaries)) or guessed
         needs = self._spread(roots)
         for_gpu = [each for each in subject.binaries.values() if self._is_for_gpu(each)]
@@ -142,10 +143,12 @@ class Needs:
 
     @cached_property
     def _alternatives(self) -> set[Binary]:
-        """Binaries that link different releases of one library. A machine needs only one."""
-        links = [(name, x) for x in self._subject.binaries.values() for name in x.facts.needed]
+        """A run needs only one: Python code chooses, or they link other releases of a library."""
+        binaries, imports = self._subject.binaries.values(), self._analysis.imports
+        links = [(name, each) for each in binaries for name in each.facts.needed]
         by_library = grouped(links, lambda link: stem_of(link[0])).values()
-        return {x for same in by_library if len(dict(same)) > 1 for _, x in same}
+        rivals = {each for same in by_library if len(dict(same)) > 1 for _, each in same}
+        return rivals.union(filter(imports.is_a_choice, binaries))
 
     def _loads(self, binary: Binary) -> bool:
         lookups = (edge.lookup for edge in self._graph.edges_from(binary.path))
