@@ -364,3 +364,15 @@ def test_an_undeclared_framework_keeps_its_own_glibc_floor(env, wheel, floor, is
     extension((fast := wheel("fast")) / "fast.so", links=["libc10.so"])
     found = lint(fast.install(torch.install(env)), "--package", "fast")
     assert ("dependency-floor" in [each["case"] for each in found.findings]) == is_told
+
+
+@pytest.mark.parametrize("offers", [True, False])
+def test_what_a_dependency_offers_under_an_extra_is_declared(env, wheel, cublas, offers):
+    base = wheel("base", "1.0", ['nvidia-cublas-cu12; extra == "cuda"'] * offers)
+    rpath = "$ORIGIN/../nvidia/cublas/lib"
+    core = library(base / "base/libbase.so", links=["libcublas.so.12"], rpath=rpath)
+    extension(
+        (fast := wheel("fast", "1.0", ["base<2"])) / "fast.so", links=[core], rpath="$ORIGIN/base"
+    )
+    found = lint(fast.install(base.install(env)), "--package", "fast")
+    assert found.warnings == ([] if offers else ["dependency-undeclared"])

@@ -68,7 +68,11 @@ def _undeclared_owners(lookup: Lookup, context: Context) -> list[Package | None]
         return []
     # Files outside the prefix are the base Python's.
     paths = (p for p in (lookup.opened_as, lookup.path) if not source.show(p).startswith("/"))
-    outsiders = (p for p in map(environment.owner, paths) if p not in environment.closure)
+    outsiders = [p for p in map(environment.owner, paths) if p not in environment.closure]
+    # A dependency may offer what it opens under an extra, as TensorFlow does CUDA.
+    if outsiders and requester:
+        offered = dependency_closure([requester], environment.packages)
+        outsiders = [each for each in outsiders if each not in offered]
 
     def is_optional(owner: Package) -> bool:
         return owner.key in environment.optional or is_meant_to_lack(lookup, owner.key, context)
