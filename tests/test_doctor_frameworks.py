@@ -58,6 +58,16 @@ def test_a_pack_without_a_probe_is_examined_for_its_gpu_code(has, errors, examin
     assert examine(wheel.install(env)).errors == errors
 
 
+def test_with_no_driver_one_back_end_of_several_is_still_enough(env, tmp_path):
+    wheel = Wheel(tmp_path / "wheel", "demo")
+    library(wheel / "demo/libown.so.2")
+    for number in (1, 2):
+        links = [f"libown.so.{number}", "libcuda.so.1"]
+        library(wheel / f"demo/libcore{number}.so", links=links, rpath="$ORIGIN", gpu=["sm_80"])
+    found = doctor("--python", wheel.install(env), "--machine-root", machine(tmp_path / "machine"))
+    assert found.finding("library-missing")["severity"] == "warning"
+
+
 def test_a_cpu_build_is_an_error_alone_and_a_warning_beside_another(examine, env, venv, tmp_path):
     run = examine(torch(tmp_path, env, (), "2.9.0+cpu"))
     assert (

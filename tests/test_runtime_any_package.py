@@ -148,10 +148,43 @@ def test_an_import_that_fails_names_the_package_or_the_file(wheel):
     assert any("demo::f" in line for line in finding["evidence"])
 
 
-def test_an_import_that_wants_a_gpu_is_inconclusive(wheel):
-    write(wheel.folder / "__init__.py", "raise RuntimeError('cudaErrorNoDevice')")
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [
+        ("cudaErrorNoDevice", "inconclusive"),
+        ("The driver does not expose a usable CUDA device", "inconclusive"),
+        ("This build does not support CUDA", "failed"),
+    ],
+)
+def test_an_import_that_wants_a_gpu_is_inconclusive(error, status, wheel):
+    write(wheel.folder / "__init__.py", f"raise RuntimeError('{error}')")
     run = wheel.run()
-    assert (run.code, run.findings, run.stages[1]) == (2, [], "inconclusive"), run
+    assert (run.stages[1], bool(run.findings)) == (status, status == "failed"), run
+
+
+def opening(path):
+    return f"""import ctypes, os
+try:
+    ctypes.CDLL(os.path.join(os.path.dirname(__file__), "{path}"))
+except OSError as error:
+    raise OSError("Could not load this library") from error"""
+
+
+def test_the_loaders_words_are_taken_from_an_errors_cause(wheel):
+    write(wheel.folder / "__init__.py", opening("libops.so"))
+    library(wheel.folder / "libops.so", links=["libcuda.so.1"])
+    wheel.run().assert_clean("runtime-load-failed")
+    library(wheel.folder / "libops.so", "int gone(void); void *p = gone;")
+    assert "undefined symbol: gone" in wheel.run().finding("runtime-load-failed")["message"]
+
+
+@pytest.mark.parametrize(("name", "is_told"), [("libops.so", False), ("libmore.so", True)])
+def test_a_build_for_another_gpu_may_clash_with_the_one_that_is_loaded(name, is_told, wheel):
+    registers = constructor('if (getenv("OPS")) abort(); setenv("OPS", "1", 1)')
+    library(wheel.folder / "sm90/libops.so", registers)
+    python_module(wheel.folder / "sm100" / name, source=registers)
+    write(wheel.folder / "__init__.py", opening("sm90/libops.so"))
+    assert bool(wheel.run().findings) == is_told
 
 
 def test_stray_modules_are_not_imported(wheel):

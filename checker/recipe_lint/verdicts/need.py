@@ -151,8 +151,10 @@ class Needs:
         return rivals.union(filter(imports.is_a_choice, binaries))
 
     def _loads(self, binary: Binary) -> bool:
+        """On a machine that has the driver."""
         lookups = (edge.lookup for edge in self._graph.edges_from(binary.path))
-        return not any(each.failed for each in lookups if each.kind == "needed")
+        lacking = (each.name for each in lookups if each.failed and each.kind == "needed")
+        return all(map(self._analysis.catalog.is_driver, lacking))
 
     def _is_entry(self, binary: Binary) -> bool:
         """Whether a pack, an import, a shell or a linker leads to it."""

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -87,7 +87,7 @@ class Openings:
 
     def _is_for_import(self, binary: Binary) -> bool:
         """One whose PyInit has another name is too, unless Python code opens it as a library."""
-        has_init = any(name.startswith("PyInit_") for name in binary.facts.symbols.plain)
+        has_init = binary.facts.symbols.starts_module
         is_tagged = re.search(r"\.(cpython-[\w-]+|abi3)\.so$", binary.opened_as)
         may_load = self._context.imports.code.may_load
         return binary.is_extension or bool(has_init and is_tagged and not may_load(binary.path))
@@ -109,6 +109,14 @@ class Openings:
         by_title = grouped(for_gpu, lambda lookup: context.catalog.library_key(lookup.name))
         return sorted(
             title for title, same in by_title.items() if all(map(self._is_optional, same))
+        )
+
+    def has_twin(self, opening: Opening, loaded: Collection[str]) -> bool:
+        """Code picks one of several files of one name from plain folders, as for each GPU."""
+        subject, (folder, name) = self._context.subject, posixpath.split(opening.path)
+        others = (x for x in subject.binaries.values() if x.opened_as != opening.path)
+        return not subject.source.tree.find(f"{folder}/__init__.py") and any(
+            each.path in loaded and posixpath.basename(each.opened_as) == name for each in others
         )
 
     def lacks_on_purpose(self, name: str | None) -> bool:

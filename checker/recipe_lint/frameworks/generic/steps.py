@@ -44,7 +44,7 @@ class PackageSteps(Steps):
         if imports.main and not self.launcher.python:
             return NO_PYTHON
         run = self._in_python() if imports.main else self._in_programs()
-        excuses = {task.name: why for task in run.tasks if (why := self._excuse(task))}
+        excuses = {task.name: why for task in run.tasks if (why := self._excuse(task, run))}
         run = run._replace(tasks=tuple(task for task in run.tasks if task.name not in excuses))
         result, left_out = (
             self.judge(run, "; ".join(self._covered_by(run))),
@@ -153,6 +153,10 @@ class PackageSteps(Steps):
             "uses_gpu": subject.uses_gpu,
         }
         run = self.run_probe("load", **plan, main=imports.main, imports=imports.further)
+        if unopened_library(run.tasks[-1]) in stubs.files:
+            # Its code opens a library that links the driver.
+            plan["stubs_for_import"] = plan["stubs"]
+            run = self.run_probe("load", **plan, main=imports.main, imports=imports.further)
         last = run.tasks[-1]
         if last.name != f"import:{imports.main[-1]}" or not causes.hides_its_cause(last):
             return run
@@ -166,7 +170,7 @@ class PackageSteps(Steps):
         links = {x.path: [*self._stubs.among(x.drivers), x.path] for x in self._openings}
         return link_each(links, self.target, self.launcher, self.variables)
 
-    def _excuse(self, task: TaskResult) -> str | None:
+    def _excuse(self, task: TaskResult, run: ProbeRun) -> str | None:
         """Why a failed task says nothing against the package."""
         if not task.failed:
             return None
@@ -175,6 +179,8 @@ class PackageSteps(Steps):
         links_driver = opening.drivers if opening else self._stubs.files
         if links_driver and (symbol := self._stubs.lacked_by_real_driver(task)):
             return f"needs {symbol}, which this machine's driver lacks"
+        if opening and task.died and self._plan.has_twin(opening, run.mapped):
+            return "another build of it is loaded in its place"
         is_further = bool(opening) or (kind == "import" and name in self._imports.further)
         # One extension may import another that is optional.
         if opening and self._plan.lacks_on_purpose(absent := unopened_library(task)):

@@ -98,7 +98,11 @@ def _attempt(task: Task) -> dict[str, Any]:
     except Exception as error:
         traceback.print_exc()
         name = type(error).__name__
-        result = {"outcome": "error", "exception": name, "error": f"{name}: {error}"[:4000]}
+        text = f"{name}: {error}"[:4000]
+        # A wrapper such as PyTorch's load_library keeps the loader's words only in the cause.
+        if isinstance(cause := error.__cause__, (OSError, ImportError)) and str(cause) not in text:
+            text += f"\ncaused by {type(cause).__name__}: {cause}"[:4000]
+        result = {"outcome": "error", "exception": name, "error": text}
         absent = error.name if isinstance(error, ModuleNotFoundError) else None
         return {**result, "suspects": suspects(error), "absent_module": absent}
 

@@ -46,8 +46,9 @@ _MACHINE_FAULTS = {
 }
 # The names and the messages of the errors that mean: no driver, its stub, or no GPU.
 _NO_GPU = re.compile(
-    r"NO_?DEVICE|STUB.?LIBRARY|INSUFFICIENT_?DRIVER|DRIVER.?NOT.?LOADED|no CUDA-capable device"
-    r"|driver version is insufficient|no NVIDIA driver|no CUDA GPUs",
+    r"NO_?DEVICE|STUB.?LIBRARY|INSUFFICIENT_?DRIVER|DRIVER.?NOT.?LOADED"
+    r"|driver version is insufficient"
+    r"|\b(no|not|without)\b[\w ]{0,40}\b(CUDA(-capable)?|NVIDIA) (device|GPU|driver)",
     re.I,
 )
 _NVIDIA = "0x10de"
