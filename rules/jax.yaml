@@ -34,7 +34,12 @@ frameworks:
         call: '_load\("(?P<folder>\w+)",\s*\[(?P<libraries>[^\]]*)\]'
         paths: nvidia/{folder}/lib/{library}
     tools:
-      - {name: ptxas, path: bin/ptxas, program: true, packages: {pip: nvidia-cuda-nvcc, nix: cuda_nvcc}}
+      - name: ptxas
+        path: bin/ptxas
+        program: true
+        # From jax 0.12, XLA runs ptxas only if it cannot use this.
+        replaced-by: nvJitLink
+        packages: {pip: nvidia-cuda-nvcc, nix: cuda_nvcc}
       - {name: libdevice, path: nvvm/libdevice/libdevice.10.bc, packages: {pip: nvidia-cuda-nvcc, nix: cuda_nvcc}}
     # jax passes the first two to XLA. The others are XLA's CandidateCudaRoots, without the host's.
     tool-roots:

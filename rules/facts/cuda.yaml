@@ -85,6 +85,9 @@ cuda-libraries:
     packages: {pip: nvidia-nccl, nix: nccl}
   - title: nvJitLink
     stems: libnvJitLink
+    stub: nvjitlink
+    need: optional
+    always-versioned: true
     sonames: {12: 12, 13: 13}
     packages: {pip: nvidia-nvjitlink, nix: libnvjitlink}
   - title: NVRTC

@@ -1,5 +1,6 @@
 """The init step and `simulate` on published frameworks, whole and broken."""
 
+import sys
 import zipfile
 
 import pytest
@@ -62,6 +63,14 @@ def test_a_driver_that_is_too_old_for_the_build(driver, errors):
 @extended
 def test_jax_for_cuda_13():
     assert started(published.environment("pip-cuda13")).init[0] == "passed"
+
+
+@extended
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="jax 0.12 needs Python 3.12")
+def test_a_jax_that_compiles_with_nvjitlink():
+    result = lint(published.jax_with_nvjitlink(), "--runtime", "--gpu-arch", "A100")
+    assert (result.code, result.init[0]) == (0, "passed"), result
+    assert result.report["details"]["compile"].endswith("with nvJitLink")
 
 
 @extended

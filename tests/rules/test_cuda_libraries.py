@@ -185,3 +185,13 @@ def test_sibling_provides_what_the_table_does_not_know(package, tmp_path):
     CondaPackage(tmp_path / "engine", "engine", depends=["libcublas"]).conda(tmp_path / "out")
     assert lint(package.conda(tmp_path / "out")).errors == [RULE]
     lint(tmp_path / "out").assert_clean()
+
+
+@pytest.mark.parametrize(("is_there", "severity"), [(True, "warning"), (False, "error")])
+def test_a_backend_that_opens_nvjitlink_may_do_without_ptxas(venv, is_there, severity):
+    folder = venv / SITE / "nvidia/cuda_runtime/lib"
+    small_jax.pjrt(venv / SITE, str(folder), False, stubs={"cudart": "12", "nvjitlink": "12"})
+    if is_there:
+        library(folder / "libnvJitLink.so.12")
+    (venv / SITE / "nvidia/cuda_nvcc/bin/ptxas").unlink()
+    assert lint(venv).finding("cuda-tool-missing")["severity"] == severity

@@ -46,17 +46,17 @@ class GraphBuilder:
             # A library that an entry point loads may rely on that entry point's run path.
             if is_entry_point or binary.path not in visited:
                 visited |= self._load(binary)
-        found = (edge.lookup.name for edge in self._edges.values() if not edge.lookup.failed)
-        readers = {None, *map(self._catalog.library_key, found)}
+        found = [edge.lookup for edge in self._edges.values() if not edge.lookup.failed]
+        readers = {None, *(self._catalog.library_key(each.name) for each in found)}
         for backend in subject.backends:
+            own = (each.name for each in found if each.requester == backend.path)
+            opened = set(map(self._catalog.library_key, own))
             for tool in subject.tools:
                 if tool.read_by in readers and asks_for(subject, tool):
                     edge = Edge(find_tool(self._environment, subject, backend, tool))
-                    self._add(
-                        edge._replace(need="optional", hint="recommended")
-                        if tool.optional
-                        else edge
-                    )
+                    if tool.optional or tool.replaced_by in opened:
+                        edge = edge._replace(need="optional", hint="recommended")
+                    self._add(edge)
         facts = self._facts | {path: binary.facts for path, binary in subject.binaries.items()}
         roots, bindings = list(subject.binaries), list(self._bindings)
         unused = unused_alternatives(subject)

@@ -125,6 +125,8 @@ class Tool(NamedTuple):
     cuda: Versions = ANY_VERSION
     # The title of the GPU library that reads it. Where that is absent, this is not asked for.
     read_by: str | None = None
+    # The title of a GPU library that does its work. A backend that opens that may do without it.
+    replaced_by: str | None = None
     # It is asked for only by code that packagers may have patched.
     if_named: NamedIn | None = None
     # Parts of the package work without it, so its absence is a warning.

@@ -34,6 +34,7 @@ _TOOLS = {
     "ptxas": re.compile(r"Using (.+/ptxas) with version|Using ptxas at (.+)"),
     "libdevice": re.compile(r"Linking with libdevice from: (.+)"),
 }
+_BY_NVJITLINK = "Using libnvjitlink for compilation"
 
 
 class JaxSteps(Steps):
@@ -73,10 +74,14 @@ class JaxSteps(Steps):
         if any(map(causes.needs_gpu_to_compile, run.tasks)):
             return StepResult("skipped", "this plugin cannot compile without a GPU")
         result = self.judge(run, f"for {listing(map(str, gpus), 12)}")
-        unseen = [tool for tool in _TOOLS if tool not in result.origins]
+        # That library's origin is judged as every other's is.
+        replaced = ["ptxas"] if _BY_NVJITLINK in run.output else []
+        unseen = [tool for tool in _TOOLS if tool not in (*result.origins, *replaced)]
         if result.status == "passed" and unseen:
             detail = f"it compiled, but XLA did not say which {listing(unseen)} it used"
             return result._replace(status="inconclusive", detail=detail)
+        if replaced and result.status == "passed":
+            return result._replace(detail=f"{result.detail}, with nvJitLink")
         ptxas = self.tool_origins(run).get("ptxas")
         if not ptxas or not self.target.environment.includes_machine:
             return result
