@@ -128,4 +128,4 @@ def test_runtime_on_an_archive_leaves_only_what_needs_jax_or_a_gpu():
     run = lint(published.archive(published.BENCHMARK), "--runtime", "--ignore", "dependency-unused")
     run.assert_clean("symbol-missing", "library-shadowed", "dependency-undeclared", "driver-stub")
     unchecked = {each["rule"] for each in run.report["unchecked"]}
-    assert unchecked <= {"jax-version-skew", "runtime-device-failed"}
+    assert unchecked <= {"jax-version-skew", "runtime-init-failed", "runtime-device-failed"}

@@ -339,3 +339,9 @@ def test_an_illegal_instruction_is_excused_only_in_a_library_for_newer_cpus(demo
     library(demo.folder / "libcore_avx512.so", constructor("raise(4)"))
     library(demo.folder / "libcore.so", constructor("raise(4)"))
     assert "libcore.so" in demo.run().finding("runtime-load-failed")["message"]
+
+
+def test_an_extension_whose_package_was_taken_over_is_only_opened(wheel):
+    write(wheel.folder / "__init__.py", "__path__ = []")
+    python_module(wheel.folder / "_core.so")
+    wheel.run().assert_clean("runtime-load-failed")

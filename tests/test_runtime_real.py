@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from fixtures.cli import COMMAND, Run, lint
+from fixtures.compiler import library
 from fixtures.packages import link, write
 from fixtures.programs import need
 from fixtures.published import (
@@ -243,3 +244,17 @@ def test_an_install_that_leaves_cuda_to_the_machine_is_inconclusive(tmp_path):
     run = lint(prefix, "--runtime")
     assert (run.code, run.errors, run.stages[1:3]) == (2, [], ("inconclusive",) * 2), run
     assert "doctor" in run.report["details"]["load"] and run.init[0] == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("file", "function", "errors"),
+    [
+        ("cuda_cupti/lib/libcupti.so.12", "cuptiGetVersion", []),
+        ("cufft/lib/libcufft.so.11", "cufftGetVersion", ["runtime-load-failed"]),
+    ],
+)
+def test_only_cupti_may_crash_for_want_of_a_driver(file, function, errors, tmp_path):
+    prefix = linked_copy(environment("pip-cuda12"), tmp_path / "env")
+    (path := site_of(prefix) / "nvidia" / file).unlink()
+    library(path, f"void abort(void); int {function}(void) {{ abort(); }}")
+    assert lint(prefix, "--runtime", "--select", "runtime-load-failed").errors == errors

@@ -60,10 +60,13 @@ def _judge(task: TaskResult, target: Analysis) -> Iterator[Failure]:
         kind="cpu" if kind == "cpu" else "default",
         file=plugin_of(target) if kind in ("plugin", "compile") else None,
     )
-    if kind == "version" and not task.died and task.exception != "ImportError":
-        asked = _by_getter(target.catalog, name)
-        if asked.version_needs_driver and any(stem_of(path) in asked.stems for path in task.mapped):
+    asked = _by_getter(target.catalog, name) if kind == "version" else None
+    if asked and asked.version_needs_driver:
+        # Without one, CUPTI 13.2 even crashes. With one, jax asks it again as it starts.
+        is_opened = task.died or any(stem_of(path) in asked.stems for path in task.mapped)
+        if is_opened and task.exception != "ImportError":
             return
+    if asked and not task.died and task.exception != "ImportError":
         # "cuFFT internal error" and its kin are what XLA's stubs return after a failed dlopen.
         failure = failure._replace(summary=f"{about[0]} could not be opened")
     elif kind in ("compile", "launch"):

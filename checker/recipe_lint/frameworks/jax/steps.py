@@ -49,7 +49,7 @@ class JaxSteps(Steps):
                 f"{counts[1]} {self.target.subject.gpu.name} libraries",
             ]
         # jax could only fail in the same way as its core or its plugin.
-        is_broken = any(t.failed and (t.died or t.name in _FOUNDATIONS) for t in run.tasks)
+        is_broken = self.failures([t for t in run.tasks if t.died or t.name in _FOUNDATIONS])
         if (use := plans.use_plan(self.target)) and not is_broken:
             use["judges_plugins"] = not self.failures(run.tasks)
             more = self._run("use_jax", use, **_WITHOUT_DRIVER)

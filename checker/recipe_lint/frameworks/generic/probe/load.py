@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import importlib
+import importlib.util
 import os
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -48,6 +48,8 @@ def _open(path: str, stubs: list[str], package: str | None, module: str | None, 
         # Its users reach it through its package, whose code may load what it needs.
         if package:
             importlib.import_module(package)
+        # Another package may have taken over the name, as numba-cuda does that of numba.cuda.
+        module = module if module and importlib.util.find_spec(module) else None
     except Exception:
         # Python code often swallows the loader's error, which opening the file shows.
         module = None
