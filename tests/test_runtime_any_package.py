@@ -345,3 +345,17 @@ def test_an_extension_whose_package_was_taken_over_is_only_opened(wheel):
     write(wheel.folder / "__init__.py", "__path__ = []")
     python_module(wheel.folder / "_core.so")
     wheel.run().assert_clean("runtime-load-failed")
+
+
+@pytest.mark.parametrize(("is_on_path", "errors"), [(True, []), (False, ["runtime-load-failed"])])
+def test_names_start_at_a_folder_that_a_pth_file_adds(is_on_path, errors, wheel):
+    (wheel.folder / "__init__.py").unlink()
+    write(wheel.folder / "inner/__init__.py", "assert __name__ == 'inner'")
+    write(wheel.package / "demo.pth", "demo" * is_on_path)
+    assert wheel.run().errors == errors
+
+
+def test_an_extension_without_a_package_is_opened_in_python(wheel):
+    (wheel.folder / "__init__.py").unlink()
+    python_module(wheel.folder / "_core.cu12.abi3.so")
+    wheel.run().assert_clean("runtime-load-failed")

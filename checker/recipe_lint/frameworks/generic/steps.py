@@ -41,9 +41,11 @@ class PackageSteps(Steps):
         imports = self._imports
         if not imports.main and not self._openings:
             return StepResult("skipped", "it has no module to import and no library to open")
-        if imports.main and not self.launcher.python:
+        binaries = self.target.subject.binaries.values()
+        has_module = any(each.is_in_site and each.facts.symbols.starts_module for each in binaries)
+        if (imports.main or has_module) and not self.launcher.python:
             return NO_PYTHON
-        run = self._in_python() if imports.main else self._in_programs()
+        run = self._in_python() if imports.main or has_module else self._in_programs()
         excuses = {task.name: why for task in run.tasks if (why := self._excuse(task, run))}
         run = run._replace(tasks=tuple(task for task in run.tasks if task.name not in excuses))
         result, left_out = (
@@ -158,7 +160,8 @@ class PackageSteps(Steps):
             plan["stubs_for_import"] = plan["stubs"]
             run = self.run_probe("load", **plan, main=imports.main, imports=imports.further)
         last = run.tasks[-1]
-        if last.name != f"import:{imports.main[-1]}" or not causes.hides_its_cause(last):
+        is_own_import = imports.main and last.name == f"import:{imports.main[-1]}"
+        if not (is_own_import and causes.hides_its_cause(last)):
             return run
         # Python code often swallows the loader's error, and fails on what follows from it.
         plan |= {"main": imports.main[:-1], "imports": []}
