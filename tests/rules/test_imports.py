@@ -349,6 +349,16 @@ def test_so_is_one_of_those_that_code_chooses_from(env, wheel, name, severity):
     assert found.finding("library-missing")["severity"] == severity
 
 
+@pytest.mark.parametrize(("lacked", "severity"), [(1, "warning"), (2, "error")])
+def test_and_one_of_two_extensions_of_one_name(env, wheel, lacked, severity):
+    demo = wheel("demo")
+    own = library(demo / "demo/new/libown.so.2")
+    extension(demo / "demo/new/core.so", links=[own], rpath="$ORIGIN")
+    extension(demo / "demo/old/core.so", links=[f"libown.so.{lacked}"])
+    found = lint(demo.install(env), "--package", "demo")
+    assert found.finding("library-missing")["severity"] == severity
+
+
 def test_with_none_of_them_there_is_no_gpu(env, wheel):
     demo = wheel("demo")
     for number in (1, 2):

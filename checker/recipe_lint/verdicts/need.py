@@ -7,11 +7,11 @@ from functools import cached_property
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.graph import Edge
 from recipe_lint.linking.subject import Binary
-from recipe_lint.model.facts import stem_of
 from recipe_lint.model.verdict import NEEDS, Need, Use, Wanted
 from recipe_lint.support.graphs import reachable
 from recipe_lint.support.groups import grouped, grouped_pairs
 from recipe_lint.support.text import matches
+from recipe_lint.verdicts.choices import Choices
 from recipe_lint.verdicts.optional import ignored_exports, is_meant_to_lack, is_optional
 from recipe_lint.verdicts.wanted import wanted_library
 
@@ -124,37 +124,23 @@ class Needs:
 
     @cached_property
     def _certain(self) -> dict[str, Need]:
-        subject = self._subject
+        subject, choices = self._subject, Choices(self._analysis)
         roots: list[Binary] = []
         # What Python loads and what other programs link are two separate ways into a package.
         for binaries in grouped(subject.binaries.values(), lambda x: x.is_in_site).values():
             # With no known way in, a package is there for its libraries, however they are loaded.
             libraries = [each for each in binaries if each.is_extension or _is_linkable(each)]
-            guessed = (each for each in libraries or binaries if each not in self._alternatives)
-            roots += list(filter(self._is_entry, binaries)) or guessed
+            guessed = (each for each in libraries or binaries if each not in choices.all)
+            entries = [x for x in binaries if self._is_entry(x) and not choices.is_replaced(x)]
+            roots += entries or guessed
         needs = self._spread(roots)
         for_gpu = [each for each in subject.binaries.values() if self._is_for_gpu(each)]
-        usable = (each for each in for_gpu if each in self._alternatives and self._loads(each))
+        usable = (each for each in for_gpu if each in choices.all and not choices.lacked_by(each))
         if any(needs.get(each.path) == "certain" for each in for_gpu) or any(usable):
             return needs
         # Nothing else in it is for the GPU, so without these it falls back to the CPU.
         backends = (each for each in for_gpu if each.is_in_site or subject.own_claims)
         return self._spread([*roots, *(x for x in backends if x.facts.kind == "library")])
-
-    @cached_property
-    def _alternatives(self) -> set[Binary]:
-        """A run needs only one: Python code chooses, or they link other releases of a library."""
-        binaries, imports = self._subject.binaries.values(), self._analysis.imports
-        links = [(name, each) for each in binaries for name in each.facts.needed]
-        by_library = grouped(links, lambda link: stem_of(link[0])).values()
-        rivals = {each for same in by_library if len(dict(same)) > 1 for _, each in same}
-        return rivals.union(filter(imports.is_a_choice, binaries))
-
-    def _loads(self, binary: Binary) -> bool:
-        """On a machine that has the driver."""
-        lookups = (edge.lookup for edge in self._graph.edges_from(binary.path))
-        lacking = (each.name for each in lookups if each.failed and each.kind == "needed")
-        return all(map(self._analysis.catalog.is_driver, lacking))
 
     def _is_entry(self, binary: Binary) -> bool:
         """Whether a pack, an import, a shell or a linker leads to it."""
