@@ -68,6 +68,19 @@ def test_with_no_driver_one_back_end_of_several_is_still_enough(env, tmp_path):
     assert found.finding("library-missing")["severity"] == "warning"
 
 
+@pytest.mark.parametrize("has_finder", [True, False])
+def test_a_finder_takes_a_wheels_library_before_the_machines(has_finder, env, tmp_path):
+    cublas = Wheel(tmp_path / "cublas", "nvidia-cublas-cu12", "12.4")
+    library(cublas / "nvidia/cublas/lib/libcublas.so.12")
+    demo = Wheel(tmp_path / "demo", "demo", "1.0", ["cuda-pathfinder"] * has_finder)
+    extension(demo / "demo/core.so", links=[library(tmp_path / "toolkit/libcublas.so.12")])
+    found = doctor(
+        "--python", demo.install(cublas.install(env)), LD_LIBRARY_PATH=tmp_path / "toolkit"
+    )
+    paths = [each["path"] for each in found.report["host"]["libraries"]]
+    assert ["/toolkit/" in path for path in paths] == [not has_finder]
+
+
 def test_a_cpu_build_is_an_error_alone_and_a_warning_beside_another(examine, env, venv, tmp_path):
     run = examine(torch(tmp_path, env, (), "2.9.0+cpu"))
     assert (

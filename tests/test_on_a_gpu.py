@@ -28,7 +28,9 @@ def needs_gpu():
 def check(module, **variables):
     if not (names := packages_distributions().get(module)):
         pytest.skip(f"this Python has no {module}")
-    run = lint(sys.prefix, "--package", names[0], "--require-gpu", env=variables)
+    # Beside PyTorch's NVRTC 13.0, JAX really lacks a library, which none of these steps needs.
+    ignored = "--ignore", "cuda-library-missing"
+    run = lint(sys.prefix, "--package", names[0], "--require-gpu", *ignored, env=variables)
     if run.report["details"]["device"] == "this is not a CUDA build":
         pytest.skip(f"this {module} is a CPU build")
     return run

@@ -107,6 +107,12 @@ def test_a_refusal_that_the_program_swallows_still_fails_it(with_driver):
     assert with_driver(body, before=as_array(cubin(90))).code == 1
 
 
+def test_ptx_text_for_a_later_card_gets_the_status_that_the_real_driver_gives(with_driver):
+    text = b".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k() { ret; }\n\0"
+    body = IN_CONTEXT + 'void *module; IS(218, cuModuleLoadData(&module, code)); puts("as real")'
+    assert "as real" in with_driver(body, before=as_array(text)).out
+
+
 def test_what_it_lacks_is_refused_and_named(with_driver):
     body = """
         void *graph, *table, *found; int value;

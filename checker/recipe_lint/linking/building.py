@@ -146,7 +146,7 @@ class GraphBuilder:
         if missing and (hosts := self._imports.hosts_of(binary)):
             before = self._replayed(hosts, before)
             process, load, missing = attempt(before)
-        if steps := self._imports.by_path(missing):
+        if steps := self._imports.by_path([*missing, *self._imports.found_first(load)]):
             process, load, _ = attempt(self._after(steps, before, is_needed=True))
         return process, load
 

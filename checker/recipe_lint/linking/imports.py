@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from recipe_lint.binaries.python_loads import CAUGHT, CERTAIN, CONDITIONAL, Certainty
 from recipe_lint.linking.environment import Environment
+from recipe_lint.linking.loader import Load
 from recipe_lint.linking.openings import preloaded_paths
 from recipe_lint.linking.python_code import PythonCode
 from recipe_lint.linking.subject import Binary, Subject
@@ -126,6 +127,12 @@ class Imports:
             is_other = framework.core and framework is not self._subject.framework
             if is_other and (is_needed or matches(name, framework.own_libraries)):
                 yield framework
+
+    def found_first(self, load: Load) -> list[str]:
+        """What the load took from the machine, although a finder looks among the wheels first."""
+        taken = (each for each in load.lookups if each.path and self._has_finder)
+        for_gpu = (each for each in taken if self._catalog.gpu_library(each.name))
+        return [each.name for each in for_gpu if not self._environment.owner(each.path or "")]
 
     def by_path(self, names: Iterable[str]) -> list[EarlierLoad]:
         """The libraries that Python code loads itself, each after those that it links."""
