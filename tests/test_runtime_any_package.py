@@ -160,6 +160,7 @@ def test_an_import_that_wants_a_gpu_is_inconclusive(error, status, wheel):
     write(wheel.folder / "__init__.py", f"raise RuntimeError('{error}')")
     run = wheel.run()
     assert (run.stages[1], bool(run.findings)) == (status, status == "failed"), run
+    assert run.code == (1 if status == "failed" else 2), run
 
 
 def opening(path):

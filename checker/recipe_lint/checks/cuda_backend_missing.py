@@ -51,7 +51,8 @@ def _uses_it(facts: ElfFacts, context: Context) -> bool:
     libraries = map(
         context.catalog.gpu_library, (*facts.needed, *opened, *stubs, facts.soname or "")
     )
-    static = (x for x in context.catalog.gpu_libraries if facts.symbols.exports(x.telltale or ""))
+    known = context.catalog.gpu_libraries
+    static = (each for each in known if each.telltale and facts.symbols.exports(each.telltale))
     platforms = (*facts.gpu_platforms, *(each.platform for each in (*libraries, *static) if each))
     return any(map(context.subject.gpu.is_named, platforms))
 

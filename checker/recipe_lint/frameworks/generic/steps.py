@@ -42,10 +42,12 @@ class PackageSteps(Steps):
         if not imports.main and not self._openings:
             return StepResult("skipped", "it has no module to import and no library to open")
         binaries = self.target.subject.binaries.values()
-        has_module = any(each.is_in_site and each.facts.symbols.starts_module for each in binaries)
-        if (imports.main or has_module) and not self.launcher.python:
+        needs_python = imports.main or any(
+            each.is_in_site and each.facts.symbols.starts_module for each in binaries
+        )
+        if needs_python and not self.launcher.python:
             return NO_PYTHON
-        run = self._in_python() if imports.main or has_module else self._in_programs()
+        run = self._in_python() if needs_python else self._in_programs()
         excuses = {task.name: why for task in run.tasks if (why := self._excuse(task, run))}
         run = run._replace(tasks=tuple(task for task in run.tasks if task.name not in excuses))
         result, left_out = (

@@ -60,15 +60,15 @@ def _judge(task: TaskResult, target: Analysis) -> Iterator[Failure]:
         kind="cpu" if kind == "cpu" else "default",
         file=plugin_of(target) if kind in ("plugin", "compile") else None,
     )
-    asked = _by_getter(target.catalog, name) if kind == "version" else None
-    if asked and asked.version_needs_driver:
-        # Without one, CUPTI 13.2 even crashes. With one, jax asks it again as it starts.
+    if kind == "version" and task.exception != "ImportError":
+        asked = _by_getter(target.catalog, name)
         is_opened = task.died or any(stem_of(path) in asked.stems for path in task.mapped)
-        if is_opened and task.exception != "ImportError":
+        # Without a driver, CUPTI 13.2 even crashes. With one, jax asks it again as it starts.
+        if asked.version_needs_driver and is_opened:
             return
-    if asked and not task.died and task.exception != "ImportError":
-        # "cuFFT internal error" and its kin are what XLA's stubs return after a failed dlopen.
-        failure = failure._replace(summary=f"{about[0]} could not be opened")
+        if not task.died:
+            # "cuFFT internal error" and its kin are what XLA's stubs return after a failed dlopen.
+            failure = failure._replace(summary=f"{about[0]} could not be opened")
     elif kind in ("compile", "launch"):
         failure = _compile_cause(failure, task, target)
     elif kind == "backend" and _UNKNOWN_BACKEND.search(task.error):
