@@ -52,9 +52,14 @@ def _undeclared_owners(lookup: Lookup, context: Context) -> list[Package | None]
     """The owners, outside the closure, of the link and the file that answered. None is nobody."""
     environment, source = context.environment, context.source
     assert lookup.path and lookup.opened_as
-    requester = environment.owner(lookup.requester)
-    if environment.system_library(lookup.name) or lookup.path in context.subject.binaries:
+    # Files outside the prefix are the base Python's.
+    paths = (p for p in (lookup.opened_as, lookup.path) if not source.show(p).startswith("/"))
+    outsiders = [p for p in map(environment.owner, paths) if p not in environment.closure]
+    if not outsiders or lookup.path in context.subject.binaries:
         return []
+    if environment.system_library(lookup.name):
+        return []
+    requester = environment.owner(lookup.requester)
     if context.is_for_gpu(lookup) and context.subject.has_finder(context.catalog):
         return []
     # Whoever adds the library that reads such a file adds the file as well.
@@ -66,11 +71,8 @@ def _undeclared_owners(lookup: Lookup, context: Context) -> list[Package | None]
     own_choice = lookup.search.winner if lookup.outcome == "loaded" else None
     if own_choice and environment.owner(own_choice.path) in environment.closure:
         return []
-    # Files outside the prefix are the base Python's.
-    paths = (p for p in (lookup.opened_as, lookup.path) if not source.show(p).startswith("/"))
-    outsiders = [p for p in map(environment.owner, paths) if p not in environment.closure]
     # A dependency may offer what it opens under an extra, as TensorFlow does CUDA.
-    if outsiders and requester:
+    if requester:
         offered = dependency_closure([requester], environment.packages)
         outsiders = [each for each in outsiders if each not in offered]
 

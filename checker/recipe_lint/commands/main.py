@@ -99,7 +99,7 @@ def run() -> NoReturn:
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     # Nearly all our objects live until we exit, so collecting garbage is wasted work. Doing it
     # rarely saves 10% of checking a prefix, and skipping it at the exit another 6%.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     status = _status()
     gc.freeze()
     try:

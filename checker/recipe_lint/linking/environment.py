@@ -1,6 +1,5 @@
 """What surrounds a subject: which file is where, who owns it, and what the system provides."""
 
-import posixpath
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -102,9 +101,9 @@ class Environment:
 
     def owner(self, path: str) -> Package | None:
         """The package of a file or link, whichever way its folder is spelled."""
-        folder, name = posixpath.split(path)
+        folder, _, name = path.rpartition("/")
         found = self.tree.walk(folder)
-        spelled = posixpath.join(found.path, name) if isinstance(found, Found) else path
+        spelled = f"{found.path.rstrip('/')}/{name}" if isinstance(found, Found) else path
         owners = self.index.by_path.get(spelled) or self.index.by_path.get(path, ())
         # Where packages overwrite each other's files, one in the closure is enough.
         return max(reversed(owners), key=self.closure.__contains__, default=None)

@@ -8,9 +8,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from packaging.markers import Marker
-from packaging.requirements import InvalidRequirement
-from packaging.requirements import Requirement as PythonRequirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion
 
@@ -109,6 +106,8 @@ class PythonRange(VersionRange):
 
 
 def _requirements(lines: list[str], platform: Platform) -> Iterator[Requirement]:
+    from packaging import requirements  # It compiles its grammar, which a conda package can skip.
+
     for line in lines:
         spec, _, marker = (part.strip() for part in line[:1024].partition(";"))
         extra = next(iter(re.findall(r"extra\s*==\s*['\"]([^'\"]+)", marker)), None)
@@ -116,9 +115,9 @@ def _requirements(lines: list[str], platform: Platform) -> Iterator[Requirement]
         if not name or _for_another_platform(marker, platform, extra):
             continue
         try:
-            parsed = PythonRequirement(spec)
+            parsed = requirements.Requirement(spec)
             versions, extras = str(parsed.specifier), tuple(map(canonical, parsed.extras))
-        except InvalidRequirement:
+        except requirements.InvalidRequirement:
             # Old installers took such lines, and the package that is named is still needed.
             log.debug("only the name of the dependency %r is understood", spec)
             versions, extras = "", ()
@@ -130,6 +129,7 @@ def _for_another_platform(marker: str, platform: Platform, extra: str | None) ->
     """Markers are settled only as far as the package itself tells: by system and CPU."""
     if "python" in marker or "platform" not in marker.replace('sys_platform == "linux"', ""):
         return False
+    from packaging.markers import Marker
 
     values = {"sys_platform": "linux", "platform_system": "Linux", "extra": extra or ""}
     if platform.machine:
