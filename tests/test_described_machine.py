@@ -7,7 +7,7 @@ from fixtures.channel import write_channel
 from fixtures.cli import lint, run
 from fixtures.compiler import compile_c, extension, library
 from fixtures.feedstock import Feedstock
-from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, write
+from fixtures.packages import SITE, CondaPackage, Wheel, empty_venv, link, write
 
 RULE, ARCH = "machine-too-old", "gpu-arch-missing"
 # Each calls a function that came with that version of glibc.
@@ -155,6 +155,18 @@ def test_ptxas_against_the_card(venv, release, card, case):
     found = lint(venv, "--gpu-arch", card).findings
     assert [each["case"] for each in found] == [case] * bool(case)
     assert all("12.8 or later" in each["message"] and card in each["message"] for each in found)
+
+
+@pytest.mark.parametrize(
+    ("release", "expected"), [("12.8", []), ("12.6", ["warning old-compiling-library"])]
+)
+def test_a_library_that_compiles_in_place_of_ptxas_is_judged_instead(venv, release, expected):
+    folder = venv / SITE / "nvidia/cuda_runtime/lib"
+    small_jax.pjrt(venv / SITE, str(folder), False, stubs={"cudart": "12", "nvjitlink": "12"})
+    link(folder / "libnvJitLink.so.12", library(folder / f"libnvJitLink.so.{release}.1").name)
+    ptxas(venv / SITE / "nvidia/cuda_nvcc/bin/ptxas", "12.4")
+    found = lint(venv, "--gpu-arch", "sm_120").findings
+    assert [f"{x['severity']} {x['case']}" for x in found if x["rule"] == ARCH] == expected
 
 
 def test_any_of_a_frameworks_compilers_will_do(tmp_path):

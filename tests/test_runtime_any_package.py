@@ -163,6 +163,15 @@ def test_an_import_that_wants_a_gpu_is_inconclusive(error, status, wheel):
     assert run.code == (1 if status == "failed" else 2), run
 
 
+def test_a_failed_import_is_not_repeated_for_each_extension(wheel, tmp_path):
+    source = f"print(file=open('{tmp_path}/imports', 'a'), flush=True); raise ValueError('no')"
+    write(wheel.folder / "__init__.py", source)
+    for name in ("a", "b", "c"):
+        extension(wheel.folder / f"{name}.so")
+    assert "ValueError: no" in wheel.run("--no-sandbox").finding("runtime-load-failed")["message"]
+    assert (tmp_path / "imports").read_text().count("\n") == 2
+
+
 def opening(path):
     return f"""import ctypes, os
 try:

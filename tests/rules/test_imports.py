@@ -359,6 +359,24 @@ def test_and_one_of_two_extensions_of_one_name(env, wheel, lacked, severity):
     assert found.finding("library-missing")["severity"] == severity
 
 
+@pytest.mark.parametrize("older", ["none", "in part", "deleted"])
+def test_a_build_for_a_cuda_that_is_not_installed_is_not_needed(env, wheel, older):
+    demo, parts = wheel("demo", "1.0", ["parts"]), wheel("parts")
+    names = {major: [f"libnvrtc.so.{major}", f"libnvJitLink.so.{major}"] for major in (12, 13)}
+    installed = names[13] + {"none": [], "in part": names[12][:1], "deleted": names[12]}[older]
+    for name in installed:
+        library(parts / f"parts/{name}")
+    for major in names:
+        extension(demo / f"demo/cu{major}/core.so", links=names[major], rpath="$ORIGIN/../../parts")
+    demo.install(parts.install(env))
+    for name in names[12] if older == "deleted" else ():
+        (env / SITE / "parts" / name).unlink()
+    found = lint(env, "--package", "demo")
+    assert (found.code, "cuda-library-missing" in found.warnings) == (0, older != "none"), found
+    providers = {each["provider"] for each in found.report["gpu"]["needs"]}
+    assert (providers == {"parts"}) == (older == "none")
+
+
 def test_with_none_of_them_there_is_no_gpu(env, wheel):
     demo = wheel("demo")
     for number in (1, 2):

@@ -7,7 +7,7 @@ from recipe_lint.checks.arch_lists import ArchSettings, LibraryLimit, uncovered
 from recipe_lint.checks.base import Context, Examined, Results
 from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.binary import ElfFacts, GpuArch
-from recipe_lint.model.facts import stem_of
+from recipe_lint.model.facts import Tool, stem_of
 from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.support.groups import grouped
 from recipe_lint.support.text import listing, matches
@@ -27,11 +27,9 @@ def of_compilers(gpus: Sequence[GpuArch], context: Context, settings: ArchSettin
     if (step := context.runtime.get("compile")) and step.status in ("passed", "failed"):
         yield Examined(1, "compile step")
         return
-    vendor = vendors()[context.subject.gpu]
-    programs = {tool.name for tool in context.subject.tools if tool.program}
-    lookups = {x.path: x for x in context.graph.lookups() if x.name in programs and x.path}
-    versions = ((x, vendor.compiler_version(path, context)) for path, x in lookups.items())
-    tools = [_Part(lookup, version) for lookup, version in versions if version]
+    programs = {tool.name: tool for tool in context.subject.tools if tool.program}
+    lookups = [each for each in context.graph.lookups() if each.name in programs]
+    tools = [part for x in lookups for part in _compiler(programs[x.name], x, context)]
     libraries = [_library(stem, context, True) for stem in settings.compiling_libraries]
     # Of several programs, as Triton has, any one will do for a GPU.
     for parts in filter(None, (tools, *libraries)):
@@ -43,6 +41,17 @@ def of_compilers(gpus: Sequence[GpuArch], context: Context, settings: ArchSettin
                 refused.setdefault(first, []).append(gpu)
         for case, same in refused.items():
             yield _compiler_hit(parts[0], case, same, context, settings)
+
+
+def _compiler(tool: Tool, lookup: Lookup, context: Context) -> list[_Part]:
+    """The program, or the library that is used in its place, if its version is known."""
+    vendor = vendors()[context.subject.gpu]
+    for other in (edge.lookup for edge in context.graph.edges_from(lookup.requester)):
+        if other.opened_as and context.catalog.library_key(other.name) == tool.replaced_by:
+            version = vendor.library_version(other.opened_as, context)
+            return [_Part(other, version)] if version else []
+    version = lookup.path and vendor.compiler_version(lookup.path, context)
+    return [_Part(lookup, version)] if version else []
 
 
 def _refusal(gpu: GpuArch, version: str, settings: ArchSettings) -> str | None:

@@ -31,6 +31,17 @@ class Choices:
         others = ({x.name for x in self._links_from(each)} - lacking for each in usable)
         return any(set(map(stem_of, lacking)) <= set(map(stem_of, names)) for names in others)
 
+    def is_for_other_install(self, binary: Binary) -> bool:
+        """It is replaced, and none of the GPU libraries that set it apart is installed."""
+        if not self.is_replaced(binary):
+            return False
+        twins = (each.facts.needed for each in self._by_name[_name(binary)] if each is not binary)
+        catalog, environment = self._analysis.catalog, self._analysis.environment
+        lacking = self.lacked_by(binary)
+        return set(binary.facts.needed).difference(*twins) <= lacking and all(
+            catalog.gpu_library(name) and not environment.listed_as(name) for name in lacking
+        )
+
     def lacked_by(self, binary: Binary) -> set[str]:
         """On a machine that has the driver."""
         failed = (each.name for each in self._links_from(binary) if each.failed)

@@ -25,6 +25,7 @@ _PROGRAM_FOLDERS, LIBRARY_FOLDERS = ("bin/*", "sbin/*", "libexec/*"), ("lib", "l
 class Needs:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._subject, self._graph = analysis, analysis.subject, analysis.graph
+        self._choices = Choices(analysis)
 
     def of_binary(self, path: str) -> Use:
         if (need := self._spread_from_all.get(path, "none")) == "none":
@@ -120,11 +121,12 @@ class Needs:
 
     @cached_property
     def _spread_from_all(self) -> dict[str, Need]:
-        return self._spread(self._subject.binaries.values())
+        binaries = self._subject.binaries.values()
+        return self._spread(x for x in binaries if not self._choices.is_for_other_install(x))
 
     @cached_property
     def _certain(self) -> dict[str, Need]:
-        subject, choices = self._subject, Choices(self._analysis)
+        subject, choices = self._subject, self._choices
         roots: list[Binary] = []
         # What Python loads and what other programs link are two separate ways into a package.
         for binaries in grouped(subject.binaries.values(), lambda x: x.is_in_site).values():

@@ -8,6 +8,7 @@ from recipe_lint.checks.base import Context
 from recipe_lint.checks.engine.metapackages import pinned
 from recipe_lint.checks.gpu_code import unknown_plugins
 from recipe_lint.linking.alternatives import unused_alternatives
+from recipe_lint.linking.loader import Lookup
 from recipe_lint.model.binary import is_library_name
 from recipe_lint.model.package import Package
 from recipe_lint.model.report import GpuSupport, LeftOut, Needed
@@ -40,10 +41,14 @@ def _needs(context: Context) -> Iterator[Needed]:
         for lookup in context.graph.lookups(needed_only=True)
         if lookup.requester in context.subject.binaries and context.is_for_gpu(lookup)
     )
+
+    def is_listed(lookup: Lookup) -> bool:
+        return (verdict := context.verdicts.on(lookup)) is not None and verdict.level == "listed"
+
     by_name = grouped(lookups, lambda lookup: catalog.library_key(lookup.name))
     for name in sorted(by_name, key=str.lower):
-        # One that any binary lacks counts as absent.
-        lookup = max(by_name[name], key=lambda each: each.failed)
+        # One that any binary lacks counts as absent, unless that absence is only listed.
+        lookup = max(by_name[name], key=lambda each: (not is_listed(each), each.failed))
         paths = () if lookup.failed else filter(None, (lookup.opened_as, lookup.path))
         owner = next(filter(None, map(environment.owner, paths)), None)
         is_left = lookup.outcome == "system" or name in environment.left_to_machine

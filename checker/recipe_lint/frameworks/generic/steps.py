@@ -147,7 +147,7 @@ class PackageSteps(Steps):
     def _in_python(self) -> ProbeRun:
         subject, imports, stubs = self.target.subject, self._imports, self._stubs
         extensions = (each.path for each in subject.binaries.values() if each.is_extension)
-        plan = {
+        plan: dict[str, Any] = {
             "stubs": list(stubs.files.values()),
             "stubs_for_import": stubs.among(
                 n for x in extensions for n in self._plan.drivers_of(x)
@@ -166,7 +166,11 @@ class PackageSteps(Steps):
         if not (is_own_import and causes.hides_its_cause(last)):
             return run
         # Python code often swallows the loader's error, and fails on what follows from it.
-        plan |= {"main": imports.main[:-1], "imports": []}
+        # The import fails once more, for what it loads on the way, and not anew for each file.
+        plan |= {"main": imports.main[:-1], "imports": imports.main[-1:]}
+        for each in plan["openings"]:
+            if f"{each['package']}.".startswith(f"{imports.main[-1]}."):
+                each.update(package=None, module=None)
         more = self.launcher.run(f"{PackageSteps.probe}.load", plan, self.variables)
         opened = (task for task in more.tasks if task.name.startswith("open:"))
         return run._replace(tasks=(*run.tasks, *opened))
