@@ -135,9 +135,10 @@ def test_on_an_old_glibc_only_a_solve_tells_of_the_dependencies(tmp_path):
     assert at_least(result) == {"glibc 2.17 without its dependencies"}
 
 
+@pytest.mark.parametrize("its_own", [["__glibc >=2.17"], []])
 @pytest.mark.parametrize(("floor", "warnings"), [("2.17", ["symbol-missing"]), ("2.28", [])])
-def test_a_dependency_that_needs_more_than_is_promised(tmp_path, floor, warnings):
-    part = CondaPackage(tmp_path / "part", "part", depends=["__glibc >=2.17"])
+def test_a_dependency_that_needs_more_than_is_promised(tmp_path, floor, warnings, its_own):
+    part = CondaPackage(tmp_path / "part", "part", depends=its_own)
     helper = library(part / "lib/libpart.so", NEEDS["2.25"])
     package = CondaPackage(tmp_path / "demo", depends=[f"__glibc >={floor}", "part <2"])
     library(package / "lib/libdemo.so", links=[helper], rpath="$ORIGIN")

@@ -394,6 +394,33 @@ def test_an_undeclared_framework_keeps_its_own_glibc_floor(env, wheel, floor, is
     assert ("dependency-floor" in [each["case"] for each in found.findings]) == is_told
 
 
+@pytest.mark.parametrize(("tag", "is_told"), [("manylinux_2_17", True), ("linux", False)])
+def test_a_wheel_built_for_this_machine_promises_no_glibc(env, wheel, tag, is_told):
+    base = wheel("base", "1.0", (), f"cp311-cp311-{tag}_x86_64")
+    core = library(base / "base/libbase.so", CALLS.format("arc4random"))
+    fast = wheel("fast", "1.0", ["base<2"])
+    extension(fast / "fast.so", links=[core], rpath="$ORIGIN/base")
+    found = lint(fast.install(base.install(env)), "--package", "fast")
+    assert [each["case"] for each in found.findings] == ["dependency-floor"] * is_told
+
+
+@pytest.mark.parametrize(
+    ("required", "name", "severity"),
+    [
+        ("nvidia-cufft-cu12", "libcufft.so.11", "error"),
+        ("cutensor-cu12", "libcutensor.so.2", "warning"),
+    ],
+)
+def test_only_a_part_of_the_toolkit_shows_that_another_was_forgotten(
+    env, wheel, required, name, severity
+):
+    part, fast = wheel(required), wheel("fast", "1.0", [f"{required}<2"])
+    linked = library(part / f"part/{name}")
+    extension(fast / "fast.so", links=[linked, "libcublas.so.12"], rpath="$ORIGIN/part")
+    found = lint(fast.install(part.install(env)), "--package", "fast")
+    assert found.finding("cuda-library-missing")["severity"] == severity
+
+
 @pytest.mark.parametrize("offers", [True, False])
 def test_what_a_dependency_offers_under_an_extra_is_declared(env, wheel, cublas, offers):
     base = wheel("base", "1.0", ['nvidia-cublas-cu12; extra == "cuda"'] * offers)

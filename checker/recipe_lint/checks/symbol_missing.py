@@ -9,10 +9,11 @@ from recipe_lint.checks import evidence
 from recipe_lint.checks.absences import doubts
 from recipe_lint.checks.base import NEEDS_DEPENDENCIES, Context, Examined, Results, check
 from recipe_lint.checks.glibc_needs import of_loaded
-from recipe_lint.ecosystems.interface import provision_of
+from recipe_lint.ecosystems.interface import ecosystems, provision_of
 from recipe_lint.linking.binding import is_python_api
 from recipe_lint.linking.subject import Binary
 from recipe_lint.model.binary import ElfFacts, Import
+from recipe_lint.model.package import Package
 from recipe_lint.model.report import CannotTell, Hit
 from recipe_lint.model.rule import Severity
 from recipe_lint.support.groups import grouped
@@ -77,14 +78,19 @@ def _above_the_promise(context: Context, ceilings: Ceilings) -> Iterator[Hit]:
         need
         for need in of_loaded(context, ceilings.named_versions)
         if need.version > promise and need.package not in context.subject.packages
-        # One that declares no floor may have been built for this very machine.
-        if need.package.glibc_floor and need.version > release(need.package.glibc_floor)
+        if need.version > release(need.package.glibc_floor or "")
+        # A wheel that declares no floor may have been built for this very machine.
+        if need.package.glibc_floor or _could_require_glibc(need.package)
     ]
     for package, same in grouped(needs, lambda need: need.package).items():
         version, _, path = max(same, key=lambda need: need.version)
         values = {"package": package, "number": dotted(version), "floor": dotted(promise)}
         lines = (f"{context.source.show(path)} needs GLIBC_{dotted(version)}",)
         yield Hit(values, path, lines, "dependency-floor", (f"glibc for {package.key}",))
+
+
+def _could_require_glibc(package: Package) -> bool:
+    return bool(ecosystems()[package.ecosystem].provision.glibc_requirement("0"))
 
 
 def _allowed(binary: Binary, ceilings: Ceilings) -> dict[str, str]:

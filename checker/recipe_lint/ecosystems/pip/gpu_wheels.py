@@ -70,10 +70,12 @@ def _is_expected(wheel: str | None, present: set[str], situation: Situation) -> 
     sizes = Counter(n.extra for n in needs if n.extra and matches(n.name, catalog.vendor_packages))
     if offers:
         return wheel is not None and bool(offers & asked or any(sizes[x] > 1 for x in asked if x))
-    # No extra offers it. A package that requires some of its libraries has forgotten this one.
+    # No extra offers it. A package that requires other parts of the toolkit has forgotten this one.
+    # cuTENSOR or NCCL proves nothing: no toolkit has them, and their names follow no CUDA major.
     used = _used_wheels(situation)
     required = _without_major(need.name for need in needs if not need.extra)
-    return wheel in used and bool(used & required)
+    toolkit = {each.packages.get(_PIP) for each in catalog.gpu_libraries if each.sonames}
+    return wheel in used and bool(used & required & toolkit)
 
 
 def is_offered(wanted: Wanted, situation: Situation) -> bool:
