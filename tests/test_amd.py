@@ -57,6 +57,14 @@ def test_one_platform_is_not_the_other(package, code, own, other):
     assert f"meant to use {other}" in message.lower()
 
 
+@pytest.mark.parametrize(("code", "is_told"), [("gfx90a", False), ("sm_90", True)])
+def test_a_build_for_rocm_does_not_open_what_a_pack_says_of_cuda(tmp_path, code, is_told):
+    wheel = Wheel(tmp_path / "demo", "demo")
+    extension(wheel / "demo/nvrtc.cpython-311-x86_64-linux-gnu.so", gpu=[code])
+    result = lint(wheel.install(empty_venv(tmp_path / "venv")), "--package", "demo")
+    assert ("cuda-library-missing" in result.warnings) == is_told, result
+
+
 PACKS = "../.kpack/kernels_of_demo_@GFXARCH@.kpack"
 
 

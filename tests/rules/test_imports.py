@@ -421,6 +421,15 @@ def test_only_a_part_of_the_toolkit_shows_that_another_was_forgotten(
     assert found.finding("cuda-library-missing")["severity"] == severity
 
 
+@pytest.mark.parametrize("extra", [[], ['nvidia-nccl-cu12; extra == "nccl"']])
+def test_a_collection_does_not_stand_for_a_wheel_that_an_extra_names(env, wheel, cublas, extra):
+    toolkit = wheel("cuda-toolkit", "12.9", ['nvidia-cublas-cu12; extra == "cublas"'])
+    fast = wheel("fast", "1.0", ["cuda-toolkit[cublas]<13", *extra])
+    library(fast / "fast/libfast.so", links=["libnccl.so.2"])
+    found = lint(fast.install(toolkit.install(env)), "--package", "fast")
+    assert found.errors == ([] if extra else ["cuda-library-missing"]), found
+
+
 @pytest.mark.parametrize("offers", [True, False])
 def test_what_a_dependency_offers_under_an_extra_is_declared(env, wheel, cublas, offers):
     base = wheel("base", "1.0", ['nvidia-cublas-cu12; extra == "cuda"'] * offers)

@@ -85,7 +85,7 @@ def _known(
     rules = [rule for rule in catalog.opens if matches(own_name, rule.by)]
     if not (facts.stubs or rules):
         return []
-    major = _own_major(path, facts, package, subject, catalog)
+    major, is_own = _own_major(path, facts, package, subject, catalog), path in subject.binaries
     found = [_of_stub(stub, catalog, major, subject.opens_bare_names) for stub in facts.stubs]
     # A stub tells the exact name, which is better than a rule file's guess.
     stubbed = {catalog.stem_of_stub(stub.name) for stub in facts.stubs}
@@ -106,6 +106,9 @@ def _known(
                 and set(choice.names).isdisjoint(facts.needed)
             ):
                 library = catalog.gpu_library(choice.names[0])
+                # A framework's build for ROCm has the same file names as its build for CUDA.
+                if library and is_own and not subject.gpu.is_named(library.platform):
+                    continue
                 need = rule.need or (library.need if library else "required")
                 found.append(choice._replace(need=need))
     return list(dict.fromkeys(found))

@@ -65,7 +65,8 @@ def _is_expected(wheel: str | None, present: set[str], situation: Situation) -> 
         *(n.name for n in collections if situation.source.named(n.name)),
     } - explained
     asked = {need.extra for need in needs if need.name in chosen}
-    offers = {n.extra for n in needs if wheel in _without_major([n.name]) or n in collections}
+    by_name = [need for need in needs if wheel in _without_major([need.name])]
+    offers = {need.extra for need in by_name or collections}
     # An extra with several wheels is the toolkit, and whoever takes that has none on the machine.
     sizes = Counter(n.extra for n in needs if n.extra and matches(n.name, catalog.vendor_packages))
     if offers:
