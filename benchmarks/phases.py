@@ -1,4 +1,4 @@
-"""`python -m benchmarks.phases`: where the checks of jaxlib 0.9.2's archive spend their time."""
+"""`python -m benchmarks.phases`: where the checks of jaxlib 0.9.2 spend their time."""
 
 import resource
 import statistics
@@ -26,6 +26,30 @@ def timed(*arguments, decompress=conda_payload.decompress):
     print(start, time.monotonic(), time.thread_time(), file=sys.stderr, flush=True)
 
 conda_payload.decompress = timed
+run()
+"""
+# The same for a prefix: when it turns to the target, and how long it reads records and ELF files.
+_TIMED_READING = """
+import atexit, gc, sys, time
+from recipe_lint.commands.main import run
+gc.disable()
+from recipe_lint.binaries import disk_tree
+from recipe_lint.ecosystems.conda import prefix
+from recipe_lint.pipeline.flow import Pipeline
+
+starts, seconds = {}, {}
+
+def timed(owner, name):
+    def call(*arguments, function=getattr(owner, name)):
+        starts.setdefault(name, start := time.monotonic())
+        result = function(*arguments)
+        seconds[name] = seconds.get(name, 0) + time.monotonic() - start
+        return result
+    setattr(owner, name, call)
+
+timed(Pipeline, "run"), timed(prefix, "_record"), timed(disk_tree, "read_binary")
+marks = lambda: (starts["run"], seconds["_record"], seconds["read_binary"])
+atexit.register(lambda: print(*marks(), file=sys.stderr))
 run()
 """
 _LISTING = """
@@ -68,6 +92,23 @@ def one_round(package: Path, payload: str) -> dict[str, float]:
     }
 
 
+def one_round_of_prefix(prefix: Path) -> dict[str, float]:
+    start, command = time.monotonic(), [sys.executable, "-c", _TIMED_READING, prefix]
+    marks = subprocess.run(command, capture_output=True, check=True).stderr
+    whole = time.monotonic() - start
+    began, records, binaries = map(float, marks.split())
+    parts = {"starting": began - start, "reading records": records, "reading ELF files": binaries}
+    return {"the prefix": whole, **parts, "all else": whole - sum(parts.values())}
+
+
+def show_medians(rounds: list[dict[str, float]]) -> None:
+    """Each also as a multiple of the first."""
+    medians = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+    for name, seconds in medians.items():
+        print(f"{name:<24}{seconds:6.2f} s{seconds / next(iter(medians.values())):7.2f} x")
+    print()
+
+
 def main() -> None:
     package = published.archive(published.BENCHMARK)
     with tempfile.TemporaryDirectory() as scratch:
@@ -82,9 +123,9 @@ def main() -> None:
             "recipe-lint --quick": [*COMMAND, package, "--quick"],
         }
         compare(start_up, _ROUNDS)
-    medians = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
-    for name, seconds in medians.items():
-        print(f"{name:<24}{seconds:6.2f} s{seconds / medians['zstd -t']:7.2f} x")
+    show_medians(rounds)
+    prefix = published.environment("conda-0.9.2")
+    show_medians([one_round_of_prefix(prefix) for _ in range(_ROUNDS)])
 
 
 if __name__ == "__main__":
