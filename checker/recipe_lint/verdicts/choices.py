@@ -2,6 +2,7 @@
 
 import posixpath
 from functools import cached_property
+from itertools import filterfalse
 
 from recipe_lint.linking.analysis import Analysis
 from recipe_lint.linking.loader import Lookup
@@ -13,6 +14,7 @@ from recipe_lint.support.groups import grouped
 class Choices:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._binaries = analysis, analysis.subject.binaries.values()
+        self._lacking: dict[str, set[str]] = {}
 
     @cached_property
     def all(self) -> set[Binary]:
@@ -44,8 +46,10 @@ class Choices:
 
     def lacked_by(self, binary: Binary) -> set[str]:
         """On a machine that has the driver."""
-        failed = (each.name for each in self._links_from(binary) if each.failed)
-        return {name for name in failed if not self._analysis.catalog.is_driver(name)}
+        if binary.path not in self._lacking:
+            failed = (each.name for each in self._links_from(binary) if each.failed)
+            self._lacking[binary.path] = set(filterfalse(self._analysis.catalog.is_driver, failed))
+        return self._lacking[binary.path]
 
     def _links_from(self, binary: Binary) -> list[Lookup]:
         graph = self._analysis.graph
