@@ -28,8 +28,9 @@ def of_compilers(gpus: Sequence[GpuArch], context: Context, settings: ArchSettin
         yield Examined(1, "compile step")
         return
     programs = {tool.name: tool for tool in context.subject.tools if tool.program}
-    lookups = [each for each in context.graph.lookups() if each.name in programs]
-    tools = [part for x in lookups for part in _compiler(programs[x.name], x, context)]
+    # Several backends may run one program, whose version takes reading it.
+    lookups = {x.path: x for x in context.graph.lookups() if x.name in programs}
+    tools = [part for x in lookups.values() for part in _compiler(programs[x.name], x, context)]
     libraries = [_library(stem, context, True) for stem in settings.compiling_libraries]
     # Of several programs, as Triton has, any one will do for a GPU.
     for parts in filter(None, (tools, *libraries)):

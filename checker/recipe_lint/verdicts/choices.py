@@ -26,7 +26,7 @@ class Choices:
 
     def is_replaced(self, binary: Binary) -> bool:
         """A file of the same name loads with other releases of what this one lacks."""
-        twins = [each for each in self._by_name[_name(binary)] if each is not binary]
+        twins = self._twins_of(binary)
         if not twins or not (lacking := self.lacked_by(binary)):
             return False
         usable = (each for each in twins if not self.lacked_by(each))
@@ -37,7 +37,7 @@ class Choices:
         """It is replaced, and none of the GPU libraries that set it apart is installed."""
         if not self.is_replaced(binary):
             return False
-        twins = (each.facts.needed for each in self._by_name[_name(binary)] if each is not binary)
+        twins = (each.facts.needed for each in self._twins_of(binary))
         catalog, environment = self._analysis.catalog, self._analysis.environment
         lacking = self.lacked_by(binary)
         return set(binary.facts.needed).difference(*twins) <= lacking and all(
@@ -50,6 +50,9 @@ class Choices:
             failed = (each.name for each in self._links_from(binary) if each.failed)
             self._lacking[binary.path] = set(filterfalse(self._analysis.catalog.is_driver, failed))
         return self._lacking[binary.path]
+
+    def _twins_of(self, binary: Binary) -> list[Binary]:
+        return [each for each in self._by_name[_name(binary)] if each is not binary]
 
     def _links_from(self, binary: Binary) -> list[Lookup]:
         graph = self._analysis.graph
